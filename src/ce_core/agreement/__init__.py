@@ -1,0 +1,1 @@
+"""From readings to a verdict: pure functions on strings."""

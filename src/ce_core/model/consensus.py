@@ -1,0 +1,71 @@
+"""The verdict on a set of readings."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ce_core.model.reading import Reading
+
+Task = Literal["transcribe", "answer"]
+
+DOUBTFUL = 0.8
+"""Words below this confidence are shown as doubtful."""
+
+
+@dataclass(frozen=True, slots=True)
+class Alternative:
+    """What some readers saw in place of a word. Empty text means that they saw nothing there."""
+
+    text: str
+    readers: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A word of the final text, at `start:end`. In scripts without blanks, a character is a word."""
+
+    text: str
+    start: int
+    end: int
+    confidence: float | None
+    alternatives: tuple[Alternative, ...] = ()
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the evidence speaks against this word. With no evidence, `confidence` is None and this is False."""
+        return self.confidence is not None and self.confidence < DOUBTFUL
+
+    @property
+    def is_number(self) -> bool:
+        return any(map(str.isdigit, self.text))
+
+
+def number_confidence(words: Iterable[Word]) -> float | None:
+    """The lowest confidence of any number: one wrong total barely moves δ or the mean."""
+    return min((word.confidence for word in words if word.is_number and word.confidence is not None), default=None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Consensus:
+    """The merged text, and how far to trust it.
+
+    Attributes:
+        delta: Consensus entropy δ in [0, 1]; None when fewer than two readings are usable.
+        confidence: The estimated share of right words; None without evidence.
+        entropies: Each usable reading's mean distance to the others.
+        weights: Each usable reading's share of the vote.
+        readings: Every reading with its text as given, and with the outcome that screening found.
+    """
+
+    text: str
+    delta: float | None
+    confidence: float | None
+    entropies: Mapping[str, float]
+    weights: Mapping[str, float]
+    words: tuple[Word, ...]
+    readings: Mapping[str, Reading]
+
+    @property
+    def number_confidence(self) -> float | None:
+        """The lowest confidence of any number in the text; None if there is none."""
+        return number_confidence(self.words)

@@ -1,0 +1,58 @@
+"""Every error that we raise on purpose. A reader's failure on one page is not among them: that is a `Reading`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class ConsensusOCRError(Exception):
+    """The base of our errors. Each message is one line that names the cause."""
+
+    exit_code = 1
+
+
+class ConfigurationError(ConsensusOCRError, ValueError):
+    """An option, or a combination of options, can't work."""
+
+    exit_code = 2
+
+
+class MissingExtraError(ConsensusOCRError, ImportError):
+    """An optional dependency is not installed."""
+
+    exit_code = 2
+
+
+class InputError(ConsensusOCRError):
+    """A file can't be read."""
+
+    exit_code = 3
+
+    def __init__(self, source: str, cause: str) -> None:
+        super().__init__(source, cause)
+        self.source, self.cause = source, cause
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.cause}"
+
+
+class ReaderError(ConsensusOCRError):
+    """A reader would fail on every page: a bad key, an unknown model, a model without vision."""
+
+    exit_code = 4
+
+
+class PageError(ConsensusOCRError):
+    """A page has no usable reading, and the caller asked to be stopped by that."""
+
+    exit_code = 5
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{error.name} is not installed. In a clone of consensus-ocr, run: pip install ".[{extra}]"'
+        ) from error

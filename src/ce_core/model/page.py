@@ -1,0 +1,82 @@
+"""The result for one page. Its JSON form is the stored results format."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ce_core.model.consensus import Word, number_confidence
+from ce_core.model.reading import Reading, Usage
+
+
+class Status(StrEnum):
+    ACCEPTED = "accepted"  # δ ≤ θ
+    CORRECTED = "corrected"  # routed, and the expert's text was used
+    DISPUTED = "disputed"  # routed, and no expert text could be used
+    UNVERIFIED = "unverified"  # one usable reading, so δ is unknown
+    BLANK = "blank"  # no ink; no model was called
+    FAILED = "failed"  # no usable reading
+
+
+class PageResult(BaseModel):
+    """One page's final text, its scores and the readings behind them. It holds no image.
+
+    Attributes:
+        source: The file's path or given name, else `sha256:` and a hash of its content.
+        index: The page's position, from 0.
+        label: The page's printed label where a PDF has one, else its number from 1.
+        delta: The panel's disagreement, before any expert.
+        threshold: The θ that was applied; None where `route` decided instead.
+        confidence: The estimated share of right words in the final text.
+        readings: The panel's readings, failed ones included.
+        expert: The expert's reading, if the page was sent to one.
+        ensemble: The panel's merged text, where the expert's replaced it.
+        notes: Whatever besides δ lowered the page's standing, in words.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    version: Literal[1] = 1
+    source: str
+    index: int
+    label: str
+    total_pages: int
+    question: str | None = None
+    status: Status
+    text: str = ""
+    delta: float | None = None
+    threshold: float | None = None
+    confidence: float | None = None
+    words: tuple[Word, ...] = ()
+    readings: dict[str, Reading] = {}
+    entropies: dict[str, float] = {}
+    weights: dict[str, float] = {}
+    expert_name: str | None = None
+    expert: Reading | None = None
+    ensemble: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def number_confidence(self) -> float | None:
+        """The lowest confidence of any number in the text; None if there is none."""
+        return number_confidence(self.words)
+
+    @property
+    def usage(self) -> dict[str, Usage]:
+        """What the page cost, by reader. The expert is listed as `NAME (expert)`."""
+        return {name: reading.usage for name, reading in self._all_readings().items()}
+
+    @property
+    def problems(self) -> list[str]:
+        """The notes, and why each reading that is not complete is not."""
+        return [
+            *self.notes,
+            *(
+                f"{name}: {reading.outcome}" + (f" ({reading.reason})" if reading.reason else "")
+                for name, reading in self._all_readings().items()
+                if reading.outcome != "complete"
+            ),
+        ]
+
+    def _all_readings(self) -> dict[str, Reading]:
+        return self.readings | ({f"{self.expert_name} (expert)": self.expert} if self.expert else {})

@@ -1,0 +1,93 @@
+"""What one reader made of one page."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+
+class Outcome(StrEnum):
+    """How a reading ended. Only the first three have text that may vote."""
+
+    COMPLETE = "complete"
+    TRUNCATED = "truncated"  # cut off by a token limit, or stopped early
+    LOOPING = "looping"
+    EMPTY = "empty"
+    REFUSED = "refused"
+    FILTERED = "filtered"  # blocked by the provider
+    IMPLAUSIBLE = "implausible"  # more text than the page could hold
+    FAILED = "failed"
+    SKIPPED = "skipped"  # not asked: the reader is down, or the budget is spent
+
+    @property
+    def votes(self) -> bool:
+        return self in (Outcome.COMPLETE, Outcome.TRUNCATED, Outcome.LOOPING)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """What readings cost. Usages add up.
+
+    Token counts cover the calls for which the provider reported them; `unmetered` counts the other calls.
+    """
+
+    calls: int = 0
+    cache_hits: int = 0
+    unmetered: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+    @classmethod
+    def of_call(cls, input_tokens: int | None = None, output_tokens: int | None = None) -> Self:
+        """The usage of one call."""
+        unmetered = input_tokens is None and output_tokens is None
+        return cls(calls=1, unmetered=int(unmetered), input_tokens=input_tokens, output_tokens=output_tokens)
+
+    @property
+    def tokens(self) -> int | None:
+        return _sum_known(self.input_tokens, self.output_tokens)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            cache_hits=self.cache_hits + other.cache_hits,
+            unmetered=self.unmetered + other.unmetered,
+            input_tokens=_sum_known(self.input_tokens, other.input_tokens),
+            output_tokens=_sum_known(self.output_tokens, other.output_tokens),
+        )
+
+
+def _sum_known(a: int | None, b: int | None) -> int | None:
+    return b if a is None else a + (b or 0)
+
+
+class Span(NamedTuple):
+    """An engine's own probability that `text[start:end]` of its reading is right."""
+
+    start: int
+    end: int
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One reader's output, as it was returned.
+
+    Attributes:
+        reason: Why the outcome is not `complete`.
+        probabilities: The engine's own `(start, end, probability)` for stretches of `text`, in order.
+        coverage: The share of the page's text-like ink that the reading accounts for, if the engine can tell.
+    """
+
+    text: str = ""
+    outcome: Outcome = Outcome.COMPLETE
+    reason: str | None = None
+    usage: Usage = Usage()  # noqa: RUF009 (immutable)
+    probabilities: tuple[Span, ...] = ()
+    coverage: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outcome", Outcome(self.outcome))
+
+    @property
+    def usable(self) -> bool:
+        return self.outcome.votes and bool(self.text.strip())

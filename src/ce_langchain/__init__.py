@@ -1,0 +1,1 @@
+"""Consensus OCR for LangChain."""
