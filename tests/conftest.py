@@ -1,0 +1,24 @@
+import os
+
+# Set before any dependency is imported: tests talk to loopback only.
+os.environ.update(
+    ANONYMIZED_TELEMETRY="False",
+    DO_NOT_TRACK="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    LANGSMITH_TRACING="false",
+    LANGCHAIN_TRACING_V2="false",
+    ORT_DISABLE_TELEMETRY="1",
+    RAY_USAGE_STATS_ENABLED="0",
+)
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    """Keep the command's default cache out of the user's own."""
+    monkeypatch.setenv("CE_OCR_CACHE", str(tmp_path_factory.mktemp("cache")))
