@@ -1,0 +1,79 @@
+"""One page, as every reader gets it."""
+
+import base64
+import hashlib
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from PIL import Image
+
+from ce_core.pages import encoding
+from ce_core.pages.ink import inked_tiles
+from ce_core.pages.limits import DEFAULT_LIMITS, Limits
+from ce_core.pages.normalise import normalise
+
+T = TypeVar("T")
+
+_CHARS_PER_TILE = 6
+_SPARE_CHARS = 200
+
+
+class PageImage:
+    """A normalised page. Whatever derives from it is computed on first use, once, from any thread.
+
+    Attributes:
+        pixels: The page in RGB, turned as its file says and without transparency.
+        text_layer: A PDF page's own text, if it was asked for and there is any.
+    """
+
+    mime_type = encoding.MIME_TYPE
+
+    def __init__(self, pixels: Image.Image, *, limits: Limits = DEFAULT_LIMITS, text_layer: str | None = None) -> None:
+        self.pixels = normalise(pixels)
+        self.text_layer = text_layer
+        self._limits = limits
+        self._derived: dict[object, Any] = {}
+        self._locks: dict[object, threading.Lock] = {}
+
+    def once(self, key: object, compute: Callable[[], T]) -> T:
+        """Return `compute()`, run only for the first caller with this key. Readers share work on a page this way."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._derived:
+                self._derived[key] = compute()
+            return cast(T, self._derived[key])
+
+    @property
+    def data(self) -> bytes:
+        """The page as a `mime_type` file, within the limits for providers."""
+        return self.once("data", lambda: encoding.encode(self.pixels, self._limits))
+
+    @property
+    def base64(self) -> str:
+        """`data` in base64."""
+        return self.once("base64", lambda: base64.b64encode(self.data).decode("ascii"))
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that a reader can see of the page: its pixels, and the limits that shape `data`."""
+        return self.once("digest", self._hash)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the page has no ink."""
+        return self._ink == 0
+
+    @property
+    def text_capacity(self) -> int:
+        """A generous bound on the characters that the page's ink could hold."""
+        return _SPARE_CHARS + _CHARS_PER_TILE * self._ink
+
+    @property
+    def _ink(self) -> int:
+        return self.once("ink", lambda: inked_tiles(self.pixels))
+
+    def _hash(self) -> str:
+        shape = self.pixels.size, self._limits.max_image_edge, self._limits.max_image_bytes
+        digest = hashlib.sha256(repr(shape).encode())
+        digest.update(self.pixels.tobytes())
+        return digest.hexdigest()

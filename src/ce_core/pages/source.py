@@ -1,0 +1,136 @@
+"""Opening whatever the user hands us as a document of pages."""
+
+import hashlib
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO, Protocol, Self, TypeAlias
+
+from PIL import Image
+
+from ce_core.model.errors import ConsensusOCRError, InputError, MissingExtraError
+from ce_core.pages.image import PageImage
+from ce_core.pages.kinds import HEAD_BYTES, SUPPORTED, Kind, kind_of
+from ce_core.pages.limits import DEFAULT_LIMITS, Limits
+from ce_core.pages.raster import RasterPages
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Image.Image
+
+
+class _Pages(Protocol):
+    def __len__(self) -> int: ...
+    def label(self, index: int) -> str | None: ...
+    def render(self, index: int, *, text_layer: bool) -> PageImage: ...
+    def close(self) -> None: ...
+
+
+class Document:
+    """An open source. Pages are rendered only when asked for, from any thread."""
+
+    def __init__(self, name: str, pages: _Pages, resources: ExitStack) -> None:
+        self.name = name
+        self.page_count = len(pages)
+        self._pages, self._resources = pages, resources
+
+    def label(self, index: int) -> str:
+        """The page's printed label where a PDF has one, else its number from 1."""
+        return self._pages.label(index) or str(index + 1)
+
+    def render(self, index: int, *, text_layer: bool = False) -> PageImage:
+        """The page at `index`, from 0, with a PDF's own text if `text_layer` is set."""
+        if not 0 <= index < self.page_count:
+            raise InputError(self.name, f"there is no page at index {index}: the last is {self.page_count - 1}")
+        with _blaming(self.name, f"page {index + 1} can't be read: "):
+            return self._pages.render(index, text_layer=text_layer)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def open_source(
+    source: Source, *, name: str | None = None, password: str | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Document:
+    """Open a path, bytes, a binary file or a PIL image, going by its content. Raises InputError if we can't."""
+    pages: _Pages
+    with ExitStack() as resources:
+        if isinstance(source, Image.Image):
+            with _blaming(name or "image"):
+                limits.check_pixels(*source.size)
+                name = name or "sha256:" + PageImage(source).digest
+            pages = RasterPages(source, [source.tell()], limits)
+        else:
+            name = name or _path_of(source)
+            with _blaming(name or type(source).__name__):
+                file = resources.enter_context(_open_binary(source))
+            name = name or "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+            with _blaming(name):
+                pages = _open_pages(file, password, limits)
+        resources.callback(pages.close)
+        if len(pages) > limits.max_pages:
+            raise InputError(name, f"{len(pages):,} pages is over the limit of {limits.max_pages:,} (limits.max_pages)")
+        return Document(name, pages, resources.pop_all())
+
+
+def _path_of(source: Source) -> str | None:
+    path = source.name if isinstance(source, io.BufferedReader | io.FileIO) else source
+    return os.fspath(path) if isinstance(path, str | os.PathLike) else None
+
+
+def _open_binary(source: Source) -> io.BufferedReader | io.BytesIO:
+    """A seekable file of our own, so that the caller may close theirs while pages are still to come."""
+    if isinstance(source, str | os.PathLike):
+        if re.match(r"(https?|ftp|s3|gs|file|data):", os.fspath(source), re.IGNORECASE):
+            raise ValueError("URLs are never fetched; pass a path, or the file's bytes")
+        file = Path(source).expanduser().open("rb")
+        if file.seekable():
+            return file
+        with file:
+            return io.BytesIO(file.read())
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if isinstance(source, io.TextIOBase):
+        raise ValueError('the file is open as text; open it with "rb"')
+    if isinstance(source, Image.Image) or not hasattr(source, "read"):
+        raise ValueError("a source is a path, bytes, a binary file or a PIL image")
+    if hasattr(source, "seekable") and source.seekable():
+        source.seek(0)
+    return io.BytesIO(source.read())
+
+
+def _open_pages(file: BinaryIO, password: str | None, limits: Limits) -> _Pages:
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    if not head:
+        raise ValueError("the file is empty")
+    kind = kind_of(head)
+    if kind is None:
+        raise ValueError(f"unsupported kind of file; {SUPPORTED} can be read")
+    if kind is not Kind.PDF:
+        return RasterPages.open(file, kind, limits)
+    from ce_core.pages.pdf import PdfPages  # loading PDFium takes a while
+
+    return PdfPages(file, password, limits)
+
+
+@contextmanager
+def _blaming(name: str, context: str = "") -> Iterator[None]:
+    """Report a failure as the fault of the named file. Decoders raise nearly any exception for damaged data."""
+    try:
+        yield
+    except MissingExtraError as error:  # the other files of a batch can still be read
+        raise InputError(name, str(error)) from error
+    except ConsensusOCRError:
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(name, context + " ".join(cause.split())) from error
