@@ -21,6 +21,7 @@ from .model.results import load_results as load_results
 from .model.results import save_results as save_results
 from .pages.image import PageImage as PageImage
 from .pages.limits import Limits as Limits
+from .pipeline.estimate import Estimate as Estimate
 from .pipeline.pipeline import Pipeline as Pipeline
 from .readers.budget import Budget as Budget
 from .readers.local.panel import local_readers as local_readers

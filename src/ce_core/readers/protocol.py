@@ -1,6 +1,6 @@
 """What the pipeline asks of a reader."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from ce_core.model.reading import Reading
@@ -39,13 +39,23 @@ class Traits:
         samples: How many separate times it reads each page.
         local: It is an OCR engine on this machine: free, deaf to prompts, never timed out or retried.
         retries_itself: Its client retries failed requests, so we must not.
+        secrets: Strings to blank out of its error messages, since servers may echo a key.
     """
 
     prompt: str | None = None
     samples: int = 1
     local: bool = False
     retries_itself: bool = False
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @classmethod
     def of(cls, reader: Reader) -> "Traits":
         return cls(**{name: getattr(reader, name) for name in cls.__dataclass_fields__ if hasattr(reader, name)})
+
+
+class Wrapper:
+    """A reader that adds one behaviour to another."""
+
+    def __init__(self, inner: Reader) -> None:
+        self.inner = inner
+        self.name, self.identity = inner.name, inner.identity

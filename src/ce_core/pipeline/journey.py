@@ -1,0 +1,159 @@
+"""One page's journey: read, merge, route."""
+
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from ce_core.model.consensus import Consensus
+from ce_core.model.errors import InputError
+from ce_core.model.page import PageResult, Status
+from ce_core.model.reading import Outcome, Reading
+from ce_core.pages.image import PageImage
+from ce_core.pipeline.options import Settings
+from ce_core.pipeline.panel import Panel, Seat
+from ce_core.pipeline.sheets import Sheet
+from ce_core.readers.run import Run
+
+MIN_COVERAGE = 0.8
+
+
+@dataclass(frozen=True)
+class Journey:
+    panel: Panel
+    settings: Settings
+    question: str | None
+
+    def read(self, sheet: Sheet) -> PageResult:
+        image = sheet.image
+        if isinstance(image, InputError):
+            return sheet.result(question=self.question, status=Status.FAILED, notes=(image.cause,))
+        if image.is_blank:
+            return sheet.result(question=self.question, status=Status.BLANK)
+        _, merged = self._consult_panel(image)
+        page = self._judge(sheet, merged)
+        if page.status is Status.ACCEPTED or self.panel.expert is None:
+            return page
+        return self._consult_expert(self.panel.expert, image, merged, page)
+
+    def verify(self, text: str, sheet: Sheet) -> PageResult:
+        """Judge someone else's text by the panel's readings. The expert has no part in it."""
+        image = sheet.image
+        if isinstance(image, InputError):
+            raise image
+        if image.is_blank and text.strip():
+            notes = ("the page is blank",)
+            return sheet.result(question=self.question, status=Status.DISPUTED, text=text, confidence=0.0, notes=notes)
+        if image.is_blank:
+            return sheet.result(question=self.question, status=Status.BLANK, text=text)
+        readings, _ = self._consult_panel(image)
+        return self._judge(sheet, self.settings.method.verify(text, readings))
+
+    def prompt_for(self, seat: Seat) -> str:
+        if seat.traits.local:
+            return ""  # an engine ignores it, and its cached readings should outlive a change of prompt
+        return self.settings.prompts.for_reader(own=seat.traits.prompt, question=self.question)
+
+    def _consult_panel(self, image: PageImage) -> tuple[dict[str, Reading], Consensus]:
+        first, others = self.panel.rounds(image, self.question)
+        prompts = {seat: self.prompt_for(seat) for seat in first}
+        readings = self._ask(prompts, image)
+        merged = self.settings.method.consensus(readings)
+        if others and not self._is_unanimous(merged):
+            more = {seat: self.prompt_for(seat) for seat in others}
+            prompts |= more
+            readings |= self._ask(more, image)
+            readings = {seat.name: readings[seat.name] for seat in self.panel.seats if seat in prompts}
+            merged = self.settings.method.consensus(readings)
+        for seat, prompt in prompts.items():
+            if not merged.readings[seat.name].usable:  # a refusal in plain words shows only beside the others
+                seat.forget(image, prompt)
+        return readings, merged
+
+    def _consult_expert(self, expert: Seat, image: PageImage, merged: Consensus, page: PageResult) -> PageResult:
+        drafts = [self._sound_part(reading) for reading in merged.readings.values() if reading.usable]
+        prompt = self.settings.prompts.for_expert(drafts, merged.text, own=expert.traits.prompt, question=self.question)
+        corrected = self.settings.method.correct(merged, self._ask({expert: prompt}, image)[expert.name])
+        [reading] = corrected.readings.values()
+        if not reading.usable:
+            expert.forget(image, prompt)
+        update: dict[str, Any] = {"expert_name": expert.name, "expert": reading}
+        if reading.usable and reading.outcome is Outcome.COMPLETE:
+            update |= {"status": Status.CORRECTED, "ensemble": merged.text, **_text_of(corrected)}
+        return page.model_copy(update=update)
+
+    def _ask(self, prompts: Mapping[Seat, str], image: PageImage) -> dict[str, Reading]:
+        """Ask all at once. One reader's setup error is raised without waiting for the others."""
+        run = Run.current()
+        calls = {
+            seat.name: run.spawn(partial(seat.read, image, prompt), daemon=not seat.traits.local)
+            for seat, prompt in prompts.items()
+        }
+        pending: set[Future[Any]] = set(calls.values())
+        while pending:
+            done, _ = wait({*pending, run.stopped}, return_when=FIRST_COMPLETED)
+            if run.stopped in done:
+                raise CancelledError
+            for call in done:
+                call.result()
+            pending -= done
+        return {name: self._held_to_the_ink(call.result(), image) for name, call in calls.items()}
+
+    def _held_to_the_ink(self, reading: Reading, image: PageImage) -> Reading:
+        """Models answer a nearly empty page with whole passages from memory, and may agree on them."""
+        if self.question or self.settings.method.raw or not reading.usable or len(reading.text) <= image.text_capacity:
+            return reading
+        letters = sum(map(str.isalnum, self._sound_part(reading)))
+        if letters <= image.text_capacity:
+            return reading
+        reason = f"{letters:,} letters from a page with ink for at most {image.text_capacity:,}"
+        return replace(reading, outcome=Outcome.IMPLAUSIBLE, reason=reason)
+
+    def _sound_part(self, reading: Reading) -> str:
+        """A reading without its preamble, reasoning or loop."""
+        return replace(self.settings.method, profile=None, metric="edit", embed=None).consensus({"": reading}).text
+
+    def _judge(self, sheet: Sheet, merged: Consensus) -> PageResult:
+        doubts = _doubts(merged)
+        if not any(reading.usable for reading in merged.readings.values()):
+            status = Status.FAILED
+        elif merged.delta is None:
+            status = Status.UNVERIFIED
+        else:
+            status = Status.DISPUTED if doubts or self._is_hard(merged) else Status.ACCEPTED
+        return sheet.result(
+            question=self.question,
+            status=status,
+            delta=merged.delta,
+            threshold=self.settings.theta,
+            readings=merged.readings,
+            entropies=merged.entropies,
+            weights=merged.weights,
+            notes=doubts,
+            **_text_of(merged),
+        )
+
+    def _is_hard(self, merged: Consensus) -> bool:
+        route, theta = self.settings.route, self.settings.theta
+        return bool(route(merged)) if route else (merged.delta or 0) > (theta or 0)
+
+    def _is_unanimous(self, merged: Consensus) -> bool:
+        complete = all(reading.outcome is Outcome.COMPLETE for reading in merged.readings.values())
+        return complete and merged.delta == 0 and not _doubts(merged) and not self._is_hard(merged)
+
+
+def _doubts(merged: Consensus) -> tuple[str, ...]:
+    """Reasons why readers that agree may all be wrong."""
+    usable = [reading for reading in merged.readings.values() if reading.usable]
+    coverage = max((reading.coverage for reading in usable if reading.coverage is not None), default=1.0)
+    doubts = []
+    if usable and all(reading.outcome is not Outcome.COMPLETE for reading in usable):
+        doubts.append("no reading reaches the end of the page")
+    if coverage < MIN_COVERAGE:
+        doubts.append(f"the local readings account for only {coverage:.0%} of the ink")
+    return tuple(doubts)
+
+
+def _text_of(merged: Consensus) -> dict[str, Any]:
+    return {"text": merged.text, "words": merged.words, "confidence": merged.confidence}

@@ -1,0 +1,93 @@
+"""The pipeline's options, as keywords and once validated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from os import PathLike
+from typing import Any, Self, TypedDict
+
+from ce_core.agreement.method import Aggregate, Embed, Merge, Method, Metric
+from ce_core.model.consensus import Consensus, Task
+from ce_core.model.errors import ConfigurationError
+from ce_core.model.profile import Profile
+from ce_core.pages.limits import Limits
+from ce_core.readers.budget import Budget
+from ce_core.readers.prompts import Prompts
+
+
+class PipelineOptions(TypedDict, total=False):
+    """The keywords that `Pipeline` and both adapters take. `Pipeline` describes them."""
+
+    threshold: float | None
+    route: Callable[[Consensus], bool] | None
+    profile: Profile | None
+    task: Task
+    merge: Merge
+    metric: Metric
+    embed: Embed | None
+    aggregate: Aggregate
+    raw: bool
+    cache: str | PathLike[str] | None
+    budget: Budget | int | None
+    cascade: bool
+    text_layer: bool
+    timeout: float | None
+    retries: int
+    max_concurrency: int
+    prompts: Prompts
+    limits: Limits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    method: Method
+    threshold: float | None = None
+    route: Callable[[Consensus], bool] | None = None
+    cache: str | PathLike[str] | None = None
+    budget: Budget | None = None
+    cascade: bool = False
+    text_layer: bool = False
+    timeout: float | None = 180.0
+    retries: int = 2
+    max_concurrency: int = 4
+    prompts: Prompts = field(default_factory=Prompts)
+    limits: Limits = field(default_factory=Limits)
+
+    @classmethod
+    def of(cls, options: PipelineOptions) -> Self:
+        given: dict[str, Any] = dict(options)
+        if unknown := given.keys() - PipelineOptions.__annotations__:
+            raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
+        if isinstance(given.get("budget"), int):
+            given["budget"] = Budget(calls=given["budget"])
+        method = Method(**{f.name: given.pop(f.name) for f in fields(Method) if f.name in given})
+        return cls(method=method, **given)
+
+    def __post_init__(self) -> None:
+        for name, holds, rule in (
+            ("threshold", self.threshold is None or 0 <= self.threshold <= 1, "between 0 and 1"),
+            ("threshold", self.threshold is None or self.route is None, "left out when route decides"),
+            ("timeout", self.timeout is None or self.timeout > 0, "above 0 seconds, or None"),
+            ("retries", self.retries >= 0, "0 or more"),
+            ("max_concurrency", self.max_concurrency >= 1, "1 or more"),
+            ("prompts", isinstance(self.prompts, Prompts), "a ce_core.Prompts"),
+            ("cache", isinstance(self.cache, str | PathLike | None), "a folder, or None"),
+        ):
+            if not holds:
+                raise ConfigurationError(f"{name} must be {rule}, not {getattr(self, name)!r}")
+
+    @property
+    def theta(self) -> float | None:
+        """The threshold in force; None where `route` decides."""
+        if self.route:
+            return None
+        return self.method.threshold if self.threshold is None else self.threshold
+
+    def asking(self, question: str | None) -> Self:
+        """These settings for one call. A question makes the task `answer`, where a profile for pages has no say."""
+        if question is not None and not question.strip():
+            raise ConfigurationError("the question is empty")
+        if self.method.task == "answer" and question is None:
+            raise ConfigurationError('task="answer" needs a question')
+        if self.method.task != "answer" and question:
+            return replace(self, method=replace(self.method, task="answer", profile=None))
+        return self

@@ -1,0 +1,202 @@
+"""Files in, scored pages out."""
+
+import copy
+import hashlib
+import uuid
+from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self, Unpack
+
+from ce_core.model.errors import ConfigurationError
+from ce_core.model.page import PageResult
+from ce_core.model.reading import Usage
+from ce_core.pages.source import Source
+from ce_core.pipeline.estimate import Estimate, estimate
+from ce_core.pipeline.flow import Flow
+from ce_core.pipeline.journey import Journey
+from ce_core.pipeline.options import PipelineOptions, Settings
+from ce_core.pipeline.panel import Panel
+from ce_core.pipeline.sheets import OnError, page_indexes, sheets_of, sheets_of_many
+from ce_core.readers.local.panel import local_readers
+from ce_core.readers.protocol import Reader
+
+
+class Pipeline:
+    """Has a panel read each page, merges the readings, and sends the hard pages to an expert.
+
+    One pipeline may serve many threads and tasks. Its limits and its budget hold across all of them.
+
+    Args:
+        readers: The panel; by default `local_readers()`. The first listed wins a tie.
+        expert: Rewrites the pages that are not accepted.
+        threshold: θ, the greatest δ that is accepted; by default the profile's, else the task's.
+        route: Given the panel's consensus, says whether the page is hard, in place of δ > θ.
+        profile, task, merge, metric, embed, aggregate, raw: As for `consensus`.
+        cache: A folder in which to keep readings, so that a rerun does not pay for them again.
+        budget: What the expert may spend; a number counts calls.
+        cascade: Ask two readers first, and the others only where those differ.
+        text_layer: Let a PDF's own text vote as one more reader.
+        timeout: Seconds to wait for one request to a model.
+        retries: Further tries after a fault that may pass, unless the model's client retries by itself.
+        max_concurrency: Pages in flight, and requests in flight per reader.
+        prompts: What the models are told.
+        limits: The largest files, images and readings that are taken.
+    """
+
+    def __init__(
+        self,
+        readers: Sequence[Reader] | None = None,
+        *,
+        expert: Reader | None = None,
+        **options: Unpack[PipelineOptions],
+    ) -> None:
+        self._options = options
+        self._settings = Settings.of(options)
+        self._readers = local_readers() if readers is None else list(readers)
+        self._expert = expert
+        self._panel = Panel(self._readers, expert, self._settings)
+        self._flow = Flow(self._settings.max_concurrency)
+        self._unique = uuid.uuid4().hex
+
+    def read(
+        self,
+        source: Source,
+        *,
+        name: str | None = None,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        question: str | None = None,
+    ) -> Generator[PageResult, None, None]:
+        """Each page of a PDF or image, lazily and in order.
+
+        Args:
+            source: A path, bytes, a binary file or a PIL image. URLs are never fetched.
+            name: What the results call the source, in place of its path or content hash.
+            pages: The indexes to read, from 0; by default all.
+            question: Ask this about each page, instead of transcribing it.
+
+        Raises:
+            InputError: The source can't be read.
+            ReaderError: A reader has a bad key, an unknown model or no vision.
+        """
+        sheets = sheets_of(source, self._settings, name=name, password=password, pages=page_indexes(pages))
+        return self._flow.map(self._journey(question).read, sheets)
+
+    def aread(
+        self,
+        source: Source,
+        *,
+        name: str | None = None,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        question: str | None = None,
+    ) -> AsyncGenerator[PageResult, None]:
+        """`read`, for `async for`."""
+        sheets = sheets_of(source, self._settings, name=name, password=password, pages=page_indexes(pages))
+        return self._flow.amap(self._journey(question).read, sheets)
+
+    def read_many(
+        self,
+        sources: Iterable[Source],
+        *,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        question: str | None = None,
+        on_error: OnError | None = None,
+    ) -> Generator[PageResult, None, None]:
+        """The pages of many files and folders, in order. A file may have fewer pages than `pages` names.
+
+        A file that can't be read goes to `on_error`, by default a logged warning, and the others go on.
+        """
+        sheets = sheets_of_many(
+            sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error
+        )
+        return self._flow.map(self._journey(question).read, sheets)
+
+    def aread_many(
+        self,
+        sources: Iterable[Source],
+        *,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        question: str | None = None,
+        on_error: OnError | None = None,
+    ) -> AsyncGenerator[PageResult, None]:
+        """`read_many`, for `async for`."""
+        sheets = sheets_of_many(
+            sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error
+        )
+        return self._flow.amap(self._journey(question).read, sheets)
+
+    def verify(
+        self,
+        text: str,
+        source: Source,
+        *,
+        page: int = 0,
+        name: str | None = None,
+        password: str | None = None,
+        question: str | None = None,
+    ) -> PageResult:
+        """Score someone else's text for one page against the panel's readings. The text is returned unchanged."""
+        sheets = sheets_of(source, self._settings, name=name, password=password, pages=page_indexes([page]))
+        [result] = self._flow.map(partial(self._journey(question).verify, text), sheets)
+        return result
+
+    def estimate(
+        self,
+        sources: Iterable[Source],
+        *,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        question: str | None = None,
+        on_error: OnError | None = None,
+    ) -> Estimate:
+        """Count the pages and calls that `read_many` would take. It renders each page, and calls no reader."""
+        sheets = sheets_of_many(
+            sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error
+        )
+        return estimate(self._journey(question), sheets)
+
+    @property
+    def usage(self) -> dict[str, Usage]:
+        """What this pipeline has spent so far, by reader. The expert is listed as `NAME (expert)`."""
+        return self._panel.usage
+
+    @property
+    def fingerprint(self) -> str:
+        """A secret-free hash that pipelines share only if they have the same readers and make the same decisions."""
+        settings = self._settings
+        seats = [*self._panel.seats, self._panel.expert]
+        readers = [seat and (seat.name, seat.reader.identity, seat.traits.prompt) for seat in seats]
+        identities = [reader.identity for reader in (*self._readers, self._expert) if reader]
+        opaque = None in identities or settings.route or settings.method.embed
+        decisions = replace(settings, cache=None, timeout=None, retries=0, max_concurrency=1)
+        return hashlib.sha256(repr([readers, decisions, opaque and self._unique]).encode()).hexdigest()
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        """This pipeline with another θ. The two share their limits, budget, cache and usage."""
+        twin = copy.copy(self)
+        twin._options = {**self._options, "threshold": threshold}
+        twin._settings = Settings.of(twin._options)
+        return twin
+
+    def _journey(self, question: str | None) -> Journey:
+        settings = self._settings.asking(question)
+        if question and all(seat.traits.local for seat in self._panel.seats):
+            raise ConfigurationError("local OCR engines can't answer a question; give the panel a vision model")
+        return Journey(self._panel, settings, question)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Locks can't cross processes, so a pickled pipeline is built anew, with its own limits and budget."""
+        return partial(type(self), expert=self._expert, **self._options), (self._readers,)
+
+    def __repr__(self) -> str:
+        expert = self._panel.expert and self._panel.expert.name
+        return f"Pipeline(readers={[seat.name for seat in self._panel.seats]}, expert={expert!r})"
