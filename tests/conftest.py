@@ -14,6 +14,8 @@ os.environ.update(
 import pytest
 from hypothesis import settings
 
+from tests.support.server import ChatServer
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -22,3 +24,9 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory, monkeypatch):
     """Keep the command's default cache out of the user's own."""
     monkeypatch.setenv("CE_OCR_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def server():
+    with ChatServer() as running:
+        yield running

@@ -1,0 +1,20 @@
+"""The two output streams. File names and OCR text reach them as text, never as markup or escape codes."""
+
+import re
+
+from rich.console import Console
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+# Controls but for tab and line feed, overrides of the writing direction, and undecodable bytes of file names.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """`text` with each control character replaced by one harmless character, so that offsets still hold."""
+    return _UNSAFE.sub(lambda match: " " if match[0] in "\r\v\f" else "\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(plain(text).splitlines())
