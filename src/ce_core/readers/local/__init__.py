@@ -1,0 +1,1 @@
+"""OCR engines that run on this machine: the default panel."""

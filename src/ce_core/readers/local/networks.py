@@ -1,0 +1,65 @@
+"""Running RapidOCR's networks on ONNX Runtime."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels: TypeAlias = NDArray[np.uint8]
+Floats: TypeAlias = NDArray[np.float32]
+T = TypeVar("T")
+R = TypeVar("R")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_LOADING = threading.Lock()
+
+
+class Network:
+    """A model that takes one RGB image. It may be called from several threads."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the runtime starts
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # no two inputs have the same shape
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def __call__(self, rgb: Pixels) -> Floats:
+        planes = np.ascontiguousarray(rgb.transpose(2, 0, 1)[::-1], dtype=np.float32)  # trained on BGR in [-1, 1]
+        inputs = {self._session.get_inputs()[0].name: planes[None] / 127.5 - 1}
+        output: Floats = self._session.run(None, inputs)[0][0]
+        return output
+
+
+_network = cache(Network)
+
+
+def load(path: Path, *, threads: int = 1) -> Network:
+    """The process's one copy of a network."""
+    with _LOADING:
+        return _network(path, threads)
+
+
+def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map over the threads that all readers and pages share. Lines side by side beat threads within a line."""
+    with _LOADING:
+        pool = _pool(os.getpid())
+    return list(pool.map(work, items))
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, since a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(CORES, thread_name_prefix="ce-ocr-engine")

@@ -1,0 +1,133 @@
+"""Putting lines in reading order: columns one after another, tables row by row."""
+
+import math
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ce_core.readers.local.box import Box
+
+Row: TypeAlias = list[Box]
+Paragraph: TypeAlias = list[Row]
+
+_PROSE_LENGTH = 7
+_COLUMN_LINES = 4
+
+
+class _Line(NamedTuple):
+    """A box's extent on the levelled page."""
+
+    left: float
+    right: float
+    y: float
+    height: float
+    box: Box
+
+    @property
+    def is_prose(self) -> bool:
+        return self.right - self.left >= _PROSE_LENGTH * self.height
+
+    def is_beside(self, other: "_Line") -> bool:
+        return abs(self.y - other.y) < (self.height + other.height) / 2
+
+
+def arrange(boxes: list[Box], tilt: float) -> list[Paragraph]:
+    """Order the boxes of a page whose writing runs at the angle `tilt`."""
+    lines, aside = [], []
+    for box in boxes:
+        level = box.turned(-tilt)
+        if level.is_vertical:
+            aside.append([[box]])
+        else:
+            lines.append(_Line(level.x - level.length / 2, level.x + level.length / 2, level.y, level.height, box))
+    return [paragraph for block in _blocks(lines) for paragraph in _paragraphs(_rows(block))] + aside
+
+
+def _blocks(lines: list[_Line]) -> list[list[_Line]]:
+    """Split at the best gutter, again and again, until no part has columns."""
+    if not lines:
+        return []
+    lines = sorted(lines, key=lambda line: line.y)
+    best, parts = 0.0, None
+    for x in _gutter_candidates(lines):
+        for start, end in _open_stretches(lines, x):
+            left = [line for line in lines[start:end] if line.right <= x]
+            right = [line for line in lines[start:end] if line.left >= x]
+            if len(left) + len(right) > best and _are_columns(left, right):
+                insets = [line for line in lines[start:end] if line.left < x < line.right]
+                best, parts = len(left) + len(right), [lines[:start], left, right, insets, lines[end:]]
+    return [block for part in parts for block in _blocks(part)] if parts else [lines]
+
+
+def _gutter_candidates(lines: list[_Line]) -> list[float]:
+    height = median(line.height for line in lines)
+    edges = np.array([line.left for line in lines])
+    found: list[float] = []
+    for edge in np.sort(edges).tolist():
+        if np.count_nonzero((edges >= edge) & (edges < edge + height)) >= _COLUMN_LINES - 1 and (
+            not found or edge - found[-1] > height / 3
+        ):
+            found.append(edge)
+    return found
+
+
+def _open_stretches(lines: list[_Line], x: float) -> list[tuple[int, int]]:
+    def is_inset(line: _Line) -> bool:
+        beside = [other for other in lines if other.is_beside(line)]
+        return any(other.right <= x for other in beside) and any(other.left >= x for other in beside)
+
+    walls = [at for at, line in enumerate(lines) if line.left < x < line.right and not is_inset(line)]
+    return [(above + 1, below) for above, below in pairwise([-1, *walls, len(lines)]) if below - above > _COLUMN_LINES]
+
+
+def _are_columns(left: list[_Line], right: list[_Line]) -> bool:
+    if min(len(left), len(right)) < _COLUMN_LINES - 1:
+        return False
+    near_left, near_right = [row[-1] for row in _rows(left)], [row[0] for row in _rows(right)]
+    prose = [sum(line.is_prose for line in side) for side in (near_left, near_right)]
+    if min(prose) >= _COLUMN_LINES and prose[0] >= 0.6 * len(near_left) and prose[1] >= 0.6 * len(near_right):
+        return True
+    fewer, more = sorted((near_left, near_right), key=len)
+    aligned = sum(any(abs(line.y - other.y) < line.height / 4 for other in more) for line in fewer)
+    return min(prose) >= 2 and max(prose) >= 2 * _COLUMN_LINES and aligned < 0.7 * len(fewer)
+
+
+def _rows(lines: list[_Line]) -> list[list[_Line]]:
+    rows: list[list[_Line]] = []
+    for line in sorted(lines, key=lambda line: line.y):
+        if rows and _continues(rows[-1], line):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return [sorted(row, key=lambda line: line.left) for row in rows]
+
+
+def _continues(row: list[_Line], line: _Line) -> bool:
+    nearest = min(row, key=lambda other: max(other.left - line.right, line.left - other.right))
+    overlap = min(nearest.right, line.right) - max(nearest.left, line.left)
+    height = min(nearest.height, line.height)
+    return overlap < height and abs(line.y - nearest.y) < (nearest.height + line.height) / 4
+
+
+def _paragraphs(rows: list[list[_Line]]) -> list[Paragraph]:
+    ys = [median(line.y for line in row) for row in rows]
+    height = median(line.height for row in rows for line in row)
+    steps = [below - above for above, below in pairwise(ys)]
+    pitch = min(float(np.percentile(steps, 30)), 2 * height) if steps else math.inf
+    paragraphs: list[Paragraph] = []
+    for at, row in enumerate(rows):
+        if at == 0 or steps[at - 1] > 1.4 * pitch or _is_indented(rows, at, height):
+            paragraphs.append([])
+        paragraphs[-1].append([line.box for line in row])
+    return paragraphs
+
+
+def _is_indented(rows: list[list[_Line]], at: int, height: float) -> bool:
+    if at + 1 == len(rows) or len(rows[at]) > 1:
+        return False
+    above, line, below = rows[at - 1][0], rows[at][0], rows[at + 1][0]
+    return all(height / 2 < line.left - other.left < 4 * height for other in (above, below)) and (
+        line.right > max(above.right, below.right) - height
+    )
