@@ -1,0 +1,60 @@
+"""The readers behind `ce-ocr read --model provider:name`."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from ce_core.model.errors import ConfigurationError, MissingExtraError, needs_extra
+from ce_core.rag.replies import field
+from ce_core.readers.protocol import Reader
+from ce_langchain.models import as_reader
+
+with needs_extra("openai"):
+    from langchain.chat_models import init_chat_model
+
+PLACEHOLDER_KEY = "no-key"
+_ANTHROPIC_CREDENTIALS = ("api_key", "auth_token", "credentials")
+
+
+def hosted_reader(
+    spec: str,
+    *,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    prompt: str | None = None,
+    samples: int = 1,
+    timeout: float | None = None,
+) -> Reader:
+    """A reader for `provider:name`, on a client that leaves retrying to the pipeline."""
+    provider, _, name = spec.partition(":")
+    if not provider or not name:
+        raise ConfigurationError(f"{spec!r} is not of the form provider:name, as in openai:gpt-5 or ollama:qwen3-vl:8b")
+    provider = provider.replace("-", "_").lower()
+    if base_url and not api_key:
+        api_key = PLACEHOLDER_KEY  # or the client would send this server the provider's key from the environment
+    try:
+        model = init_chat_model(name, model_provider=provider, **_client_options(provider, base_url, api_key, timeout))
+    except ImportError as error:
+        raise MissingExtraError(f"{spec}: {_one_line(error)}") from error
+    except Exception as error:  # each provider has its own class for a missing key
+        raise ConfigurationError(f"{spec}: {_one_line(error)}") from None
+    if provider == "anthropic" and not any(field(model, "_client", kind) for kind in _ANTHROPIC_CREDENTIALS):
+        raise ConfigurationError(f"{spec}: no API key; set ANTHROPIC_API_KEY")  # its client would fail on each page
+    return as_reader(model, name=name, prompt=prompt, samples=samples)
+
+
+def _client_options(provider: str, base_url: str | None, api_key: str | None, timeout: float | None) -> dict[str, Any]:
+    options: dict[str, Any]
+    if provider == "ollama":  # it never retries, and takes these only as options of its HTTP client
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        options = {"client_kwargs": {"timeout": timeout, "headers": headers}}
+    else:
+        # Google counts attempts, not retries.
+        options = {"api_key": api_key, "timeout": timeout, "max_retries": 1 if provider == "google_genai" else 0}
+    return {key: value for key, value in (options | {"base_url": base_url}).items() if value is not None}
+
+
+def _one_line(error: Exception) -> str:
+    # A validation error's own text quotes the arguments, key included.
+    message = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
+    return " ".join(message.removeprefix("Value error, ").split())

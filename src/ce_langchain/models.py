@@ -1,0 +1,81 @@
+"""A LangChain chat model as a reader."""
+
+import uuid
+from typing import Any
+
+from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.runnables import Runnable, RunnableConfig
+
+from ce_core.model.errors import ConfigurationError
+from ce_core.model.reading import Reading, Usage
+from ce_core.pages.image import PageImage
+from ce_core.rag.replies import field, reading_of, stop_reasons
+from ce_core.readers.protocol import Reader
+from ce_langchain import wrappers
+
+ChatModel = Runnable[Any, Any]
+"""Any Runnable from a list of messages to a message or a string."""
+
+
+def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None = None, samples: int = 1) -> Reader:
+    """Wrap a chat model, to give it a name, a transcription prompt of its own, or several samples a page."""
+    if not isinstance(model, Runnable):
+        raise ConfigurationError(
+            f"expected a LangChain chat model or a ce_core reader, not {type(model).__name__}"
+            + ("; make one with init_chat_model('provider:name')" if isinstance(model, str) else "")
+        )
+    return _ChatReader(model, name or wrappers.name_of(model), prompt, samples)
+
+
+class _ChatReader:
+    def __init__(self, model: ChatModel, name: str, prompt: str | None, samples: int) -> None:
+        self.name, self.prompt, self.samples = name, prompt, samples
+        self.identity = wrappers.identity(model)
+        self.retries_itself = wrappers.retries(model)
+        self._model = wrappers.direct(model)
+
+    def __repr__(self) -> str:
+        return f"as_reader({self.name!r})"
+
+    # Neither call passes keyword arguments: no option is accepted by every provider.
+    def read(self, image: PageImage, prompt: str) -> Reading:
+        return self._reading(self._model.invoke(_messages(image, prompt), self._config()))
+
+    async def aread(self, image: PageImage, prompt: str) -> Reading:
+        return self._reading(await self._model.ainvoke(_messages(image, prompt), self._config()))
+
+    def _config(self) -> RunnableConfig:
+        """The caller's callbacks arrive by context variable. The tag keeps our calls out of LangGraph's messages."""
+        return {"run_name": self.name, "tags": ["nostream"]}
+
+    def _reading(self, reply: object) -> Reading:
+        if isinstance(reply, str):
+            return Reading(reply, usage=Usage.of_call())
+        if not isinstance(reply, BaseMessage):
+            raise TypeError(f"{self.name} returned {type(reply).__name__}, not a message or a string")
+        tokens = field(reply, "usage_metadata")
+        return reading_of(
+            str(reply.text),
+            stops=stop_reasons(reply.response_metadata),
+            refusal=_refusal(reply),
+            usage=Usage.of_call(field(tokens, "input_tokens"), field(tokens, "output_tokens")),
+        )
+
+
+def _messages(image: PageImage, prompt: str) -> list[BaseMessage]:
+    content: list[str | dict[Any, Any]] = [
+        {"type": "image", "base64": image.base64, "mime_type": image.mime_type},
+        {"type": "text", "text": prompt},
+    ]
+    # A reply from LangChain's cache would make samples agree perfectly. The metadata is never sent but is part of
+    # that cache's key, so it defeats even a cache that `wrappers.direct` can't reach.
+    return [HumanMessage(content, response_metadata={"call": uuid.uuid4().hex})]
+
+
+def _refusal(reply: BaseMessage) -> str | None:
+    if refusal := reply.additional_kwargs.get("refusal"):
+        return str(refusal)
+    for block in reply.content_blocks:
+        if field(block, "type") == "refusal":
+            return field(block, "refusal") or "the provider refused"
+    return None

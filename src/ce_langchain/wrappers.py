@@ -1,0 +1,96 @@
+"""Seeing through `bind`, `with_retry`, `with_fallbacks` and the like, to the chat models inside."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.configurable import DynamicRunnable
+from langchain_core.runnables.retry import RunnableRetry
+
+from ce_core.rag.identity import identity_of, model_name, settings_of
+from ce_core.rag.replies import field
+
+AnyRunnable = Runnable[Any, Any]
+
+_WRAPPED_FIELDS = {
+    RunnableBindingBase: ("bound",),
+    RunnableWithFallbacks: ("runnable", "fallbacks"),
+    DynamicRunnable: ("default",),
+    RunnableSequence: ("first", "middle", "last"),
+}
+
+
+def name_of(runnable: AnyRunnable) -> str:
+    """The name given to the first chat model inside, else its provider's name for it."""
+    model = next((part for part in _parts(runnable) if isinstance(part, BaseChatModel)), runnable)
+    return getattr(model, "name", None) or model_name(model) or model.get_name()
+
+
+def identity(runnable: AnyRunnable) -> str | None:
+    """None where the output depends on code or on each call's config: a lambda, a chain, a configurable model."""
+    return identity_of(name_of(runnable), _settings(runnable))
+
+
+def retries(runnable: AnyRunnable) -> bool:
+    """Whether a failed request is already tried again, by `with_retry` or by a provider's client."""
+    return any(map(_part_retries, _parts(runnable)))
+
+
+def direct(runnable: AnyRunnable) -> AnyRunnable:
+    """The same Runnable, on copies of its provider models that neither use LangChain's cache nor stream unasked.
+
+    That cache would keep every page image in its keys. And under `astream_events` or LangGraph, `invoke` turns into
+    HTTP streaming, where OpenAI-compatible servers report no usage.
+    """
+    if isinstance(runnable, BaseChatModel):
+        # Only a serialisable model is sure to be no more than its fields; a finaliser would close the shared client.
+        if not runnable.is_lc_serializable() or hasattr(runnable, "__del__"):
+            return runnable
+        return runnable.model_copy(
+            update={"cache": False, "disable_streaming": not getattr(runnable, "streaming", False)}
+        )
+    update = {
+        key: [direct(part) for part in value] if isinstance(value, list | tuple) else direct(value)
+        for key, value in _wrapped(runnable).items()
+    }
+    return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
+
+
+def _wrapped(runnable: AnyRunnable) -> dict[str, Any]:
+    keys = next((keys for kind, keys in _WRAPPED_FIELDS.items() if isinstance(runnable, kind)), ())
+    return {key: getattr(runnable, key) for key in keys}
+
+
+def _parts(runnable: AnyRunnable) -> Iterator[AnyRunnable]:
+    yield runnable
+    for value in _wrapped(runnable).values():
+        for part in value if isinstance(value, list | tuple) else [value]:
+            yield from _parts(part)
+
+
+def _settings(runnable: AnyRunnable) -> object:
+    if isinstance(runnable, RunnableBindingBase):
+        return [_settings(runnable.bound), runnable.kwargs] if runnable.kwargs else _settings(runnable.bound)
+    if isinstance(runnable, RunnableWithFallbacks):
+        return {"fallbacks": [_settings(part) for part in runnable.runnables]}
+    if isinstance(runnable, BaseChatModel) and model_name(runnable):
+        # An endpoint taken from the environment shows only on the client: OpenAI's, then Ollama's and Anthropic's.
+        url = field(runnable, "root_client", "base_url") or field(runnable, "_client", "_client", "base_url")
+        return settings_of(runnable) | {
+            "name": None,
+            "client_url": url and str(url),
+            "own": runnable._identifying_params,
+        }
+    return object()  # opaque
+
+
+def _part_retries(part: AnyRunnable) -> bool:
+    if isinstance(part, RunnableRetry):
+        return part.max_attempt_number > 1
+    if not isinstance(part, BaseChatModel):
+        return False
+    # ChatOpenAI leaves the number to its client. Google's `max_retries` counts the first attempt too.
+    count = field(part, "root_client", "max_retries") or field(part, "max_retries") or 0
+    return bool(count > (1 if type(part).__module__.startswith("langchain_google_genai") else 0))
