@@ -3,6 +3,20 @@
 from ce_core.model.errors import needs_extra as _needs_extra
 
 with _needs_extra("langchain"):
+    from ce_langchain.documents import index_key, to_documents
+    from ce_langchain.filter import ReliabilityFilter
+    from ce_langchain.loaders import ConsensusOCRLoader, ConsensusOCRParser
     from ce_langchain.models import as_reader
+    from ce_langchain.ocr import ConsensusOCR
+    from ce_langchain.splitter import ReliabilitySplitter
 
-__all__ = ["as_reader"]
+__all__ = [
+    "ConsensusOCR",
+    "ConsensusOCRLoader",
+    "ConsensusOCRParser",
+    "ReliabilityFilter",
+    "ReliabilitySplitter",
+    "as_reader",
+    "index_key",
+    "to_documents",
+]

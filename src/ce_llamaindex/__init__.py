@@ -1,1 +1,21 @@
 """Consensus OCR for LlamaIndex."""
+
+from ce_core.model.errors import needs_extra as _needs_extra
+
+with _needs_extra("llamaindex"):
+    from ce_llamaindex.documents import to_documents
+    from ce_llamaindex.filter import ReliabilityFilter, ReliabilityPostprocessor
+    from ce_llamaindex.models import as_reader
+    from ce_llamaindex.reader import ConsensusOCRReader
+    from ce_llamaindex.splitter import ReliabilitySplitter
+    from ce_llamaindex.transform import ConsensusOCRTransform
+
+__all__ = [
+    "ConsensusOCRReader",
+    "ConsensusOCRTransform",
+    "ReliabilityFilter",
+    "ReliabilityPostprocessor",
+    "ReliabilitySplitter",
+    "as_reader",
+    "to_documents",
+]

@@ -1,4 +1,4 @@
-"""From a chat model's reply to a reading. Providers report refusals and cut-offs as successes, each in its own words."""
+"""From a chat model's reply to a reading. Providers report refusals and cut-offs as successes, in their own words."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,0 +1,131 @@
+"""Sources in, records out: what every loader, reader and transform does before it wraps the result."""
+
+import inspect
+import os
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import aclosing, closing
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+from ce_core.model.errors import ConfigurationError
+from ce_core.model.page import PageResult
+from ce_core.pages.source import Source
+from ce_core.pipeline.options import PipelineOptions
+from ce_core.pipeline.pipeline import Pipeline
+from ce_core.pipeline.sheets import OnError
+from ce_core.rag.metadata import known
+from ce_core.rag.records import Mode, OnFailure, Record, Recorder, check_choice
+from ce_core.readers.protocol import Reader
+
+OnPage = Callable[[PageResult], object]
+Sources = Source | Iterable[Source]
+Pages = TypeVar("Pages")
+
+
+class AdapterOptions(PipelineOptions, total=False):
+    """The keywords of whatever reads pages in either adapter, besides `models` and `expert`.
+
+    Attributes:
+        pipeline: A ready pipeline, in place of models and options. Only `threshold` may be given with it.
+        on_page: Receives each page's full result, blank and failed ones too.
+        on_failure: What a page with no usable reading does: `skip` with a warning, `raise`, or `keep` as empty text.
+    """
+
+    pipeline: Pipeline | None
+    on_page: OnPage | None
+    on_failure: OnFailure
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One call's arguments. A folder or a list of sources is read to the end, whatever files in it are bad."""
+
+    sources: Sources
+    name: str | None = None
+    metadata: Mapping[str, Any] | None = None
+    password: str | None = field(default=None, repr=False)
+    pages: Iterable[int] | None = None
+    question: str | None = None
+    mode: Mode = "page"
+    on_error: OnError | None = None
+
+    @property
+    def is_many(self) -> bool:
+        sources = self.sources
+        if isinstance(sources, str | os.PathLike):
+            return os.path.isdir(os.path.expanduser(sources))  # noqa: PTH111, PTH112 (pathlib takes "" for ".")
+        is_content = isinstance(sources, bytes | bytearray | memoryview) or hasattr(sources, "read")
+        return isinstance(sources, Iterable) and not is_content
+
+
+@dataclass(frozen=True)
+class Ingestion:
+    """One pipeline for an adapter object's whole life, so that its limits and budget hold across calls."""
+
+    pipeline: Pipeline
+    on_page: OnPage | None
+    on_failure: OnFailure
+
+    @classmethod
+    def of(
+        cls,
+        as_reader: Callable[[Any], Reader],
+        models: Sequence[object] | None,
+        expert: object | None,
+        options: AdapterOptions,
+    ) -> Self:
+        """Build the pipeline, with the framework's `as_reader` for each model that is not a reader yet."""
+        given: dict[str, Any] = dict(options)
+        pipeline, on_page = given.pop("pipeline", None), given.pop("on_page", None)
+        check_choice("on_failure", on_failure := given.pop("on_failure", "skip"), OnFailure)
+        if on_page is not None and (not callable(on_page) or inspect.iscoroutinefunction(on_page)):
+            raise ConfigurationError("on_page must be a plain function of a page result, also in async code")
+        if pipeline is not None:
+            return cls(_ready(pipeline, known({"models": models, "expert": expert}) | given), on_page, on_failure)
+        if models is not None and not isinstance(models, list | tuple):
+            raise ConfigurationError(f"models must be a list, not {type(models).__name__}")
+
+        def reader(model: object) -> Reader:
+            return model if isinstance(model, Reader) else as_reader(model)
+
+        panel = None if models is None else [reader(model) for model in models]
+        return cls(Pipeline(panel, expert=None if expert is None else reader(expert), **given), on_page, on_failure)
+
+    def read(self, request: Request) -> Generator[Record, None, None]:
+        recorder = self.recorder(request.metadata, request.mode)
+        with closing(_start(request, self.pipeline.read, self.pipeline.read_many)) as pages:
+            yield from recorder.records(map(self.shown, pages))
+
+    async def aread(self, request: Request) -> AsyncGenerator[Record, None]:
+        recorder = self.recorder(request.metadata, request.mode)
+        async with aclosing(_start(request, self.pipeline.aread, self.pipeline.aread_many)) as pages:
+            async for page in pages:
+                for record in recorder.add(self.shown(page)):
+                    yield record
+        for record in recorder.finish():
+            yield record
+
+    def recorder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page") -> Recorder:
+        return Recorder(metadata=metadata, mode=mode, on_failure=self.on_failure)
+
+    def shown(self, page: PageResult) -> PageResult:
+        """The page, once `on_page` has seen it."""
+        if self.on_page:
+            self.on_page(page)
+        return page
+
+
+def _ready(pipeline: Pipeline, others: dict[str, Any]) -> Pipeline:
+    threshold = others.pop("threshold", None)
+    if others:
+        raise ConfigurationError(f"a ready pipeline has its own settings; leave out {', '.join(others)}")
+    return pipeline if threshold is None else pipeline.with_threshold(threshold)
+
+
+def _start(request: Request, read_one: Callable[..., Pages], read_many: Callable[..., Pages]) -> Pages:
+    choices = {"password": request.password, "pages": request.pages, "question": request.question}
+    if not request.is_many:
+        return read_one(request.sources, name=request.name, **choices)
+    if request.name:
+        raise ConfigurationError("name is for one source, not for a folder or a list")
+    return read_many(request.sources, on_error=request.on_error, **choices)

@@ -1,0 +1,34 @@
+"""Page results as LangChain documents."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from langchain_core.documents import Document
+
+from ce_core.model.page import PageResult
+from ce_core.rag.metadata import stable_id
+from ce_core.rag.records import Mode, OnFailure, Record, Recorder
+
+
+def to_documents(
+    pages: Iterable[PageResult],
+    *,
+    metadata: Mapping[str, Any] | None = None,
+    mode: Mode = "page",
+    on_failure: OnFailure = "skip",
+) -> list[Document]:
+    """The documents that reading these pages would have given. No model is called."""
+    return list(map(document_of, Recorder(metadata=metadata, mode=mode, on_failure=on_failure).records(pages)))
+
+
+def document_of(record: Record) -> Document:
+    return Document(record.text, id=record.id, metadata=record.metadata)
+
+
+def index_key(document: Document) -> str:
+    """A `key_encoder` for LangChain's `index()`: a text's place and content, but not its scores.
+
+    The default key hashes all the metadata, so the same text with a slightly different δ would be added again.
+    """
+    place = (str(document.metadata.get(key)) for key in ("source", "page"))
+    return stable_id(document.id, *place, document.page_content)

@@ -1,0 +1,96 @@
+"""The document loader and the blob parser."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any, Unpack
+
+from langchain_core.document_loaders import BaseBlobParser, BaseLoader
+from langchain_core.documents import Document
+from langchain_core.documents.base import Blob
+
+from ce_core.pipeline.sheets import OnError
+from ce_core.rag.ingestion import AdapterOptions, Ingestion, Request, Sources
+from ce_core.rag.records import Mode, check_choice
+from ce_core.readers.protocol import Reader
+from ce_langchain.documents import document_of
+from ce_langchain.models import ChatModel, as_reader
+from ce_langchain.ocr import request_of
+
+
+class ConsensusOCRLoader(BaseLoader):
+    """Loads scored documents from files and folders, lazily. It takes the options of `ConsensusOCR` too.
+
+    Args:
+        sources: A source, a folder, or several of either.
+        mode: `page` for a document a page; `single` for one a file, so that no clause is cut at a page break.
+        metadata: Added to every document.
+        on_error: Receives the `InputError` of each bad file in a folder or list; by default it is logged.
+    """
+
+    def __init__(
+        self,
+        sources: Sources,
+        *,
+        models: Sequence[ChatModel | Reader] | None = None,
+        expert: ChatModel | Reader | None = None,
+        mode: Mode = "page",
+        name: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        question: str | None = None,
+        on_error: OnError | None = None,
+        **options: Unpack[AdapterOptions],
+    ) -> None:
+        check_choice("mode", mode, Mode)
+        self._ingestion = Ingestion.of(as_reader, models, expert, options)
+        self.pipeline = self._ingestion.pipeline
+        self._request = Request(
+            sources=_repeatable(sources),
+            name=name,
+            metadata=metadata,
+            password=password,
+            pages=_repeatable(pages),
+            question=question,
+            mode=mode,
+            on_error=on_error,
+        )
+
+    def lazy_load(self) -> Iterator[Document]:
+        for record in self._ingestion.read(self._request):
+            yield document_of(record)
+
+    async def alazy_load(self) -> AsyncIterator[Document]:
+        async with aclosing(self._ingestion.aread(self._request)) as records:
+            async for record in records:
+                yield document_of(record)
+
+
+class ConsensusOCRParser(BaseBlobParser):
+    """Parses blobs into scored documents. Its options are those of `ConsensusOCRLoader`."""
+
+    def __init__(
+        self,
+        models: Sequence[ChatModel | Reader] | None = None,
+        *,
+        expert: ChatModel | Reader | None = None,
+        mode: Mode = "page",
+        password: str | None = None,
+        question: str | None = None,
+        **options: Unpack[AdapterOptions],
+    ) -> None:
+        check_choice("mode", mode, Mode)
+        self._ingestion = Ingestion.of(as_reader, models, expert, options)
+        self.pipeline = self._ingestion.pipeline
+        self._mode, self._password, self._question = mode, password, question
+
+    def lazy_parse(self, blob: Blob) -> Iterator[Document]:
+        request = replace(request_of(blob), mode=self._mode, password=self._password, question=self._question)
+        for record in self._ingestion.read(request):
+            yield document_of(record)
+
+
+def _repeatable(items: Any) -> Any:
+    """A generator such as `Path.glob` would be empty at the second `load`. An open file is an iterator too."""
+    return list(items) if isinstance(items, Iterator) and not hasattr(items, "read") else items

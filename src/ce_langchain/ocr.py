@@ -1,0 +1,127 @@
+"""The Runnable from a source to its pages' documents."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import aclosing, closing
+from typing import Any, TypeAlias, Unpack
+
+from langchain_core.documents import Document
+from langchain_core.documents.base import Blob
+from langchain_core.runnables import RunnableConfig, RunnableSerializable
+from pydantic import ConfigDict, SecretStr, SkipValidation
+
+from ce_core.model.errors import ConfigurationError
+from ce_core.pipeline.pipeline import Pipeline
+from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, Request, Sources
+from ce_core.rag.records import OnFailure
+from ce_core.readers.protocol import Reader
+from ce_langchain.documents import document_of
+from ce_langchain.models import ChatModel, as_reader
+
+Input: TypeAlias = Sources | Blob | Mapping[str, Any]
+
+_INPUT_KEYS = ("source", "name", "metadata", "password", "pages", "question")
+
+
+class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
+    """Has several models read a scan, and gives a scored document for each page with text.
+
+    The input is a source, a folder, a `Blob`, or a dict of `source` and optionally `name`, `metadata`, `password`,
+    `pages` and `question`. `stream` yields a list of one document as each page is done.
+
+    Args:
+        models: Chat models and `ce_core` readers, in any mix; by default the local panel.
+        expert: Rewrites the pages that are not accepted.
+        name: The name of its runs in traces.
+        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page` and `on_failure`.
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    # `configurable_fields` builds a new object from these for each call. They hold the pipeline and not the models,
+    # so that every such object shares one set of limits and one budget.
+    pipeline: Pipeline
+    threshold: float | None = None
+    on_page: SkipValidation[OnPage | None] = None
+    on_failure: OnFailure = "skip"
+
+    def __init__(
+        self,
+        models: Sequence[ChatModel | Reader] | None = None,
+        *,
+        expert: ChatModel | Reader | None = None,
+        name: str | None = None,
+        **options: Unpack[AdapterOptions],
+    ) -> None:
+        fields = vars(Ingestion.of(as_reader, models, expert, options)) | {"threshold": options.get("threshold")}
+        super().__init__(name=name, **fields)
+
+    @property
+    def InputType(self) -> Any:
+        return Any  # images and open files have no JSON schema
+
+    def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
+        return self._call_with_config(lambda given: list(self._documents(given)), _traceable(input), config)
+
+    async def ainvoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
+        async def read(given: Input) -> list[Document]:
+            return [document_of(record) async for record in self._ingestion.aread(request_of(given))]
+
+        return await self._acall_with_config(read, _traceable(input), config)
+
+    def stream(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[list[Document]]:
+        def pages(inputs: Iterator[Input]) -> Iterator[list[Document]]:
+            empty = True
+            for document in self._documents(next(inputs)):
+                empty = False
+                yield [document]
+            if empty:  # or the next step of a chain would get None, or never run
+                yield []
+
+        return self._transform_stream_with_config(iter([_traceable(input)]), pages, config)
+
+    async def astream(
+        self, input: Input, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[list[Document]]:
+        async def given() -> AsyncIterator[Input]:
+            yield _traceable(input)
+
+        async def pages(inputs: AsyncIterator[Input]) -> AsyncIterator[list[Document]]:
+            empty = True
+            async with aclosing(self._ingestion.aread(request_of(await anext(inputs)))) as records:
+                async for record in records:
+                    empty = False
+                    yield [document_of(record)]
+            if empty:
+                yield []
+
+        async for page in self._atransform_stream_with_config(given(), pages, config):
+            yield page
+
+    @property
+    def _ingestion(self) -> Ingestion:
+        return Ingestion(self.pipeline, self.on_page, self.on_failure)
+
+    def _documents(self, given: Input) -> Iterator[Document]:
+        with closing(self._ingestion.read(request_of(given))) as records:
+            yield from map(document_of, records)
+
+
+def request_of(given: Input) -> Request:
+    fields: dict[str, Any] = dict(given) if isinstance(given, Mapping) else {"source": given}
+    if "source" not in fields or not fields.keys() <= set(_INPUT_KEYS):
+        raise ConfigurationError(f"the input has the keys {list(fields)}; it takes {', '.join(_INPUT_KEYS)}")
+    source = fields.pop("source")
+    if isinstance(fields.get("password"), SecretStr):
+        fields["password"] = fields["password"].get_secret_value()
+    if isinstance(source, Blob):
+        fields["name"] = fields.get("name") or source.source
+        fields["metadata"] = source.metadata | dict(fields.get("metadata") or {})
+        source = source.path if source.data is None and source.path else source.as_bytes()
+    return Request(sources=source, **fields)
+
+
+def _traceable(given: Input) -> Input:
+    """The input as callbacks and traces may see it."""
+    if isinstance(given, Mapping) and isinstance(given.get("password"), str):
+        return {**given, "password": SecretStr(given["password"])}
+    return given

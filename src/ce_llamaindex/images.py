@@ -1,0 +1,113 @@
+"""Matching a batch's image nodes with the pages that were read from them."""
+
+import base64
+import binascii
+import logging
+import uuid
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from llama_index.core.schema import BaseNode, Document, ImageDocument, ImageNode, NodeRelationship
+
+from ce_core.model.errors import InputError
+from ce_core.model.page import PageResult
+from ce_core.pages.source import Source
+from ce_core.pipeline.sheets import OnError
+from ce_core.rag.ingestion import Ingestion
+from ce_core.rag.metadata import stable_id
+from ce_core.rag.records import Record
+from ce_core.rag.replies import field
+from ce_llamaindex.documents import document_of
+from ce_llamaindex.nodes import hiding, unlinked
+
+log = logging.getLogger(__name__)
+
+
+class ImageBatch:
+    """Gives `read_many` the images, and takes back its pages and errors.
+
+    Pages come in order, each image's from index 0. An error concerns the image that was drawn last.
+    """
+
+    def __init__(self, nodes: Sequence[BaseNode], ingestion: Ingestion, on_error: OnError | None) -> None:
+        self._nodes, self._ingestion, self._on_error = nodes, ingestion, on_error
+        self._waiting: deque[int] = deque()
+        self._current = 0
+        self._documents: dict[int, list[Document]] = defaultdict(list)
+        self._seen: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Source]:
+        for position, node in enumerate(self._nodes):
+            if _is_image(node):
+                self._waiting.append(position)
+                try:
+                    yield _source_of(node)
+                except InputError as error:
+                    self.failed(error)
+
+    def failed(self, error: InputError) -> None:
+        node = self._nodes[self._waiting.pop()]
+        error = InputError(_path_of(node) or f"node {node.node_id}", error.cause)
+        if self._on_error:
+            self._on_error(error)
+        else:
+            log.warning("Skipped %r: %s", error.source, error.cause)
+
+    def add(self, page: PageResult) -> None:
+        if page.index == 0:
+            self._current = self._waiting.popleft()
+        node = self._nodes[self._current]
+        name = _path_of(node) or (page.source if _is_random(node.node_id) else node.node_id)
+        page = page.model_copy(update={"source": name})
+        for record in self._ingestion.recorder(node.metadata).add(self._ingestion.shown(page)):
+            self._documents[self._current].append(self._document(record, node))
+
+    def replaced(self) -> list[BaseNode]:
+        """The batch, with documents in place of its images."""
+        nodes: list[BaseNode] = []
+        for position, node in enumerate(self._nodes):
+            nodes += self._documents[position] if _is_image(node) else [node]
+        return unlinked(nodes, [node.node_id for node in self._nodes if _is_image(node)])
+
+    def _document(self, record: Record, image: BaseNode) -> Document:
+        """The text without its image, which no store's record has room for."""
+        document = hiding(document_of(record), image.excluded_embed_metadata_keys, image.excluded_llm_metadata_keys)
+        self._seen[record.id] += 1
+        if self._seen[record.id] > 1:  # stores refuse a batch that holds an id twice
+            document.id_ = stable_id(record.id, "copy", self._seen[record.id])
+        # A docstore deletes a changed input's old vectors by this link.
+        document.relationships[NodeRelationship.SOURCE] = image.source_node or image.as_related_node_info()
+        return document
+
+
+def _is_image(node: BaseNode) -> bool:
+    return isinstance(node, ImageNode | ImageDocument) or field(node, "image_resource") is not None
+
+
+def _path_of(node: BaseNode) -> str | None:
+    path = field(node, "image_resource", "path") or field(node, "image_path")
+    return str(path) if path else None
+
+
+def _source_of(node: BaseNode) -> Source:
+    """We don't call `resolve_image`, since it fetches URLs."""
+    data, path = field(node, "image_resource", "data") or field(node, "image"), _path_of(node)
+    if data:
+        try:
+            return base64.b64decode(data)
+        except binascii.Error as error:
+            raise InputError(node.node_id, "the image is not base64") from error
+    if not path:
+        raise InputError(node.node_id, "it has neither image data nor a path, and URLs are never fetched")
+    if Path(path).expanduser().is_dir():
+        raise InputError(path, "it is a folder")
+    return path
+
+
+def _is_random(node_id: str) -> bool:
+    """Whether LlamaIndex made the id up, so that it would be another on a rerun."""
+    try:
+        return uuid.UUID(node_id).version == 4
+    except ValueError:
+        return False

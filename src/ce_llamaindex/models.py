@@ -1,0 +1,108 @@
+"""A LlamaIndex LLM as a reader."""
+
+import re
+from typing import Any, TypeAlias
+
+from llama_index.core.base.llms.base import BaseLLM
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ImageBlock, TextBlock
+from llama_index.core.llms import CustomLLM
+from llama_index.core.multi_modal_llms import MultiModalLLM
+
+from ce_core.model.errors import ConfigurationError
+from ce_core.model.reading import Reading, Usage
+from ce_core.pages.image import PageImage
+from ce_core.rag.identity import identity_of, model_name, settings_of
+from ce_core.rag.replies import field, reading_of, stop_reasons
+from ce_core.readers.protocol import Reader
+from ce_llamaindex.pickling import model_from, model_state
+
+ChatModel: TypeAlias = BaseLLM | MultiModalLLM
+
+_GEMINI_STOP = re.compile(r"Response was terminated early: (\w+)")
+_TOKEN_FIELDS = (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens"))
+
+
+def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None = None, samples: int = 1) -> Reader:
+    """Wrap an LLM, to give it a name, a transcription prompt of its own, or several samples a page."""
+    if not isinstance(model, BaseLLM | MultiModalLLM):
+        raise ConfigurationError(f"expected a LlamaIndex LLM or a ce_core reader, not {type(model).__name__}")
+    name = name or model_name(model) or type(model).__name__
+    if isinstance(model, BaseLLM) and not _chats(model):
+        raise ConfigurationError(
+            f"{name} is not set up as a chat model, so LlamaIndex would drop the image; pass is_chat_model=True"
+        )
+    return _LLMReader(model, name, prompt, samples)
+
+
+class _LLMReader:
+    def __init__(self, model: ChatModel, name: str, prompt: str | None, samples: int) -> None:
+        self.name, self.prompt, self.samples = name, prompt, samples
+        self.identity = _identity(model)
+        self.retries_itself = bool(field(model, "max_retries"))
+        self._model = model
+
+    def __repr__(self) -> str:
+        return f"as_reader({self.name!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_model": model_state(self._model)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _model=model_from(state["_model"]))
+
+    def read(self, image: PageImage, prompt: str) -> Reading:
+        try:
+            return _reading(self._model.chat(_messages(image, prompt)))
+        except RuntimeError as error:
+            return _stopped_early(error)
+
+    async def aread(self, image: PageImage, prompt: str) -> Reading:
+        try:
+            return _reading(await self._model.achat(_messages(image, prompt)))
+        except RuntimeError as error:
+            return _stopped_early(error)
+
+
+def _chats(model: BaseLLM) -> bool:
+    """Whether `chat` keeps a message's image. Completion models get the messages' text, and the rest is dropped."""
+    if "is_chat_model" in type(model).model_fields:
+        return bool(field(model, "is_chat_model"))
+    # `metadata` would say, but some integrations ask their server for it, and fail for a model they don't list.
+    return type(model).chat is not CustomLLM.chat
+
+
+def _identity(model: ChatModel) -> str | None:
+    name = model_name(model)
+    # Google's integration keeps its sampling settings out of its fields.
+    return name and identity_of(name, settings_of(model) | {"generation": field(model, "_generation_config")})
+
+
+def _messages(image: PageImage, prompt: str) -> list[ChatMessage]:
+    blocks = [ImageBlock(image=image.data, image_mimetype=image.mime_type), TextBlock(text=prompt)]
+    return [ChatMessage(role="user", blocks=blocks)]
+
+
+def _reading(response: ChatResponse) -> Reading:
+    return reading_of(
+        response.message.content or "",
+        stops=stop_reasons(response.raw),
+        refusal=field(response.raw, "choices", 0, "message", "refusal"),
+        usage=_usage(response),
+    )
+
+
+def _usage(response: ChatResponse) -> Usage:
+    for holder in (response.additional_kwargs, field(response.raw, "usage")):
+        for names in _TOKEN_FIELDS:
+            if (usage := Usage.of_call(*(field(holder, name) for name in names))).tokens is not None:
+                return usage
+    return Usage.of_call()
+
+
+def _stopped_early(error: RuntimeError) -> Reading:
+    """Google's integration raises where the others return a stop reason, and the text so far is lost."""
+    if stop := _GEMINI_STOP.match(str(error)):
+        reading = reading_of("", stops=[stop[1]], usage=Usage.of_call())
+        if reading.reason:
+            return reading
+    raise error

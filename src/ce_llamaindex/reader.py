@@ -1,0 +1,91 @@
+"""The reader from files to their pages' documents."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from llama_index.core.readers.base import BaseReader
+from llama_index.core.schema import Document
+
+from ce_core.model.errors import InputError
+from ce_core.pipeline.sheets import OnError
+from ce_core.rag.ingestion import AdapterOptions, Ingestion, Request, Sources
+from ce_core.readers.protocol import Reader
+from ce_llamaindex.documents import document_of
+from ce_llamaindex.models import ChatModel, as_reader
+from ce_llamaindex.pickling import checked
+
+
+class LoadOptions(TypedDict, total=False):
+    """The keywords of one load. `SimpleDirectoryReader` passes `extra_info`, and `fs` for a remote file system."""
+
+    fs: Any
+    name: str | None
+    metadata: Mapping[str, Any] | None
+    password: str | None
+    pages: Iterable[int] | None
+    question: str | None
+    on_error: OnError | None
+
+
+class ConsensusOCRReader(BaseReader):
+    """Has several models read a scan, and gives a scored document for each page with text.
+
+    Use it alone, on a source, a folder or a list of either, or as a `file_extractor` of `SimpleDirectoryReader`.
+
+    Args:
+        models: LLMs and `ce_core` readers, in any mix; by default the local panel.
+        expert: Rewrites the pages that are not accepted.
+        password, question: For every load that does not give its own.
+        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page` and `on_failure`.
+    """
+
+    def __init__(
+        self,
+        models: Sequence[ChatModel | Reader] | None = None,
+        *,
+        expert: ChatModel | Reader | None = None,
+        password: str | None = None,
+        question: str | None = None,
+        **options: Unpack[AdapterOptions],
+    ) -> None:
+        self._ingestion = Ingestion.of(as_reader, models, expert, options)
+        self.pipeline = self._ingestion.pipeline
+        self._password, self._question = password, question
+
+    def lazy_load_data(
+        self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]
+    ) -> Iterator[Document]:
+        for record in self._ingestion.read(self._request(file, extra_info, options)):
+            yield document_of(record)
+
+    async def aload_data(
+        self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]
+    ) -> list[Document]:
+        request = await asyncio.to_thread(self._request, file, extra_info, options)  # `fs` may download the file
+        return [document_of(record) async for record in self._ingestion.aread(request)]
+
+    async def alazy_load_data(
+        self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]
+    ) -> list[Document]:
+        """`aload_data`. LlamaIndex expects a plain iterable here, and a lazy one would block the loop at each page."""
+        return await self.aload_data(file, extra_info, **options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return checked(self, vars(self))
+
+    def _request(self, file: Sources, extra_info: Mapping[str, Any] | None, options: LoadOptions) -> Request:
+        fields: dict[str, Any] = {"password": self._password, "question": self._question, **options}
+        fields["metadata"] = {**(extra_info or {}), **(options.get("metadata") or {})}
+        if fs := fields.pop("fs", None):
+            fields["name"] = options.get("name") or str(file)
+            file = _download(fs, str(file))
+        return Request(sources=file, **fields)
+
+
+def _download(fs: Any, path: str) -> bytes:
+    try:
+        with fs.open(path, "rb") as remote:
+            return bytes(remote.read())
+    except OSError as error:
+        raise InputError(path, error.strerror or type(error).__name__) from error
