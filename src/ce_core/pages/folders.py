@@ -16,8 +16,8 @@ def find_files(sources: Iterable[Source]) -> Iterator[Source]:
     a damaged .pdf is still reported by whoever opens it, and a .txt is not.
     """
     for source in sources:
-        if isinstance(source, str | os.PathLike) and os.path.isdir(folder := os.path.expanduser(source)):  # noqa: PTH111, PTH112 (pathlib takes "" for ".", and raises for long names)
-            yield from _walk(Path(folder), seen=set())
+        if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112 (pathlib takes "" for ".")
+            yield from _walk(Path(source), seen=set())
         else:
             yield source
 

@@ -9,28 +9,24 @@ from typing import Any, TypeVar, cast
 from PIL import Image
 
 from ce_core.pages import encoding
-from ce_core.pages.ink import inked_tiles
+from ce_core.pages.ink import Ink, measure_ink
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits
 from ce_core.pages.normalise import normalise
 
 T = TypeVar("T")
-
-_CHARS_PER_TILE = 6
-_SPARE_CHARS = 200
 
 
 class PageImage:
     """A normalised page. Whatever derives from it is computed on first use, once, from any thread.
 
     Attributes:
-        pixels: The page in RGB, turned as its file says and without transparency.
         text_layer: A PDF page's own text, if it was asked for and there is any.
     """
 
     mime_type = encoding.MIME_TYPE
 
     def __init__(self, pixels: Image.Image, *, limits: Limits = DEFAULT_LIMITS, text_layer: str | None = None) -> None:
-        self.pixels = normalise(pixels)
+        self._page = normalise(pixels)  # a grey page stays grey here, which is a third of the work
         self.text_layer = text_layer
         self._limits = limits
         self._derived: dict[object, Any] = {}
@@ -44,9 +40,14 @@ class PageImage:
             return cast(T, self._derived[key])
 
     @property
+    def pixels(self) -> Image.Image:
+        """The page in RGB, turned as its file says and without transparency."""
+        return self._page if self._page.mode == "RGB" else self.once("pixels", lambda: self._page.convert("RGB"))
+
+    @property
     def data(self) -> bytes:
         """The page as a `mime_type` file, within the limits for providers."""
-        return self.once("data", lambda: encoding.encode(self.pixels, self._limits))
+        return self.once("data", lambda: encoding.encode(self._page, self._limits))
 
     @property
     def base64(self) -> str:
@@ -61,19 +62,19 @@ class PageImage:
     @property
     def is_blank(self) -> bool:
         """Whether the page has no ink."""
-        return self._ink == 0
+        return self._ink.is_blank
 
     @property
     def text_capacity(self) -> int:
         """A generous bound on the characters that the page's ink could hold."""
-        return _SPARE_CHARS + _CHARS_PER_TILE * self._ink
+        return self._ink.text_capacity
 
     @property
-    def _ink(self) -> int:
-        return self.once("ink", lambda: inked_tiles(self.pixels))
+    def _ink(self) -> Ink:
+        return self.once("ink", lambda: measure_ink(self._page))
 
     def _hash(self) -> str:
-        shape = self.pixels.size, self._limits.max_image_edge, self._limits.max_image_bytes
+        shape = self._page.size, self._limits.max_image_edge, self._limits.max_image_bytes
         digest = hashlib.sha256(repr(shape).encode())
-        digest.update(self.pixels.tobytes())
+        digest.update(self._page.tobytes())
         return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""Any image to the one form that every reader gets: upright, opaque, 8-bit RGB with square pixels."""
+"""Any image to the one form that every reader gets: upright, opaque, 8-bit grey or RGB, with square pixels."""
 
 import math
 
@@ -14,7 +14,7 @@ _STRETCHED = (1.2, 4.0)
 
 
 def normalise(image: Image.Image) -> Image.Image:
-    """Return `image` as a person would see it in a viewer. The argument is left unchanged."""
+    """Return `image` as a person would see it in a viewer. The result is always a copy."""
     image.load()  # a TIFF turns itself upright here, and forgets its orientation tag
     image = _square_pixels(_opaque(_eight_bit(image)))
     if image.getexif():
@@ -23,7 +23,9 @@ def normalise(image: Image.Image) -> Image.Image:
     if excess > 1:
         size = max(1, int(image.width / excess)), max(1, int(image.height / excess))
         image = image.resize(size, Image.Resampling.BOX)
-    return image.convert("RGB")
+    page = image.copy()
+    page.info = {}  # its metadata has been applied, and is not for providers
+    return page
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

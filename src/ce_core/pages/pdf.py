@@ -1,36 +1,39 @@
 """The pages of a PDF, through PDFium."""
 
+import io
 import math
 import threading
+import weakref
 from contextlib import closing
+from functools import cached_property
 from typing import BinaryIO
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
+from PIL import Image
 
+from ce_core.pages import scanned
 from ce_core.pages.image import PageImage
 from ce_core.pages.limits import Limits
 from ce_core.pages.normalise import WORKING_PIXELS
 
-# PDFium must never be entered by two threads at once, even for different documents.
+# PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
+# because the garbage collector may close an abandoned document in a thread that holds it.
 _PDFIUM = threading.RLock()
-_SCALE = 200 / 72
-_SMALLEST_EDGE = 2000
+_PIXELS_PER_POINT = 200 / 72
+_SMALLEST_EDGE = 2000  # a page's stated size can be anything: a scan may claim to be a stamp
+_PAGES_PER_OPENING = 20  # PDFium keeps every stream that it has parsed until the document is closed
+_TAIL_BYTES = 2048
 
 
 class PdfPages:
     """An open PDF."""
 
     def __init__(self, file: BinaryIO, password: str | None, limits: Limits) -> None:
-        self._limits = limits
+        self._file, self._password, self._limits = file, password, limits
+        self._rendered = 0
         with _PDFIUM:
-            try:
-                self._pdf = pdfium.PdfDocument(file, password=password)
-            except pdfium.PdfiumError as error:
-                if error.err_code == pdfium_c.FPDF_ERR_PASSWORD:
-                    raise ValueError("the password is wrong" if password else "it needs a password") from None
-                raise ValueError("the PDF is damaged or truncated") from None
-            self._pdf.init_forms()
+            self._load()
             self._count = len(self._pdf)
 
     def __len__(self) -> int:
@@ -41,17 +44,79 @@ class PdfPages:
             return str(self._pdf.get_page_label(index))
 
     def render(self, index: int, *, text_layer: bool) -> PageImage:
-        text = None
-        with _PDFIUM, closing(self._pdf[index]) as page:
-            width, height = page.get_size()
-            scale = min(max(_SCALE, _SMALLEST_EDGE / max(width, height)), math.sqrt(WORKING_PIXELS / width / height))
-            with closing(page.render(scale=scale, rev_byteorder=True)) as bitmap:
-                pixels = bitmap.to_pil()
-            if text_layer:
-                with closing(page.get_textpage()) as layer:
-                    text = layer.get_text_bounded().replace("\r\n", "\n").strip() or None
+        with _PDFIUM:
+            self._rendered += 1
+            if self._rendered % _PAGES_PER_OPENING == 0:
+                self.close()
+                self._load()
+            with closing(self._pdf[index]) as page:
+                pixels, rotation = self._draw(page)
+                text = _text_of(page) if text_layer else None
+        if rotation:
+            pixels = pixels.rotate(-rotation, expand=True)
         return PageImage(pixels, limits=self._limits, text_layer=text)
 
     def close(self) -> None:
-        with _PDFIUM:
-            self._pdf.close()
+        self._release()
+
+    def _load(self) -> None:
+        self._pdf = _open(self._file, self._password)
+        self._release = weakref.finalize(self, _close, self._pdf)  # or the collector would close it without the lock
+
+    @cached_property
+    def _may_have_masks(self) -> bool:
+        return scanned.may_have_masks(self._file)
+
+    def _draw(self, page: pdfium.PdfPage) -> tuple[Image.Image, int]:
+        """The page's pixels, and the clockwise turn that they still need."""
+        pictures = list(page.get_objects([pdfium_c.FPDF_PAGEOBJ_IMAGE]))
+        for picture in pictures:
+            self._limits.check_pixels(*picture.get_px_size())
+        if (scan := scanned.sole_picture(page)) and not self._may_have_masks:
+            return scanned.decode(scan), page.get_rotation()
+        width, height = page.get_size()
+        scale = max(_PIXELS_PER_POINT, (_SMALLEST_EDGE - 0.5) / max(width, height))
+        scale = min(scale, math.sqrt(WORKING_PIXELS / ((width + 1) * (height + 1))))
+        with closing(page.render(scale=scale, rev_byteorder=True)) as bitmap:
+            pixels: Image.Image = bitmap.to_pil()
+        if pictures and pixels.getcolors(1):  # PDFium skips a picture that it can't decode, and that is no blank page
+            scanned.decode(pictures[0])
+        return pixels, 0
+
+
+def _open(file: BinaryIO, password: str | None) -> pdfium.PdfDocument:
+    try:
+        pdf = pdfium.PdfDocument(file, password=password)
+    except pdfium.PdfiumError as error:
+        causes = {
+            pdfium_c.FPDF_ERR_PASSWORD: "the password is wrong" if password else "it needs a password",
+            pdfium_c.FPDF_ERR_SECURITY: "the PDF is encrypted in a way that we can't open",
+        }
+        raise ValueError(causes.get(error.err_code, "the PDF is damaged, truncated or without pages")) from None
+    if fault := _fault(pdf, file):
+        pdf.close()
+        raise ValueError(fault)
+    pdf.init_forms()  # before any page is loaded, or filled forms come out empty
+    return pdf
+
+
+def _close(pdf: pdfium.PdfDocument) -> None:
+    with _PDFIUM:
+        pdf.close()
+
+
+def _fault(pdf: pdfium.PdfDocument, file: BinaryIO) -> str | None:
+    """Why a PDF that opens would still show less than it holds."""
+    if pdf.get_formtype() == pdfium_c.FORMTYPE_XFA_FULL:
+        return "it is a dynamic XFA form, which has no fixed pages; print it to PDF first"
+    file.seek(max(0, file.seek(0, io.SEEK_END) - _TAIL_BYTES))
+    if b"%%EOF" not in file.read() and not pdfium_c.FPDF_DocumentHasValidCrossReferenceTable(pdf):
+        return "the PDF is truncated"
+    return None
+
+
+def _text_of(page: pdfium.PdfPage) -> str | None:
+    with closing(page.get_textpage()) as layer:
+        text: str = layer.get_text_bounded()
+    # PDFium joins a word that is broken across lines, and leaves a marker in place of the hyphen.
+    return text.replace("\r\n", "\n").replace("\x02", "-\n").replace("\ufffe", "-\n").strip() or None

@@ -1,9 +1,10 @@
 """The pages of an image file."""
 
 import threading
+from itertools import islice
 from typing import BinaryIO
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageSequence
 
 from ce_core.model.errors import needs_extra
 from ce_core.pages.image import PageImage
@@ -15,7 +16,7 @@ _THUMBNAIL_OR_MASK = 0b101
 
 
 class RasterPages:
-    """Each frame of a TIFF is a page. In other formats further frames are previews or animation."""
+    """Each frame of a TIFF or HEIF file is a page. In other formats further frames are previews or animation."""
 
     def __init__(self, image: Image.Image, frames: list[int], limits: Limits) -> None:
         self._image, self._frames, self._limits = image, frames, limits
@@ -29,9 +30,12 @@ class RasterPages:
             register_heif_opener()
         try:
             image = Image.open(file, formats=[kind.name])
-        except UnidentifiedImageError:
+            frames = _page_frames(image, limits) if kind in (Kind.TIFF, Kind.HEIF) else [0]
+        except Image.DecompressionBombError as error:
+            raise ValueError(f"it has too many pixels: {error}") from None
+        except (OSError, SyntaxError, TypeError, ValueError):  # each of Pillow's plug-ins has its own way
             raise ValueError(f"the {kind.name} file is damaged or truncated") from None
-        return cls(image, _tiff_pages(image) if kind is Kind.TIFF else [image.tell()], limits)
+        return cls(image, frames, limits)
 
     def __len__(self) -> int:
         return len(self._frames)
@@ -43,16 +47,20 @@ class RasterPages:
         with self._lock:
             self._image.seek(self._frames[index])
             self._limits.check_pixels(*self._image.size)
+            try:
+                self._image.load()
+            except (OSError, SyntaxError, EOFError) as error:
+                raise ValueError(f"the image is damaged or truncated ({error})") from None
             return PageImage(self._image, limits=self._limits)
 
     def close(self) -> None:
         """The file is its opener's to close."""
 
 
-def _tiff_pages(image: Image.Image) -> list[int]:
-    frames = []
-    for frame in range(getattr(image, "n_frames", 1)):
-        image.seek(frame)
-        if not image.getexif().get(_SUBFILE_TYPE, 0) & _THUMBNAIL_OR_MASK:
-            frames.append(frame)
-    return frames or [0]
+def _page_frames(image: Image.Image, limits: Limits) -> list[int]:
+    pages = (
+        frame.tell()
+        for frame in ImageSequence.Iterator(image)
+        if not getattr(frame, "tag_v2", {}).get(_SUBFILE_TYPE, 0) & _THUMBNAIL_OR_MASK
+    )
+    return list(islice(pages, limits.max_pages + 1)) or [0]  # one more is enough to refuse the file

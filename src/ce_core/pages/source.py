@@ -76,7 +76,7 @@ def open_source(
                 pages = _open_pages(file, password, limits)
         resources.callback(pages.close)
         if len(pages) > limits.max_pages:
-            raise InputError(name, f"{len(pages):,} pages is over the limit of {limits.max_pages:,} (limits.max_pages)")
+            raise InputError(name, f"it has more than the limit of {limits.max_pages:,} pages (limits.max_pages)")
         return Document(name, pages, resources.pop_all())
 
 
@@ -90,7 +90,7 @@ def _open_binary(source: Source) -> io.BufferedReader | io.BytesIO:
     if isinstance(source, str | os.PathLike):
         if re.match(r"(https?|ftp|s3|gs|file|data):", os.fspath(source), re.IGNORECASE):
             raise ValueError("URLs are never fetched; pass a path, or the file's bytes")
-        file = Path(source).expanduser().open("rb")
+        file = Path(source).open("rb")
         if file.seekable():
             return file
         with file:
