@@ -1,0 +1,167 @@
+"""The same pipeline on Ray Data."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from ce_core.model.errors import ConfigurationError, InputError, needs_extra
+from ce_core.model.page import PageResult, Status
+from ce_core.pages.folders import find_files
+from ce_core.pages.limits import Limits
+from ce_core.pages.source import open_source
+from ce_core.pipeline.pipeline import Pipeline
+from ce_core.pipeline.sheets import OnError, warn
+
+with needs_extra("ray"):
+    import pyarrow as pa
+    import ray
+    from ray.data.datasource import BlockBasedFileDatasink
+
+# Declared, so that a file whose every δ is unknown has the same columns as the others.
+SCHEMA = pa.schema(
+    {
+        "source": pa.string(),
+        "index": pa.int64(),
+        "status": pa.string(),
+        "delta": pa.float64(),
+        "confidence": pa.float64(),
+        "text": pa.large_string(),
+        "result": pa.large_string(),
+    }
+)
+
+
+class Share(TypedDict):
+    """One task: pages `start:stop` of a long file, or several short files whole."""
+
+    paths: list[str]
+    page_counts: list[int]
+    start: int
+    stop: int
+
+
+def read_on_ray(
+    factory: Callable[[], Pipeline],
+    sources: Iterable[str | PathLike[str]],
+    output: str | PathLike[str],
+    *,
+    actors: int,
+    format: Literal["parquet", "jsonl"] = "parquet",
+    pages_per_task: int = 200,
+    num_cpus: float = 1,
+    num_gpus: float = 0,
+    password: str | None = None,
+    question: str | None = None,
+    on_error: OnError | None = None,
+) -> None:
+    """Read files and folders on a running Ray cluster, into a folder that `load_results` reads.
+
+    Args:
+        factory: Builds the pipeline, once in each actor. Its limits and budget are that actor's alone.
+        sources: Paths at which every node sees the same files.
+        output: A folder that does not exist yet, and that every node can write to.
+        actors: How many pipelines run at once, each with `num_cpus` and `num_gpus`.
+        pages_per_task: The work that is done again when a worker dies.
+        on_error: Gets each file that can't be opened; by default a warning is logged.
+    """
+    if format not in ("parquet", "jsonl") or min(actors, pages_per_task) < 1:
+        raise ConfigurationError("format must be parquet or jsonl, and actors and pages_per_task 1 or more")
+    if not ray.is_initialized():
+        raise ConfigurationError("call ray.init() first; Ray's defaults open ports and report usage, so we never do")
+    if Path(output).exists():
+        raise ConfigurationError(f"{output} exists; a second run into it would hold each page twice")
+    paths = [{"path": fspath(path)} for path in find_files(sources) if isinstance(path, str | PathLike)]
+    counted = ray.data.from_items(paths).map(partial(_count_pages, password=password)).take_all() if paths else []
+    order = {row["path"]: position for position, row in enumerate(paths)}
+    files = {}
+    for row in sorted(counted, key=lambda row: order[row["path"]]):
+        if row["cause"]:
+            (on_error or warn)(InputError(row["path"], row["cause"]))
+        else:
+            files[row["path"]] = row["pages"]
+    shares = list(_shares(files, pages_per_task))
+    if not shares:
+        raise InputError(fspath(output), "nothing to write: no source holds a page that can be read")
+    pages = ray.data.from_items(shares, override_num_blocks=len(shares)).map_batches(
+        _Worker,
+        fn_constructor_args=(factory, password, question),
+        batch_size=None,
+        batch_format="pyarrow",
+        compute=ray.data.ActorPoolStrategy(size=min(actors, len(shares))),
+        num_cpus=num_cpus,
+        num_gpus=num_gpus,
+    )
+    # Writing takes no CPU slot, which actors on every core would never give up.
+    target, free = str(Path(output).absolute()), {"num_cpus": 0}
+    if format == "parquet":
+        pages.write_parquet(target, ray_remote_args=free)
+    else:
+        pages.write_datasink(_JsonLines(target, file_format="jsonl"), ray_remote_args=free)
+
+
+def _count_pages(row: dict[str, Any], password: str | None) -> dict[str, Any]:
+    try:
+        with open_source(row["path"], password=password, limits=Limits(max_pages=sys.maxsize)) as document:
+            return {**row, "pages": document.page_count, "cause": ""}
+    except InputError as error:
+        return {**row, "pages": 0, "cause": error.cause}
+
+
+def _shares(page_counts: dict[str, int], size: int) -> Iterator[Share]:
+    short = Share(paths=[], page_counts=[], start=0, stop=size)
+    for path, count in page_counts.items():
+        if count >= size:
+            for start in range(0, count, size):
+                yield Share(paths=[path], page_counts=[count], start=start, stop=start + size)
+            continue
+        if sum(short["page_counts"]) + count > size:
+            yield short
+            short = Share(paths=[], page_counts=[], start=0, stop=size)
+        short["paths"].append(path)
+        short["page_counts"].append(count)
+    if short["paths"]:
+        yield short
+
+
+class _Worker:
+    def __init__(self, factory: Callable[[], Pipeline], password: str | None, question: str | None) -> None:
+        self._pipeline, self._password, self._question = factory(), password, question
+
+    def __call__(self, shares: pa.Table) -> pa.Table:
+        """One table for the whole task, so that a worker's death loses all of it or none."""
+        pages = (page for share in shares.to_pylist() for page in self._read(share))
+        columns = set(SCHEMA.names)
+        rows = [page.model_dump(mode="json", include=columns) | {"result": page.model_dump_json()} for page in pages]
+        return pa.Table.from_pylist(rows, SCHEMA)
+
+    def _read(self, share: Share) -> Iterator[PageResult]:
+        """A file that the driver counted but this node can't read comes back as failed pages."""
+        errors: list[InputError] = []
+        wanted = range(share["start"], share["stop"])
+        yield from self._pipeline.read_many(
+            share["paths"], password=self._password, pages=wanted, question=self._question, on_error=errors.append
+        )
+        page_counts = dict(zip(share["paths"], share["page_counts"], strict=True))
+        for error in errors:
+            total = page_counts[error.source]
+            for index in range(wanted.start, min(wanted.stop, total)):
+                yield PageResult(
+                    source=error.source,
+                    index=index,
+                    label=str(index + 1),
+                    total_pages=total,
+                    question=self._question,
+                    status=Status.FAILED,
+                    notes=(error.cause,),
+                )
+
+
+class _JsonLines(BlockBasedFileDatasink):
+    """The same lines as `save_results` writes."""
+
+    def write_block_to_file(self, block: Any, file: pa.NativeFile) -> None:
+        for line in block.to_arrow()["result"].to_pylist():
+            file.write(f"{line}\n".encode())

@@ -1,0 +1,48 @@
+"""A user's Ray program, in which one worker is killed in mid-task. `test_ray.py` runs it in a folder of scans."""
+
+import os
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import ray
+
+import ce_core
+
+HERE = Path.cwd()
+
+
+class Describer:
+    def __init__(self, name, deadly):
+        self.name = self.identity = name
+        self.deadly = deadly
+
+    def read(self, image, prompt):
+        with (HERE / f"calls-{os.getpid()}").open("a") as calls:
+            calls.write(".")
+            tally = calls.tell()
+        if self.deadly and tally > 4:
+            with suppress(FileExistsError):
+                (HERE / "killed").touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+        return ce_core.Reading(f"Page {image.digest[:12]} of the ledger, by {self.name}")
+
+
+def pipeline(deadly=True):
+    with (HERE / "built").open("a") as built:
+        print(os.getpid(), file=built)
+    return ce_core.Pipeline([Describer("a", deadly), Describer("b", deadly)])
+
+
+def local_pipeline():
+    return ce_core.Pipeline(ce_core.local_readers(tesseract=False))
+
+
+if __name__ == "__main__":
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "Ray may start only where there is no network"
+    ce_core.save_results(pipeline(deadly=False).read_many(["scans"]), "single.jsonl")
+    ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200_000_000)
+    ce_core.read_on_ray(pipeline, ["scans"], "parquet", actors=2, pages_per_task=4, on_error=print)
+    ce_core.read_on_ray(local_pipeline, ["scans/short0.png"], "jsonl", actors=2, format="jsonl")
+    ray.shutdown()

@@ -1,0 +1,77 @@
+"""A real local Ray, inside a network namespace with only loopback.
+
+Even with usage statistics and the dashboard off, Ray's head process asks the clouds' metadata addresses
+where it is running. So without such a namespace these tests are skipped, and Ray is not started.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+
+import ce_core
+import ce_langchain
+import ce_llamaindex
+from tests.support.fakes import inked_page, numbered_pages, pdf_of
+
+ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
+        pytest.skip("needs a network namespace: Linux, with unshare and ip")
+    folder = tmp_path_factory.mktemp("ray")
+    (scans := folder / "scans").mkdir()
+    (scans / "long.pdf").write_bytes(pdf_of(numbered_pages(14)))
+    (scans / "empty.pdf").touch()
+    for number in range(5):
+        inked_page(f"Receipt number {number} for harbour dues", (600, 80)).save(scans / f"short{number}.png")
+    with tempfile.TemporaryDirectory() as short_path:  # Ray's socket paths must be short
+        environment = os.environ | {"RAY_TMPDIR": short_path, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        command = [*ISOLATED, sys.executable, Path(__file__).with_name("ray_job.py")]
+        ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=400)
+    assert ended.returncode == 0, ended.stderr
+    (folder / "stdout").write_text(ended.stdout)
+    return folder
+
+
+def in_order(path):
+    return sorted(ce_core.load_results(path), key=lambda page: (page.source, page.index))
+
+
+def test_each_page_appears_once_though_a_worker_was_killed(job):
+    assert (job / "killed").exists()
+    assert len(in_order(job / "parquet")) == 19
+    assert in_order(job / "parquet") == in_order(job / "single.jsonl")
+
+
+def test_readers_are_built_once_in_each_process(job):
+    processes = (job / "built").read_text().split()
+    assert 3 <= len(processes) == len(set(processes)) <= 4  # the driver, two actors and a replacement
+
+
+def test_a_bad_file_is_reported(job):
+    assert "empty.pdf: the file is empty" in (job / "stdout").read_text()
+
+
+def test_parquet_can_be_queried_by_its_columns(job):
+    table = pyarrow.parquet.read_table(job / "parquet", filters=[("index", ">=", 12), ("delta", "<", 1)])
+    assert sorted(table["index"].to_pylist()) == [12, 13]
+
+
+@pytest.mark.parametrize("framework", [ce_langchain, ce_llamaindex])
+def test_the_local_panels_results_load_as_documents(job, framework):
+    [document] = framework.to_documents(ce_core.load_results(job / "jsonl"))
+    assert "harbour dues" in (document.page_content if framework is ce_langchain else document.text)
+    assert document.metadata["source"] == "scans/short0.png"
+
+
+def test_ray_is_never_started_behind_the_users_back(tmp_path):
+    with pytest.raises(ce_core.ConfigurationError, match=r"call ray\.init\(\) first"):
+        ce_core.read_on_ray(ce_core.Pipeline, [], tmp_path / "out", actors=1)
