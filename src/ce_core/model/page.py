@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from ce_core.model.consensus import Word, number_confidence
+from ce_core.model.display import as_html, figure
 from ce_core.model.reading import Reading, Usage
 
 
@@ -63,8 +64,8 @@ class PageResult(BaseModel):
 
     @property
     def usage(self) -> dict[str, Usage]:
-        """What the page cost, by reader. The expert is listed as `NAME (expert)`."""
-        return {name: reading.usage for name, reading in self._all_readings().items()}
+        """What the page cost, by reader."""
+        return {name: reading.usage for name, reading in self.all_readings.items()}
 
     @property
     def problems(self) -> list[str]:
@@ -73,10 +74,18 @@ class PageResult(BaseModel):
             *self.notes,
             *(
                 f"{name}: {reading.outcome}" + (f" ({reading.reason})" if reading.reason else "")
-                for name, reading in self._all_readings().items()
+                for name, reading in self.all_readings.items()
                 if reading.outcome != "complete"
             ),
         ]
 
-    def _all_readings(self) -> dict[str, Reading]:
+    def _repr_html_(self) -> str:
+        """How a notebook shows the page: its scores, and its text with the doubtful words marked."""
+        heading = f"{self.source}, page {self.label}: {self.status}"
+        scores = f"δ {figure(self.delta)}, confidence {figure(self.confidence)}"
+        return as_html(heading, [scores, *self.problems], self.text, self.words)
+
+    @property
+    def all_readings(self) -> dict[str, Reading]:
+        """The readings of the panel and of the expert, who is listed as `NAME (expert)`."""
         return self.readings | ({f"{self.expert_name} (expert)": self.expert} if self.expert else {})

@@ -4,8 +4,6 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from functools import partial
-from itertools import islice
 from threading import Semaphore
 from typing import Any, TypeVar
 
@@ -28,23 +26,30 @@ class Flow:
     def map(
         self, work: Callable[[Item], Result], items: Generator[Item, None, None], run: Run | None = None
     ) -> Generator[Result, None, None]:
-        """`work` on each item, in order. Items are drawn only while the caller waits for a result."""
+        """`work` on each item, in order. Items are drawn only while the caller waits for a result.
+
+        An error, whether from `work` or from `items`, starts nothing more and is raised in its turn.
+        """
         run = run or Run()
         window: deque[Future[Result]] = deque()
+        running: set[Future[Any]] = set()
         more = True
         try:
             while (more or window) and not run.stopped.done():
-                ready = bool(window) and window[0].done()
-                room = len(window) < self._width * (1 if ready else LOOKAHEAD)
+                finished = {future for future in running if future.done()}
+                running -= finished
+                more = more and not any(future.exception() for future in finished)
+                ready = bool(window) and window[0] not in running
+                room = len(running) < self._width and len(window) < self._width * (1 if ready else LOOKAHEAD)
                 if more and room and self._slots.acquire(blocking=not window):
-                    started = self._start_next(work, items, run)
-                    window.extend(started)
-                    more = bool(started)
+                    if future := self._start_next(work, items, run):
+                        window.append(future)
+                        running.add(future)
+                    more = future is not None
                 elif ready:
                     yield window.popleft().result()
                 else:
-                    running: list[Future[Any]] = [future for future in window if not future.done()]
-                    wait([window[0], *running, run.stopped], return_when=FIRST_COMPLETED)
+                    wait({*running, run.stopped}, return_when=FIRST_COMPLETED)
         finally:
             run.stop()
             items.close()
@@ -55,30 +60,37 @@ class Flow:
         """`map` off the event loop. It keeps out of the loop's small executor, which the readers may need."""
         run = Run(asyncio.get_running_loop())
         results = self.map(work, items, run)
-        step: Future[Result | None] | None = None
-        try:
-            while (result := await asyncio.wrap_future(step := run.spawn(lambda: next(results, None)))) is not None:
+        while True:
+            step = run.spawn(lambda: next(results, None))
+            try:
+                if (result := await asyncio.wrap_future(step)) is None:
+                    return
                 yield result
-        finally:
-            run.stop()
-            if step:
+            except BaseException:
+                run.stop()
                 step.add_done_callback(lambda _: results.close())
+                raise
 
     def _start_next(
         self, work: Callable[[Item], Result], items: Generator[Item, None, None], run: Run
-    ) -> list[Future[Result]]:
+    ) -> Future[Result] | None:
         """Spend the slot that the caller holds on the next item, if there is one."""
+        try:
+            item = next(items)
+        except BaseException as error:
+            self._slots.release()
+            if isinstance(error, StopIteration):
+                return None
+            if not isinstance(error, Exception):
+                raise
+            failed: Future[Result] = Future()
+            failed.set_exception(error)
+            return failed
 
-        def in_slot(item: Item) -> Result:
+        def in_slot() -> Result:
             try:
                 return work(item)
             finally:
                 self._slots.release()
 
-        started = []
-        try:
-            started = [run.spawn(partial(in_slot, item)) for item in islice(items, 1)]
-        finally:
-            if not started:
-                self._slots.release()
-        return started
+        return run.spawn(in_slot)

@@ -14,9 +14,8 @@ from ce_core.pages.image import PageImage
 from ce_core.pipeline.options import Settings
 from ce_core.pipeline.panel import Panel, Seat
 from ce_core.pipeline.sheets import Sheet
+from ce_core.pipeline.verdict import is_settled, scored_text, verdict
 from ce_core.readers.run import Run
-
-MIN_COVERAGE = 0.8
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Journey:
         if image.is_blank:
             return sheet.result(question=self.question, status=Status.BLANK)
         _, merged = self._consult_panel(image)
-        page = self._judge(sheet, merged)
+        page = sheet.result(question=self.question, **verdict(merged, self.settings))
         if page.status is Status.ACCEPTED or self.panel.expert is None:
             return page
         return self._consult_expert(self.panel.expert, image, merged, page)
@@ -48,7 +47,8 @@ class Journey:
         if image.is_blank:
             return sheet.result(question=self.question, status=Status.BLANK, text=text)
         readings, _ = self._consult_panel(image)
-        return self._judge(sheet, self.settings.method.verify(text, readings))
+        checked = self.settings.method.verify(text, readings)
+        return sheet.result(question=self.question, **verdict(checked, self.settings))
 
     def prompt_for(self, seat: Seat) -> str:
         if seat.traits.local:
@@ -60,7 +60,7 @@ class Journey:
         prompts = {seat: self.prompt_for(seat) for seat in first}
         readings = self._ask(prompts, image)
         merged = self.settings.method.consensus(readings)
-        if others and not self._is_unanimous(merged):
+        if others and not is_settled(merged, self.settings):
             more = {seat: self.prompt_for(seat) for seat in others}
             prompts |= more
             readings |= self._ask(more, image)
@@ -80,7 +80,7 @@ class Journey:
             expert.forget(image, prompt)
         update: dict[str, Any] = {"expert_name": expert.name, "expert": reading}
         if reading.usable and reading.outcome is Outcome.COMPLETE:
-            update |= {"status": Status.CORRECTED, "ensemble": merged.text, **_text_of(corrected)}
+            update |= {"status": Status.CORRECTED, "ensemble": merged.text, **scored_text(corrected)}
         return page.model_copy(update=update)
 
     def _ask(self, prompts: Mapping[Seat, str], image: PageImage) -> dict[str, Reading]:
@@ -113,47 +113,3 @@ class Journey:
     def _sound_part(self, reading: Reading) -> str:
         """A reading without its preamble, reasoning or loop."""
         return replace(self.settings.method, profile=None, metric="edit", embed=None).consensus({"": reading}).text
-
-    def _judge(self, sheet: Sheet, merged: Consensus) -> PageResult:
-        doubts = _doubts(merged)
-        if not any(reading.usable for reading in merged.readings.values()):
-            status = Status.FAILED
-        elif merged.delta is None:
-            status = Status.UNVERIFIED
-        else:
-            status = Status.DISPUTED if doubts or self._is_hard(merged) else Status.ACCEPTED
-        return sheet.result(
-            question=self.question,
-            status=status,
-            delta=merged.delta,
-            threshold=self.settings.theta,
-            readings=merged.readings,
-            entropies=merged.entropies,
-            weights=merged.weights,
-            notes=doubts,
-            **_text_of(merged),
-        )
-
-    def _is_hard(self, merged: Consensus) -> bool:
-        route, theta = self.settings.route, self.settings.theta
-        return bool(route(merged)) if route else (merged.delta or 0) > (theta or 0)
-
-    def _is_unanimous(self, merged: Consensus) -> bool:
-        complete = all(reading.outcome is Outcome.COMPLETE for reading in merged.readings.values())
-        return complete and merged.delta == 0 and not _doubts(merged) and not self._is_hard(merged)
-
-
-def _doubts(merged: Consensus) -> tuple[str, ...]:
-    """Reasons why readers that agree may all be wrong."""
-    usable = [reading for reading in merged.readings.values() if reading.usable]
-    coverage = max((reading.coverage for reading in usable if reading.coverage is not None), default=1.0)
-    doubts = []
-    if usable and all(reading.outcome is not Outcome.COMPLETE for reading in usable):
-        doubts.append("no reading reaches the end of the page")
-    if coverage < MIN_COVERAGE:
-        doubts.append(f"the local readings account for only {coverage:.0%} of the ink")
-    return tuple(doubts)
-
-
-def _text_of(merged: Consensus) -> dict[str, Any]:
-    return {"text": merged.text, "words": merged.words, "confidence": merged.confidence}

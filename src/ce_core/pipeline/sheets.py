@@ -80,8 +80,8 @@ def sheets_of_many(
         try:
             yield from sheets_of(source, settings, password=password, pages=pages, may_be_shorter=True)
         except InputError as error:
-            (on_error or _warn)(error)
+            (on_error or warn)(error)
 
 
-def _warn(error: InputError) -> None:
+def warn(error: InputError) -> None:
     log.warning("Skipped %r: %s", error.source, error.cause)
