@@ -21,9 +21,11 @@ from .model.results import load_results as load_results
 from .model.results import save_results as save_results
 from .pages.image import PageImage as PageImage
 from .pages.limits import Limits as Limits
+from .pipeline.cluster import read_on_ray as read_on_ray
 from .pipeline.estimate import Estimate as Estimate
 from .pipeline.pipeline import Pipeline as Pipeline
 from .readers.budget import Budget as Budget
 from .readers.local.panel import local_readers as local_readers
 from .readers.prompts import Prompts as Prompts
 from .readers.protocol import Reader as Reader
+from .report.document import write_report as write_report

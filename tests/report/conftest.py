@@ -1,0 +1,36 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")  # not the session: Playwright holds this thread's event loop while it runs
+def browser():
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    if not path:
+        pytest.skip("needs Chromium on PATH, or its path in CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. Afterwards it checks that the page ran without error and fetched nothing."""
+    trouble = []
+    context = browser.new_context(offline=True, viewport={"width": 1400, "height": 900})
+    context.on("weberror", lambda error: trouble.append(error.error))
+    context.on("console", lambda message: trouble.append(message.text))
+    context.on("request", lambda request: request.url.startswith(("file:", "blob:")) or trouble.append(request.url))
+
+    def open_file(path):
+        tab = context.new_page()
+        tab.goto(path.as_uri())
+        return tab
+
+    yield open_file
+    context.close()
+    assert trouble == []

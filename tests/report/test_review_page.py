@@ -1,0 +1,182 @@
+"""The review page, in a real browser."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+import ce_core
+from ce_core.cli.main import run
+from tests.support.fakes import FakeReader, inked_page, pdf_of
+
+TRUTH = "𝒜 harbour ledger lists 480 barrels.\n\nThe second ship brought salt and timber from the north."
+MISREAD = TRUTH.replace("480", "430").replace("salt", "silt")
+OTHER = "Tide tables for the northern coast, printed in the spring."
+
+
+def read(source, *replies, **options):
+    readers = [FakeReader(name, reply) for name, reply in zip(("alpha", "beta"), replies, strict=True)]
+    return list(ce_core.Pipeline(readers, **options).read(source))
+
+
+@pytest.fixture
+def scan(tmp_path):
+    (path := tmp_path / "ledger.pdf").write_bytes(pdf_of([inked_page()]))
+    return path
+
+
+@pytest.fixture
+def review(visit, tmp_path):
+    def open_report(pages, **options):
+        ce_core.write_report(pages, tmp_path / "report.html", **options)
+        tab = visit(tmp_path / "report.html")
+        expect(tab.locator("#title")).not_to_be_empty()
+        return tab
+
+    return open_report
+
+
+def downloaded(tab, path):
+    with tab.expect_download() as download:
+        tab.click("#download")
+    download.value.save_as(path)
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def test_the_overview_counts_and_the_worst_come_first(review, scan):
+    cases = [(TRUTH, TRUTH), (TRUTH, RuntimeError("broken")), (MISREAD, TRUTH), ("", ""), (TRUTH, OTHER)]
+    tab = review([page for replies in cases for page in read(scan, *replies, threshold=0.25)])
+    expect(tab.locator("#list .status")).to_have_text(["failed", "disputed", "unverified", "accepted", "accepted"])
+    expect(tab.locator("#list button").nth(3)).to_contain_text("2 doubtful")
+    expect(tab.locator("#statuses tr").last).to_have_text("accepted2")
+    expect(tab.locator("#readers tr").last).to_contain_text("1 failed, 1 empty")
+    expect(tab.locator(".theta")).to_have_text("θ 0.25")
+    expect(tab.locator("#problems")).to_contain_text("alpha: empty")
+    tab.fill("#search", "unverified")
+    expect(tab.locator("#list button:visible")).to_have_count(1)
+
+
+def test_the_scan_stands_beside_shaded_words_with_their_alternatives(review, scan):
+    tab = review(read(scan, MISREAD, TRUTH))
+    assert tab.locator("#scan img").evaluate("async (image) => (await image.decode(), image.naturalWidth)") > 500
+    assert tab.text_content("#text") == MISREAD
+    shade = "(word) => Number(word.style.getPropertyValue('--doubt'))"
+    doubtful, clean = (tab.locator(".word", has_text=text) for text in ("430", "ledger"))
+    assert doubtful.evaluate(shade) > 3 * clean.evaluate(shade)
+    doubtful.hover()
+    expect(tab.locator("#choices button")).to_have_text(["1430result", "2480beta"])
+
+
+def test_the_keyboard_steps_through_doubtful_words_across_pages(review, scan):
+    tab = review([*read(scan, MISREAD, TRUTH), *read(scan, TRUTH.replace("timber", "tinder"), TRUTH)])
+    for key, word in zip("nnnpp", ["430", "silt", "tinder", "silt", "430"], strict=True):
+        tab.keyboard.press(key)
+        expect(tab.locator(".word:focus")).to_have_text(word)
+        expect(tab.locator("#choices")).to_contain_text(word)
+
+
+def test_what_the_expert_changed_is_shown(review, scan):
+    tab = review(read(scan, MISREAD, TRUTH, threshold=0, expert=FakeReader("judge", TRUTH)))
+    expect(tab.locator("#changes del")).to_have_text(["430", "silt"])
+    expect(tab.locator("#changes ins")).to_have_text(["480", "salt"])
+
+
+def test_corrections_go_round_to_a_profile_that_reads_better(review, scan, tmp_path):
+    def entry(number):
+        return TRUTH.replace("second", f"{number + 4}th")
+
+    def misread(text):
+        return text.replace("480", "430").replace("salt", "silt")
+
+    tab = review(
+        [read(scan, misread(entry(n)), entry(n))[0].model_copy(update={"index": n}) for n in range(6)], max_images=0
+    )
+    for _ in range(6):
+        tab.keyboard.press("n")
+        expect(tab.locator(".word:focus")).to_have_text("430")
+        tab.keyboard.press("2")
+        tab.keyboard.press("n")
+        tab.keyboard.press("e")
+        tab.keyboard.type("salt")
+        tab.keyboard.press("Escape")
+        expect(tab.locator(".word.changed")).to_have_text(["480", "salt"])
+        tab.locator(".word").last.focus()
+    tab.reload()  # the work outlives the tab
+    corrections = downloaded(tab, tmp_path / "corrections.jsonl")
+    assert [line["truth"] for line in corrections] == [entry(line["index"]) for line in corrections]
+    assert len(corrections) == 6
+
+    assert run(["calibrate", str(tmp_path / "corrections.jsonl"), "--output", str(tmp_path / "profile.json")]) == 0
+    profile = ce_core.Profile.load(tmp_path / "profile.json")
+    assert read(scan, MISREAD, TRUTH)[0].text == MISREAD
+    assert read(scan, MISREAD, TRUTH, profile=profile)[0].text == TRUTH
+
+
+def test_only_checked_pages_are_downloaded_and_changes_can_be_undone(review, scan, tmp_path):
+    tab = review([*read(scan, "", ""), *read(scan, MISREAD, TRUTH)])
+    expect(tab.locator("#download")).to_be_disabled()
+    tab.click("#edit")
+    tab.keyboard.type("Typed in\nfrom the scan: 1 e n")
+    tab.click("#list button >> nth=1")
+    tab.locator(".word", has_text="430").click()
+    tab.locator("#choices button", has_text="480").click()
+    expect(tab.locator("#download")).to_have_text("Download corrections (2)")
+    tab.click("#reset")
+    assert tab.text_content("#text") == MISREAD
+    assert [line["truth"] for line in downloaded(tab, tmp_path / "out")] == ["Typed in\nfrom the scan: 1 e n"]
+
+
+def test_text_and_names_stay_text(visit, tmp_path):
+    hostile = "</script><img src=x onerror=alert(1)> <!-- {{ 7*7 }} &amp; \u2028'\""
+    readers = [
+        FakeReader(hostile, f"{hostile} one"),
+        FakeReader("b", f"{hostile} <b>"),
+        FakeReader("c", OSError(hostile)),
+    ]
+    [page] = ce_core.Pipeline(readers, raw=True, merge="select").read(inked_page(), name=hostile)
+    ce_core.write_report([page], tmp_path / "report.html")
+    tab = visit(tmp_path / "report.html")
+    expect(tab.locator("#scan p")).to_contain_text("could not be opened")
+    assert tab.text_content("#text") == f"{hostile} one"
+    assert hostile in tab.text_content("#title")
+    assert hostile in tab.text_content("#readers")
+    expect(tab.locator("img")).to_have_count(1)
+
+    (tmp_path / "cell.html").write_text(f'<meta charset="utf-8">{page._repr_html_()}', encoding="utf-8")
+    cell = visit(tmp_path / "cell.html")
+    assert cell.text_content("pre").endswith(page.text)
+    expect(cell.locator("mark")).to_have_text(["one"])
+    expect(cell.locator("img")).to_have_count(0)
+
+
+def test_a_thousand_pages_have_scans_for_the_worst_only(visit, scan, tmp_path):
+    [good], [bad] = read(scan, TRUTH, TRUTH), read(scan, TRUTH, OTHER)
+    ce_core.save_results([good] * 997 + [bad] * 3, tmp_path / "results.jsonl")
+    assert run(["report", str(tmp_path / "results.jsonl"), "-o", str(tmp_path / "r.html"), "--max-images=3"]) == 0
+    assert (tmp_path / "r.html").read_text(encoding="utf-8").count("data:image/") == 3
+    tab = visit(tmp_path / "r.html")
+    expect(tab.locator("#extent")).to_contain_text("Scans are included for the worst 3 only")
+    expect(tab.locator("#scan img")).to_be_visible()
+    tab.click("#list button >> nth=999")
+    expect(tab.locator("#scan")).to_have_text("Scans are included for the worst 3 pages only.")
+    expect(tab.locator("#scan img")).to_be_hidden()
+
+
+def test_a_longer_run_lists_its_worst_and_counts_all(review, scan):
+    tab = review(read(scan, TRUTH, TRUTH) * 9 + read(scan, TRUTH, OTHER), max_pages=2)
+    expect(tab.locator("#extent")).to_contain_text("10 pages, worst first. The worst 2 are listed.")
+    expect(tab.locator("#list .status")).to_have_text(["disputed", "accepted"])
+
+
+def test_a_scan_is_taken_from_sources_and_never_from_a_changed_file(review, scan, caplog):
+    pages = read(scan, TRUTH, TRUTH)
+    original = scan.read_bytes()
+    scan.write_bytes(pdf_of([inked_page()] * 2))
+    expect(review(pages).locator("#scan")).to_contain_text("it now has 2 pages, not 1")
+    assert "without their scan" in caplog.text
+    expect(review(pages, sources={str(scan): original}).locator("#scan img")).to_be_visible()
+
+
+def test_no_pages_give_an_empty_report(visit, tmp_path):
+    ce_core.write_report([], tmp_path / "report.html")
+    expect(visit(tmp_path / "report.html").locator("#extent")).to_contain_text("0 pages")
