@@ -18,3 +18,12 @@ def plain(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(plain(text).splitlines())
+
+
+def plain_json(json: str) -> str:
+    """The same JSON value, with the controls that JSON may leave bare written as escapes."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", json)
+
+
+def complain(message: str) -> None:
+    err.print(f"error: {one_line(message)}", style="red")

@@ -1,0 +1,69 @@
+"""The flags that several commands share. They are named as the library's options are."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import BadParameter, Option
+
+Models = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        "-m",
+        metavar="PROVIDER:NAME",
+        help="A reader; repeat it. Append ,base_url=URL ,api_key_env=VARIABLE ,samples=N or ,prompt=TEXT. "
+        "'local' is the local panel, which is also the default.",
+    ),
+]
+Tesseract = Annotated[bool | None, Option(help="Require Tesseract in the local panel, or leave it out.")]
+Languages = Annotated[str | None, Option(metavar="eng,fra", help="The languages for the local panel.")]
+Threshold = Annotated[float | None, Option(help="θ: the greatest δ at which a page is accepted.")]
+ProfileFile = Annotated[Path | None, Option("--profile", metavar="FILE", help="A profile from `ce-ocr calibrate`.")]
+Metric = Annotated[Literal["edit", "semantic"], Option(help="How readings are compared.")]
+Pages = Annotated[str | None, Option(metavar="1-3,7", help="The pages to read, counted from 1.")]
+Password = Annotated[str | None, Option(envvar="CE_OCR_PASSWORD", help="For encrypted PDFs.")]
+Cache = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", envvar="CE_OCR_CACHE", help="Where readings are kept; by default in your cache folder."),
+]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep cached readings.")]
+Timeout = Annotated[float, Option(help="Seconds to wait for one request.")]
+Format = Annotated[
+    Literal["text", "jsonl"] | None,
+    Option("--format", "-f", help="By default jsonl if the output is named *.jsonl, else text."),
+]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no line per page.")]
+
+
+def page_indexes(pages: str | None) -> list[int] | None:
+    """`1-3,7` as indexes from 0."""
+    if pages is None:
+        return None
+    indexes: list[int] = []
+    for part in pages.split(","):
+        match = re.fullmatch(r"\s*([1-9]\d{0,5})\s*(?:-\s*(\d{1,6})\s*)?", part)
+        if not match or not (span := range(int(match[1]) - 1, int(match[2] or match[1]))):
+            raise BadParameter(f"{part!r} is not a page or a range; write 1-3,7", param_hint="--pages")
+        indexes += span
+    return sorted(set(indexes))
+
+
+def cache_folder(cache: Path | None, no_cache: bool) -> Path | None:
+    from platformdirs import user_cache_path
+
+    return None if no_cache else cache or user_cache_path("consensus-ocr")
+
+
+def check_output(output: Path | None, *, inputs: Iterable[Path] = ()) -> None:
+    """Catch the slips that would destroy a scan or an input, or waste a run."""
+    from ce_core.pages.kinds import SUFFIXES
+
+    if output and output.suffix.lower() in SUFFIXES:
+        raise BadParameter(f"{output} is named like a scan, and would be overwritten", param_hint="--output")
+    if output and output.resolve() in map(Path.resolve, inputs):
+        raise BadParameter(f"{output} is also an input, and would be overwritten", param_hint="--output")
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise BadParameter(f"{output} must be a file in a folder that exists", param_hint="--output")

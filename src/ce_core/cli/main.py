@@ -1,0 +1,51 @@
+"""The entry point: commands, and how each failure ends."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from ce_core.cli.read import read
+from ce_core.cli.report import report
+from ce_core.cli.terminal import complain
+from ce_core.cli.verify import verify
+from ce_core.model.errors import ConsensusOCRError
+
+INTERRUPTED = 130
+
+app = typer.Typer(help="OCR that knows when it is wrong.", add_completion=False, rich_markup_mode=None)
+for command in (read, verify, report):
+    app.command()(command)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit code. An error is one line on stderr."""
+    try:
+        return typer.main.get_command(app).main(list(arguments) or ["--help"], "ce-ocr", standalone_mode=False) or 0
+    except ConsensusOCRError as error:
+        complain(str(error))
+        return error.exit_code
+    except typer.TyperException as error:
+        complain(error.format_message())
+        return error.exit_code
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Exception as error:
+        if os.environ.get("CE_OCR_DEBUG"):
+            raise
+        complain(f"unexpected {type(error).__name__}: {error} (set CE_OCR_DEBUG=1 for a traceback)")
+    return 1
+
+
+def main() -> NoReturn:
+    logging.basicConfig(format="%(message)s")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    code = run(sys.argv[1:])
+    if code == INTERRUPTED:
+        # Results and readings are written as they arrive, so nothing needs the pages in flight to finish.
+        complain("interrupted")
+        os._exit(code)
+    sys.exit(code)

@@ -1,0 +1,56 @@
+"""From `--model` values to readers."""
+
+import os
+import re
+from importlib.metadata import entry_points
+
+from ce_core.model.errors import ConfigurationError
+from ce_core.readers.local.panel import local_readers
+from ce_core.readers.protocol import Reader
+
+LOCAL = "local"
+SETTINGS = ("base_url", "api_key_env", "samples", "prompt")
+
+
+def panel_of(specs: list[str] | None, *, tesseract: bool | None, languages: str | None, timeout: float) -> list[Reader]:
+    specs = specs or [LOCAL]
+    if LOCAL not in specs and (tesseract or languages):
+        raise ConfigurationError("--tesseract and --languages are for the local panel; add --model local")
+    readers: list[Reader] = []
+    for spec in specs:
+        if spec == LOCAL:
+            readers += local_readers(tesseract=tesseract, languages=re.findall(r"[^,+\s]+", languages or "") or None)
+        else:
+            readers.append(hosted(spec, timeout=timeout))
+    return readers
+
+
+def hosted(spec: str, *, timeout: float) -> Reader:
+    """The reader for `provider:name,setting=value,...`. An adapter builds it, since the core knows no provider."""
+    model, settings = _parse(spec)
+    variable, samples = settings.get("api_key_env"), settings.get("samples", "1")
+    if variable is not None and not os.environ.get(variable):
+        # Not quoted: people paste the key itself here.
+        raise ConfigurationError(f"{model}: api_key_env must name an environment variable that is set")
+    if not samples.isdecimal():
+        raise ConfigurationError(f"{model}: samples must be a whole number, not {samples!r}")
+    reader: Reader = entry_points(group="ce_core.models")["langchain"].load()(
+        model,
+        base_url=settings.get("base_url"),
+        api_key=os.environ[variable] if variable else None,
+        prompt=settings.get("prompt"),
+        samples=int(samples),
+        timeout=timeout,
+    )
+    return reader
+
+
+def _parse(spec: str) -> tuple[str, dict[str, str]]:
+    """A comma starts a new setting only before `name=`, so that a prompt may hold commas."""
+    model, *parts = re.split(r",\s*(?=[\w-]+=)", spec)
+    settings = dict(part.split("=", 1) for part in parts)
+    if not re.fullmatch(r"[\w-]+:\S+", model):
+        raise ConfigurationError(f"{model!r} is not a model; write provider:name, such as openai:gpt-4.1")
+    if unknown := settings.keys() - SETTINGS:
+        raise ConfigurationError(f"{model}: unknown setting {min(unknown)!r}; there are {', '.join(SETTINGS)}")
+    return model, settings

@@ -1,0 +1,115 @@
+"""What stderr says about a run."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
+
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from ce_core.cli.terminal import complain, err, one_line, out
+from ce_core.cli.writer import DOUBT_STYLE
+from ce_core.model.consensus import Word
+from ce_core.model.display import figure, token_count
+from ce_core.model.errors import InputError, PageError
+from ce_core.model.page import PageResult, Status
+from ce_core.model.reading import Usage
+from ce_core.pipeline.estimate import Estimate
+
+MOST_WORDS_LISTED = 6
+STYLES = {Status.ACCEPTED: "green", Status.CORRECTED: "cyan", Status.BLANK: "dim", Status.FAILED: "red"}
+
+
+class Summary:
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet
+        self._statuses: Counter[Status] = Counter()
+        self._bad_files = 0
+
+    def bad_file(self, error: InputError) -> None:
+        self._bad_files += 1
+        complain(str(error))
+
+    def follow(self, pages: Iterable[PageResult]) -> Iterator[PageResult]:
+        """Pass the pages on, with a line for each and a spinner while the next is awaited."""
+        progress = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.completed} pages read"),
+            TimeElapsedColumn(),
+            console=err,
+            transient=True,
+            redirect_stdout=False,
+        )
+        task, remaining = progress.add_task("", total=None), iter(pages)
+        while True:
+            with progress if err.is_terminal and not self._quiet else nullcontext():
+                page = next(remaining, None)
+            if page is None:
+                return
+            progress.advance(task)
+            self._statuses[page.status] += 1
+            if not self._quiet or page.status is Status.FAILED:
+                err.print(_describe(page))
+            yield page
+
+    def close(self, usage: Mapping[str, Usage]) -> None:
+        total = self._statuses.total()
+        if self._quiet or not total:
+            return
+        counts = ", ".join(f"{self._statuses[status]} {status}" for status in Status if self._statuses[status])
+        err.print(f"{total} page{'s' * (total != 1)}: {counts}")
+        if usage:
+            rows = (
+                (
+                    name,
+                    used.calls,
+                    used.cache_hits,
+                    token_count(used.input_tokens, used),
+                    token_count(used.output_tokens, used),
+                )
+                for name, used in usage.items()
+            )
+            err.print(_table(("reader", "calls", "cached", "tokens in", "tokens out"), rows))
+
+    @property
+    def exit_code(self) -> int:
+        if self._bad_files:
+            return InputError.exit_code
+        return PageError.exit_code if self._statuses[Status.FAILED] else 0
+
+
+def print_estimate(estimate: Estimate) -> None:
+    out.print(f"{estimate.pages} pages, of which {estimate.free_pages} are blank or damaged and cost nothing")
+    rows = ((name, estimate.min_calls[name], most, estimate.cached[name]) for name, most in estimate.max_calls.items())
+    out.print(_table(("reader", "calls at least", "at most", "cached"), rows))
+
+
+def _describe(page: PageResult) -> Text:
+    line = Text(f"{one_line(page.source)} page {page.index + 1}/{page.total_pages}: ")
+    line.append(page.status, STYLES.get(page.status, "yellow"))
+    if page.status not in (Status.BLANK, Status.FAILED):
+        line.append(f"  δ {figure(page.delta)}  confidence {figure(page.confidence)}")
+    doubtful = sorted((word for word in page.words if word.doubtful), key=lambda word: word.confidence or 0)
+    if doubtful:
+        line.append("\n  doubtful: ")
+        line.append(Text(", ").join(map(_with_alternative, doubtful[:MOST_WORDS_LISTED])))
+    if len(doubtful) > MOST_WORDS_LISTED:
+        line.append(f" and {len(doubtful) - MOST_WORDS_LISTED} more")
+    for problem in page.problems:
+        line.append(f"\n  {one_line(problem)}")
+    return line
+
+
+def _with_alternative(word: Word) -> Text:
+    other = next((f" or {one_line(seen.text)}" for seen in word.alternatives if seen.text), "")
+    return Text.assemble((one_line(word.text), DOUBT_STYLE), f" ({word.confidence:.2f}{',' * bool(other)}{other})")
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for position, title in enumerate(header):
+        table.add_column(title, justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(one_line(str(cell))) for cell in row))
+    return table

@@ -1,0 +1,105 @@
+"""`ce-ocr verify`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import ce_core
+from ce_core.cli import flags
+from ce_core.model.errors import ConfigurationError, InputError
+
+if TYPE_CHECKING:
+    from ce_core.pipeline.options import PipelineOptions
+
+
+def verify(
+    text: Annotated[Path, Argument(metavar="TEXT", help="The text to check: UTF-8, form feeds between pages.")],
+    scan: Annotated[str | None, Argument(metavar="[SCAN]", help="The PDF or image that it was read from.")] = None,
+    references: Annotated[
+        list[Path] | None,
+        Option("--reference", "-r", metavar="FILE", help="Another reading, in place of the scan; repeat it."),
+    ] = None,
+    models: flags.Models = None,
+    threshold: flags.Threshold = None,
+    profile: flags.ProfileFile = None,
+    format: flags.Format = None,
+    output: flags.Output = None,
+    pages: flags.Pages = None,
+    password: flags.Password = None,
+    tesseract: flags.Tesseract = None,
+    languages: flags.Languages = None,
+    metric: flags.Metric = "edit",
+    cache: flags.Cache = None,
+    no_cache: flags.NoCache = False,
+    timeout: flags.Timeout = 180,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Check another tool's OCR text, and mark its doubtful words ⟦like this⟧."""
+    from ce_core.cli.models import panel_of
+    from ce_core.cli.summary import Summary
+    from ce_core.cli.writer import Writer
+
+    if bool(scan) == bool(references):
+        raise ConfigurationError("give either the scan or --reference files to check the text against")
+    flags.check_output(output, inputs=[text, *(references or [])])
+    learned = ce_core.Profile.load(profile) if profile else None
+    options: PipelineOptions = {"threshold": threshold, "metric": metric, "profile": learned}
+    pipeline = None
+    if scan:
+        readers = panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout)
+        options |= {"cache": flags.cache_folder(cache, no_cache), "timeout": timeout}
+        pipeline = ce_core.Pipeline(readers, **options)
+        results = _against_scan(text, scan, pipeline, flags.page_indexes(pages), password)
+    else:
+        results = _against_references(text, references or [], options)
+    summary = Summary(quiet=quiet)
+    with Writer(output, format, brackets=True) as writer:
+        for page in summary.follow(results):
+            writer.write(page)
+    summary.close(pipeline.usage if pipeline else {})
+    raise Exit(summary.exit_code)
+
+
+def _against_scan(
+    path: Path, scan: str, pipeline: "ce_core.Pipeline", indexes: list[int] | None, password: str | None
+) -> "Iterator[ce_core.PageResult]":
+    from ce_core.pages.source import open_source
+
+    with open_source(scan, password=password) as document:
+        indexes = indexes or list(range(document.page_count))
+    texts = _pages_of(path)
+    if len(texts) != len(indexes):
+        advice = "put a form feed between its pages, or choose the scan's with --pages"
+        raise InputError(str(path), f"it has {len(texts)} page(s) for {len(indexes)} of {scan}; {advice}")
+    for index, text in zip(indexes, texts, strict=True):
+        yield pipeline.verify(text, scan, page=index, password=password)
+
+
+def _against_references(path: Path, files: list[Path], options: "PipelineOptions") -> "Iterator[ce_core.PageResult]":
+    from ce_core.pipeline.options import Settings
+    from ce_core.pipeline.verdict import verdict
+
+    settings, texts = Settings.of(options), _pages_of(path)
+    # A profile knows readers by name, so a reference is named by its file's stem where that tells it apart.
+    by_stem = len({file.stem for file in files}) == len(files)
+    references = {file.stem if by_stem else str(file): _pages_of(file) for file in files}
+    for name, theirs in references.items():
+        if len(theirs) != len(texts):
+            raise InputError(name, f"it has {len(theirs)} page(s) between form feeds, and {path} has {len(texts)}")
+    for index, text in enumerate(texts):
+        readings = {name: theirs[index] for name, theirs in references.items()}
+        found = verdict(settings.method.verify(text, readings), settings)
+        if not "".join([text, *readings.values()]).strip():
+            found = {"status": ce_core.Status.BLANK}
+        yield ce_core.PageResult(source=str(path), index=index, label=str(index + 1), total_pages=len(texts), **found)
+
+
+def _pages_of(path: Path) -> list[str]:
+    """Most tools end the last page with a form feed too."""
+    from ce_core.model.results import reading_text
+
+    with reading_text(path) as file:
+        *pages, last = file.read().split("\f")
+    return [page.rstrip("\n") for page in (pages if pages and not last.strip() else [*pages, last])]
