@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MODELS_BIN := .venv-models/bin
+EXTRAS := local,openai,llamaindex,heif,ray
+
+export ORT_DISABLE_TELEMETRY := 1
+export HF_HUB_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test lint test-install test-models
+
+demo: .venv/.demo
+	$(BIN)/ce-ocr read examples/scan.pdf
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Installs a built wheel and a git URL into fresh environments.
+test-install: .venv/.dev
+	$(BIN)/pytest -m install
+
+# Real vision and embedding models on the CPU: gigabytes of downloads, and many minutes.
+test-models: .venv-models/.models
+	$(MODELS_BIN)/pytest -m models -s tests/models
+
+.venv/.demo: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[local]"
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]" --group test --group lint
+	touch $@
+
+.venv-models/.models: pyproject.toml | $(MODELS_BIN)/pip
+	$(MODELS_BIN)/pip install --quiet --editable ".[local,openai,semantic]" --group models
+	touch $@
+
+# Dependency groups need pip 25.1.
+$(BIN)/pip $(MODELS_BIN)/pip: %/bin/pip:
+	$(PYTHON) -m venv $*
+	$*/bin/python -m pip install --quiet "pip>=25.1"
