@@ -6,6 +6,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ce_core.readers.local.networks import Floats, Pixels
 
@@ -31,6 +32,15 @@ class Box:
     def is_vertical(self) -> bool:
         return abs(math.sin(self.angle)) > abs(math.cos(self.angle))
 
+    @property
+    def is_long(self) -> bool:
+        """Whether it holds enough characters to show a direction."""
+        return self.length > 2.5 * self.height
+
+    def moved(self, along: float, below: float) -> Self:
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return replace(self, x=self.x + along * cos - below * sin, y=self.y + along * sin + below * cos)
+
     def reversed(self) -> Self:
         """The same strip, read from its other end."""
         return replace(self, angle=self.angle + math.pi, bend=-self.bend)
@@ -45,6 +55,10 @@ class Box:
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         along = (x - self.x) * cos + (y - self.y) * sin
         return along, (y - self.y) * cos - (x - self.x) * sin - self.bend * along**2
+
+    def contains(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
+        along, below = self.locate(x, y)
+        return (np.abs(along) <= self.length / 2) & (np.abs(below) <= self.height / 2)
 
     def crop(self, page: Pixels, width: int, height: int) -> Pixels:
         """The strip, straightened and scaled to the given size."""

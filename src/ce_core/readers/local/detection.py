@@ -1,7 +1,8 @@
-"""Finding lines of text with RapidOCR's detector."""
+"""Finding lines of text with RapidOCR's detector, which marks a thin core along the middle of each."""
 
 import math
 import threading
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from ce_core.readers.local.box import Box
 from ce_core.readers.local.networks import Floats, Network, Pixels
 
-_STRIDE = 32
-_TILE = 1536
-_OVERLAP = 64
-_BORDER = 16
-_TEXT = 0.3
-_LINE = 0.5
-_UNCLIP = 1.6
+LETTER_SIZE = 11  # in pixels: the smallest at which the detector keeps lines apart and sees punctuation
+_STRIDE = 32  # the network takes multiples of this
+_TILE, _OVERLAP = 1536, 64
+_BORDER = 16  # text that touches the edge is missed without one
+_CORE, _LINE = 0.3, 0.5  # the least probability of a core's pixel, and the least mean of a core
+_SMALLEST_CORE = 6
+_UNCLIP = 1.6  # undoes the shrinking of lines to cores that the network was trained with
+_SLANTED, _CURVED = 3, 20  # a core must be this many times longer than thick to show a slant, or a curve
 _ONE_AT_A_TIME = threading.Lock()  # the detector uses every core, and much memory
 
 
@@ -25,24 +27,35 @@ def detect(detector: Network, page: Pixels, scale: float) -> list[Box]:
     small = cv2.resize(page, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     paper = np.median(small[::4, ::4], axis=(0, 1)).tolist()
     below, right = (_BORDER + -(side + 2 * _BORDER) % _STRIDE for side in small.shape[:2])
-    framed = cv2.copyMakeBorder(small, _BORDER, below, _BORDER, right, cv2.BORDER_CONSTANT, value=paper)
-    heat = _heat(detector, np.asarray(framed))
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((heat > _TEXT).view(np.uint8))
+    framed = np.asarray(cv2.copyMakeBorder(small, _BORDER, below, _BORDER, right, cv2.BORDER_CONSTANT, value=paper))
+    heat = _heat(detector, framed)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(_cut_at_gutters((heat > _CORE).view(np.uint8), framed))
     boxes = []
     for label in range(1, count):
         left, top, width, height, area = stats[label]
         window = np.s_[top : top + height, left : left + width]
         core = labels[window] == label
-        if area >= 6 and heat[window][core].mean() >= _LINE:
+        if area >= _SMALLEST_CORE and heat[window][core].mean() >= _LINE:
             ys, xs = np.nonzero(core)
             x = (xs + left - _BORDER + 0.5) * page.shape[1] / size[0] - 0.5
             y = (ys + top - _BORDER + 0.5) * page.shape[0] / size[1] - 0.5
-            boxes.append(_box_around(x.astype(np.float32), y.astype(np.float32), 1 / scale))
-    return boxes
+            core_box = fit_box(x.astype(np.float32), y.astype(np.float32), 1 / scale)
+            margin = _UNCLIP * core_box.length * core_box.height / (core_box.length + core_box.height)
+            boxes.append(replace(core_box, length=core_box.length + margin, height=core_box.height + margin))
+    return _without_splinters(boxes)
+
+
+def _without_splinters(boxes: list[Box]) -> list[Box]:
+    """Drop the boxes whose middle lies in a much longer one, or their text would be read twice."""
+    x, y, length = np.array([(box.x, box.y, box.length) for box in boxes], np.float32).reshape(-1, 3).T
+    is_splinter = np.zeros(len(boxes), bool)
+    for box in boxes:
+        is_splinter |= replace(box, height=box.height / 2).contains(x, y) & (length < box.length / 2)
+    return [box for box, dropped in zip(boxes, is_splinter, strict=True) if not dropped]
 
 
 def _heat(detector: Network, image: Pixels) -> Floats:
-    """Each pixel's probability of lying in the core of a line. Tiles bound the memory on large pages."""
+    """Each pixel's probability of lying in a core. Tiles bound the memory on large pages."""
     heat = np.empty(image.shape[:2], np.float32)
     for top in range(0, image.shape[0], _TILE):
         for left in range(0, image.shape[1], _TILE):
@@ -53,21 +66,36 @@ def _heat(detector: Network, image: Pixels) -> Floats:
     return heat
 
 
-def _box_around(x: Floats, y: Floats, pixel: float) -> Box:
-    """The box of a line, from the points of its core."""
+def _cut_at_gutters(cores: Pixels, image: Pixels) -> Pixels:
+    """Part the odd core that jumps a narrow gutter: where it has no ink, and the lines above and below all break."""
+    density = cv2.blur(cores * 255, (1, 20 * LETTER_SIZE))
+    reach = np.ones((1, 3 * LETTER_SIZE), np.uint8)
+    left, right = (cv2.dilate(density, reach, anchor=(x, 0)) for x in (reach.size - 1, 0))
+    in_gutter = density < 0.4 * np.minimum(left, right)
+    # Contrast is taken down the page only, so that a rule between the columns does not count as ink.
+    contrast = cv2.morphologyEx(image[..., 1], cv2.MORPH_GRADIENT, np.ones((LETTER_SIZE, 1), np.uint8))
+    here, nearby = (cv2.dilate(contrast, np.ones((1, span * LETTER_SIZE), np.uint8)) for span in (1, 6))
+    return np.where(in_gutter & (here < nearby // 4), np.uint8(0), cores)
+
+
+def fit_box(x: Floats, y: Floats, pixel: float) -> Box:
+    """The strip that most of these points fill. A drop capital or a blot on the line does not widen it."""
     (across, mixed), (_, down) = np.cov(x, y)
-    angle = math.atan2(2 * mixed, across - down) / 2
-    axis = Box(float(x.mean()), float(y.mean()), 0, 0, angle)
+    axis = Box(float(x.mean()), float(y.mean()), 0, 0, math.atan2(2 * mixed, across - down) / 2)
     along, below = axis.locate(x, y)
-    if along.std() < 2.5 * below.std():
-        axis = Box(axis.x, axis.y, 0, 0, 0.0)
+    if along.std() < _SLANTED * below.std():
+        axis = replace(axis, angle=0.0)
         along, below = axis.locate(x, y)
-    bend = float(np.polyfit(along, below, 2)[0]) if along.std() > 10 * below.std() else 0.0
-    below = below - bend * along**2
-    low, high = np.percentile(below, [1, 99]).tolist()
-    length, height = float(np.ptp(along)) + pixel, high - low + pixel
-    margin = _UNCLIP * length * height / (length + height)
-    forward, downward = float(along.min() + along.max()) / 2, (low + high) / 2
-    cos, sin = math.cos(axis.angle), math.sin(axis.angle)
-    middle = axis.x + forward * cos - downward * sin, axis.y + forward * sin + downward * cos
-    return Box(*middle, length + margin, height + margin, axis.angle, bend)
+    start, length = float(along.min()), float(np.ptp(along)) + pixel
+    slices = ((along - start) / (2 * pixel)).astype(int)
+    tops, bottoms = np.full(slices.max() + 1, np.inf), np.full(slices.max() + 1, -np.inf)
+    np.minimum.at(tops, slices, below)
+    np.maximum.at(bottoms, slices, below)
+    thickness = bottoms - tops + pixel
+    height = float(np.median(thickness[thickness > 0]))
+    plain = np.flatnonzero((thickness > 0) & (thickness <= 1.3 * height))
+    degree = min(int(length > _SLANTED * height) + int(length > _CURVED * height), len(plain) - 1)
+    path = np.polyfit((plain + 0.5) * 2 * pixel - length / 2, (tops[plain] + bottoms[plain]) / 2, degree)
+    bend, slope, drop = np.pad(path, (2 - degree, 0)).tolist()
+    middle = axis.moved(start + (length - pixel) / 2, drop)
+    return Box(middle.x, middle.y, length, height + pixel, axis.angle + math.atan(slope), bend)

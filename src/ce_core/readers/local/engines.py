@@ -1,45 +1,100 @@
-"""The readers of the local panel."""
+"""The engines of the local panel, and the reader that shows one of them one view of a page."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
-from ce_core.model.reading import Reading
+from ce_core.model.reading import Outcome, Reading
 from ce_core.pages.image import PageImage
 from ce_core.readers.local import networks, tesseract
-from ce_core.readers.local.layout import layout_of
-from ce_core.readers.local.recognition import Recogniser, View
+from ce_core.readers.local.languages import foreign_letters
+from ce_core.readers.local.layout import Layout, Surveyor
+from ce_core.readers.local.recognition import Recogniser
 from ce_core.readers.local.transcript import assemble
+from ce_core.readers.local.view import Piece, View
 
-VIEWS = (View(0.8), View(0.65, 1.1, grey=True), View(0.7, 0.9, grey=True))
+_SURE = 0.8
+_FOREIGN_PAGE = 0.2  # the share of letters in other scripts at which an engine stands aside
+
+
+class Engine(Protocol):
+    @property
+    def scripts(self) -> frozenset[str] | None:
+        """The scripts that it can write, if we know them."""
+
+    @property
+    def views(self) -> tuple[View, ...]: ...
+
+    def read(self, layout: Layout, view: View) -> list[list[Piece]]:
+        """What it reads in each of the layout's boxes."""
 
 
 @dataclass(frozen=True)
-class RapidReader:
+class RapidOCR:
+    surveyor: Surveyor
+    scripts: frozenset[str]
+    views: ClassVar = (
+        View(stretch=0.8),
+        View(stretch=0.7, margin=0.9, grey=True),
+        View(stretch=0.7, margin=1.1, grey=True),
+    )
+
+    def read(self, layout: Layout, view: View) -> list[list[Piece]]:
+        recogniser = Recogniser(self.surveyor.recogniser)
+        return networks.on_all_cores(lambda box: recogniser.read(layout.page, box, view), layout.boxes)
+
+
+@dataclass(frozen=True)
+class Tesseract:
+    languages: tuple[str, ...]
+    scripts: frozenset[str] | None
+    views: ClassVar = (
+        View(height=56, margin=1.1, grey=True),
+        View(height=40, stretch=1.1, grey=True),
+        View(height=72, stretch=0.9, margin=1.2, grey=True),
+    )
+
+    def read(self, layout: Layout, view: View) -> list[list[Piece]]:
+        return tesseract.read_lines([view.crop(layout.page, box) for box in layout.boxes], self.languages)
+
+
+@dataclass(frozen=True)
+class LocalReader:
+    """One engine reading one view of every line.
+
+    Attributes:
+        witness: The panel's other engine, if it knows scripts that this one does not. An engine that is shown
+            such a script answers with look-alikes from its own, which must not outvote the right letters.
+    """
+
     name: str
+    identity: str
+    surveyor: Surveyor
+    engine: Engine
     view: View
-    detector: Path
-    recogniser: Path
+    witness: Engine | None = None
     local: ClassVar[bool] = True
-    identity: ClassVar[None] = None
 
     def read(self, image: PageImage, prompt: str) -> Reading:
-        layout = layout_of(image, self.detector, self.recogniser)
-        recogniser = Recogniser(self.recogniser)
-        return assemble(
-            layout, networks.on_all_cores(lambda box: recogniser.read(layout.page, box, self.view), layout.boxes)
-        )
+        foreign = self._foreign_lines(image)
+        if foreign is None:
+            return Reading(outcome=Outcome.SKIPPED, reason="the page is in a script that it can't read")
+        lines = [
+            [piece._replace(probability=0) for piece in line] if at in foreign else line
+            for at, line in enumerate(self._lines(image, self.engine, self.view))
+        ]
+        return assemble(self.surveyor.layout(image), lines)
 
+    def _lines(self, image: PageImage, engine: Engine, view: View) -> list[list[Piece]]:
+        return image.once((self.surveyor, engine, view), lambda: engine.read(self.surveyor.layout(image), view))
 
-@dataclass(frozen=True)
-class TesseractReader:
-    name: str
-    detector: Path
-    recogniser: Path
-    local: ClassVar[bool] = True
-    identity: ClassVar[None] = None
+    def _foreign_lines(self, image: PageImage) -> set[int] | None:
+        """The lines in which the witness is sure of another script; None if that goes for the page as a whole."""
+        if not (self.witness and (scripts := self.engine.scripts)):
+            return set()
+        lines = self._lines(image, self.witness, self.witness.views[0])
+        texts = ["".join(piece.text for piece in line if piece.probability >= _SURE) for line in lines]
 
-    def read(self, image: PageImage, prompt: str) -> Reading:
-        layout = layout_of(image, self.detector, self.recogniser)
-        strips = [View(margin=1.1, grey=True).crop(layout.page, box, 56) for box in layout.boxes]
-        return assemble(layout, tesseract.read_lines(strips, "eng"))
+        def is_foreign(text: str) -> bool:
+            return foreign_letters(text, scripts) > _FOREIGN_PAGE * sum(map(str.isalpha, text))
+
+        return None if is_foreign("".join(texts)) else {at for at, text in enumerate(texts) if is_foreign(text)}

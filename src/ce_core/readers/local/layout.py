@@ -1,26 +1,34 @@
-"""What all local readers share about a page: where its lines are, which way up, and in what order."""
+"""What all local readers share about a page: which way up it is, where its lines are, and in what order."""
 
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 from ce_core.pages.image import PageImage
 from ce_core.readers.local import networks
 from ce_core.readers.local.box import Box
-from ce_core.readers.local.detection import detect
+from ce_core.readers.local.detection import LETTER_SIZE, detect
 from ce_core.readers.local.marks import Marks, find_marks
-from ce_core.readers.local.networks import Pixels
+from ce_core.readers.local.networks import Network, Pixels
 from ce_core.readers.local.order import Paragraph, arrange
-from ce_core.readers.local.recognition import Recogniser, View
+from ce_core.readers.local.orientation import quarter_turns, reads_backwards, tilt_of
+from ce_core.readers.local.recognition import Recogniser
+from ce_core.readers.local.strays import missed_lines, possible_words
 
-_LETTER_SIZE = 11
-_MOST_PIXELS = 12_000_000
+# Pixels shown to the detector, whose time grows with them.
+_FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS = 500_000, 2_000_000, 16_000_000
+_MOST_ENLARGEMENT = 2
+_THIN_LINE = 1.6 * LETTER_SIZE
+_LEGIBLE = 0.8
 
 
 @dataclass(frozen=True)
 class Layout:
+    """An upright page, its lines in reading order, and its ink."""
+
     page: Pixels
     paragraphs: list[Paragraph]
     marks: Marks
@@ -30,43 +38,67 @@ class Layout:
         return [box for paragraph in self.paragraphs for row in paragraph for box in row]
 
 
-def layout_of(image: PageImage, detector: Path, recogniser: Path) -> Layout:
-    return image.once(
-        (Layout, recogniser), lambda: _analyse(np.asarray(image.pixels), detector, Recogniser(recogniser))
-    )
+@dataclass(frozen=True)
+class Surveyor:
+    """Finds a page's layout, once for all the readers that hold an equal surveyor."""
+
+    detector: Path
+    recogniser: Path
+    right_to_left: bool = False
+
+    def layout(self, image: PageImage) -> Layout:
+        return image.once(self, lambda: self._survey(np.asarray(image.pixels)))
+
+    def _survey(self, page: Pixels) -> Layout:
+        detector, recogniser = networks.load(self.detector, threads=networks.CORES), Recogniser(self.recogniser)
+        marks = find_marks(page)
+        boxes, scale = _find_lines(detector, page, marks)
+        if turns := quarter_turns(page, boxes, recogniser):
+            page = np.ascontiguousarray(np.rot90(page, turns))
+            marks, boxes = find_marks(page), detect(detector, page, scale)
+        tilt = tilt_of(boxes)
+        boxes = [_directed(box, tilt, page, recogniser) for box in boxes]
+        boxes = _without_blots(boxes, page, recogniser)
+        boxes += missed_lines(marks, boxes, tilt)
+        boxes += _legible(possible_words(marks, boxes, tilt), page, recogniser)
+        return Layout(page, arrange(boxes, tilt, right_to_left=self.right_to_left), marks)
 
 
-def _analyse(page: Pixels, detector: Path, recogniser: Recogniser) -> Layout:
-    network = networks.load(detector, threads=networks.CORES)
-    marks = find_marks(page)
-    area = page.shape[0] * page.shape[1]
-    scale = min(_LETTER_SIZE / marks.letter_size if len(marks) else 1, 2, math.sqrt(_MOST_PIXELS / area))
-    boxes = detect(network, page, scale)
-    turns = _quarter_turns(page, boxes, recogniser)
-    if turns:
-        page = np.ascontiguousarray(np.rot90(page, turns))
-        marks, boxes = find_marks(page), detect(network, page, scale)
-    level = [box for box in boxes if not box.is_vertical and box.length > 4 * box.height]
-    tilt = float(np.median([box.angle for box in level])) if level else 0.0
-    boxes = [replace(box, angle=tilt) if box.length < 3 * box.height and not box.is_vertical else box for box in boxes]
-    boxes = [
-        max(box, box.reversed(), key=lambda b: _legibility(page, [b], recogniser)) if box.is_vertical else box
-        for box in boxes
-    ]
-    return Layout(page, arrange(boxes, tilt), marks)
+def _find_lines(detector: Network, page: Pixels, marks: Marks) -> tuple[list[Box], float]:
+    """Detect at the scale that suits the print, and return that too.
+
+    The grain of a photograph passes for tiny print, so a costly scale is used only once a cheap one has proved coarse.
+    """
+    fewest, usual, most = (math.sqrt(n / page[..., 0].size) for n in (_FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS))
+    wanted = max(LETTER_SIZE / marks.letter_size, min(fewest, 1))
+    scale = min(wanted, usual, _MOST_ENLARGEMENT)
+    boxes = detect(detector, page, scale)
+    finer = min(wanted, most, _MOST_ENLARGEMENT)
+    if finer > 1.2 * scale and median([box.height for box in boxes] or [0]) * scale < _THIN_LINE:
+        return detect(detector, page, finer), finer
+    return boxes, scale
 
 
-def _quarter_turns(page: Pixels, boxes: list[Box], recogniser: Recogniser) -> int:
-    sideways = sum(box.length * (1 if box.is_vertical else -1) for box in boxes if box.length > 2 * box.height) > 0
-    lines = sorted((box for box in boxes if box.is_vertical == sideways), key=lambda box: -box.length / box.height)[:4]
-    lines = [replace(box, length=min(box.length, 8 * box.height)) for box in lines]
-    lines = [box.reversed() if sideways and box.angle < 0 else box for box in lines]
-    flipped = _legibility(page, [box.reversed() for box in lines], recogniser) > 1.1 * _legibility(
-        page, lines, recogniser
-    )
-    return sideways + 2 * flipped
+def _directed(box: Box, tilt: float, page: Pixels, recogniser: Recogniser) -> Box:
+    """A short box is too short to show its own slant, and a vertical one may run up or down."""
+    if box.is_vertical and box.is_long:
+        return box.reversed() if reads_backwards(page, [box], recogniser) else box
+    if box.is_vertical:  # a lone 1 or I
+        return Box(box.x, box.y, max(box.height, box.length / 2), box.length, tilt)
+    return box if box.is_long else replace(box, angle=tilt)
 
 
-def _legibility(page: Pixels, boxes: list[Box], recogniser: Recogniser) -> float:
-    lines = networks.on_all_cores(lambda box: recogniser.read(page, box, View(stretch=0.8)), boxes)
-    return sum(piece.probability**4 for line in lines for piece in line if not piece.text.isspace())
+def _without_blots(boxes: list[Box], page: Pixels, recogniser: Recogniser) -> list[Box]:
+    """Drop small illegible boxes that stand alone. One in a row of text stays: it may be a smudged amount."""
+
+    def has_company(box: Box) -> bool:
+        return any(other is not box and abs(other.y - box.y) < min(box.height, other.height) / 2 for other in boxes)
+
+    suspects = [box for box in boxes if box.is_vertical or not (box.is_long or has_company(box))]
+    blots = set(suspects) - set(_legible(suspects, page, recogniser))
+    return [box for box in boxes if box not in blots]
+
+
+def _legible(boxes: list[Box], page: Pixels, recogniser: Recogniser) -> list[Box]:
+    scores = networks.on_all_cores(lambda box: recogniser.legibility(page, box), boxes)
+    return [box for box, score in zip(boxes, scores, strict=True) if score >= _LEGIBLE]

@@ -12,7 +12,7 @@ from ce_core.readers.local.networks import Floats, Pixels
 
 _MEASURED_PIXELS = 9_000_000
 _FAINTEST_INK = 24
-_SMALLEST_LETTER = 5
+_SMALLEST_MARK, _SMALLEST_LETTER, _USUAL_LETTER = 2, 5, 20
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,18 @@ class Marks:
     def letter_size(self) -> float:
         """The size of a typical letter. Marks count by their size, so that specks don't decide it."""
         sizes = np.sort(np.minimum(np.maximum(self.width, self.height), 1.5 * np.minimum(self.width, self.height)))
+        sizes = sizes[sizes >= _SMALLEST_LETTER]
         weight = np.cumsum(sizes)
-        return float(sizes[np.searchsorted(weight, weight[-1] / 2)])
+        return float(sizes[np.searchsorted(weight, weight[-1] / 2)]) if len(sizes) else _USUAL_LETTER
 
-    def inside(self, box: Box) -> NDArray[np.bool_]:
-        along, below = box.locate(self.x, self.y)
-        return (np.abs(along) <= box.length / 2) & (np.abs(below) <= box.height / 2)
+    def inside(self, box: Box) -> "Marks":
+        return self[box.contains(self.x, self.y)]
+
+    def outside(self, boxes: list[Box]) -> "Marks":
+        covered = np.zeros(len(self), bool)
+        for box in boxes:
+            covered |= box.contains(self.x, self.y)
+        return self[~covered]
 
 
 def find_marks(page: Pixels) -> Marks:
@@ -56,5 +62,8 @@ def find_marks(page: Pixels) -> Marks:
     ink = (depth >= _FAINTEST_INK) & (depth > cv2.dilate(depth, window) // 2)
     left, top, width, height, area = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:].T.astype(np.float32)
     longer, shorter = np.maximum(width, height), np.minimum(width, height)
+    is_speck, is_frame = longer < _SMALLEST_MARK, area < 0.12 * width * height
+    is_rule = (longer > 12 * shorter) & ((height > width) | (height < 2 * _SMALLEST_LETTER))
+    is_rim = (np.minimum(left, top) == 0) | (left + width == grey.shape[1]) | (top + height == grey.shape[0])
     marks = Marks((left + width / 2) / scale, (top + height / 2) / scale, width / scale, height / scale)
-    return marks[(longer >= _SMALLEST_LETTER) & (longer < 12 * shorter) & (area > 0.12 * width * height)]
+    return marks[~is_speck & ~is_rule & ~is_frame & ~is_rim]

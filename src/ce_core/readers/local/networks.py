@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,9 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the runtime starts
+import onnxruntime
 
 Pixels: TypeAlias = NDArray[np.uint8]
 Floats: TypeAlias = NDArray[np.float32]
@@ -24,9 +27,6 @@ class Network:
     """A model that takes one RGB image. It may be called from several threads."""
 
     def __init__(self, path: Path, threads: int) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the runtime starts
-        import onnxruntime
-
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -34,7 +34,8 @@ class Network:
         options.enable_mem_pattern = False  # no two inputs have the same shape
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        characters = self._session.get_modelmeta().custom_metadata_map.get("character", "")
+        self.alphabet: list[str] = ["", *characters.splitlines(), " "]  # a recogniser's classes
 
     def __call__(self, rgb: Pixels) -> Floats:
         planes = np.ascontiguousarray(rgb.transpose(2, 0, 1)[::-1], dtype=np.float32)  # trained on BGR in [-1, 1]
@@ -52,11 +53,12 @@ def load(path: Path, *, threads: int = 1) -> Network:
         return _network(path, threads)
 
 
-def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Map over the threads that all readers and pages share. Lines side by side beat threads within a line."""
     with _LOADING:
         pool = _pool(os.getpid())
-    return list(pool.map(work, items))
+    batch = 8 * CORES  # what is queued still runs after Ctrl-C, so queue little
+    return [result for at in range(0, len(items), batch) for result in pool.map(work, items[at : at + batch])]
 
 
 @cache

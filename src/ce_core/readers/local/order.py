@@ -12,8 +12,10 @@ from ce_core.readers.local.box import Box
 Row: TypeAlias = list[Box]
 Paragraph: TypeAlias = list[Row]
 
-_PROSE_LENGTH = 7
+_PROSE_LENGTH = 6.5
 _COLUMN_LINES = 4
+_CLEAR = 2.5
+_MARGINS = 0.5
 
 
 class _Line(NamedTuple):
@@ -33,7 +35,7 @@ class _Line(NamedTuple):
         return abs(self.y - other.y) < (self.height + other.height) / 2
 
 
-def arrange(boxes: list[Box], tilt: float) -> list[Paragraph]:
+def arrange(boxes: list[Box], tilt: float, *, right_to_left: bool = False) -> list[Paragraph]:
     """Order the boxes of a page whose writing runs at the angle `tilt`."""
     lines, aside = [], []
     for box in boxes:
@@ -41,7 +43,9 @@ def arrange(boxes: list[Box], tilt: float) -> list[Paragraph]:
         if level.is_vertical:
             aside.append([[box]])
         else:
-            lines.append(_Line(level.x - level.length / 2, level.x + level.length / 2, level.y, level.height, box))
+            x = -level.x if right_to_left else level.x
+            half = max(level.length / 4, (level.length - _MARGINS * level.height) / 2)
+            lines.append(_Line(x - half, x + half, level.y, level.height, box))
     return [paragraph for block in _blocks(lines) for paragraph in _paragraphs(_rows(block))] + aside
 
 
@@ -56,8 +60,13 @@ def _blocks(lines: list[_Line]) -> list[list[_Line]]:
             left = [line for line in lines[start:end] if line.right <= x]
             right = [line for line in lines[start:end] if line.left >= x]
             if len(left) + len(right) > best and _are_columns(left, right):
-                insets = [line for line in lines[start:end] if line.left < x < line.right]
-                best, parts = len(left) + len(right), [lines[:start], left, right, insets, lines[end:]]
+                best, insets = len(left) + len(right), []
+                for line in lines[start:end]:
+                    if line.left < x < line.right:  # one that only leans into the gutter belongs to its column
+                        (
+                            left if line.right - x < line.height else right if x - line.left < line.height else insets
+                        ).append(line)
+                parts = [lines[:start], left, right, insets, lines[end:]]
     return [block for part in parts for block in _blocks(part)] if parts else [lines]
 
 
@@ -79,7 +88,19 @@ def _open_stretches(lines: list[_Line], x: float) -> list[tuple[int, int]]:
         return any(other.right <= x for other in beside) and any(other.left >= x for other in beside)
 
     walls = [at for at, line in enumerate(lines) if line.left < x < line.right and not is_inset(line)]
-    return [(above + 1, below) for above, below in pairwise([-1, *walls, len(lines)]) if below - above > _COLUMN_LINES]
+    stretches = [(above + 1, below) for above, below in pairwise([-1, *walls, len(lines)])]
+    return [
+        (start + _set_apart(lines[start:end]), end - _set_apart(lines[start:end][::-1]))
+        for start, end in stretches
+        if end - start >= _COLUMN_LINES
+    ]
+
+
+def _set_apart(lines: list[_Line]) -> int:
+    """How many of the first lines form a running head or foot: one row, well clear of the rest."""
+    count = sum(line.is_beside(lines[0]) for line in lines)
+    is_clear = count < len(lines) and abs(lines[count].y - lines[0].y) > _CLEAR * lines[count].height
+    return count if is_clear else 0
 
 
 def _are_columns(left: list[_Line], right: list[_Line]) -> bool:

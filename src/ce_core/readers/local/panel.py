@@ -1,26 +1,26 @@
 """The default panel."""
 
-import shutil
+import os
 from collections.abc import Sequence
-from pathlib import Path
 
-from ce_core.model.errors import ConfigurationError, needs_extra
+from ce_core.model.errors import needs_extra
 from ce_core.readers.protocol import Reader
 
 
-def local_readers(*, tesseract: bool | None = None, languages: Sequence[str] | None = None) -> list[Reader]:
-    """RapidOCR over differing views of each line, and Tesseract if it is installed."""
-    with needs_extra("local"):
-        import rapidocr
+def local_readers(
+    *,
+    tesseract: bool | None = None,
+    languages: str | Sequence[str] | None = None,
+    model_folder: str | os.PathLike[str] | None = None,
+) -> list[Reader]:
+    """Readers that need no key, GPU or network: RapidOCR over differing views of each line, and Tesseract.
 
-        from ce_core.readers.local.engines import VIEWS, RapidReader, TesseractReader
-    folder = Path(rapidocr.__file__).parent / "models"
-    models = folder / "PP-OCRv6_det_small.onnx", folder / "PP-OCRv6_rec_small.onnx"
-    readers: list[Reader] = [
-        RapidReader("rapidocr" + (f"#{at + 1}" if at else ""), view, *models) for at, view in enumerate(VIEWS)
-    ]
-    if tesseract and not shutil.which("tesseract"):
-        raise ConfigurationError("the tesseract program is not installed")
-    if tesseract is not False and shutil.which("tesseract"):
-        readers.append(TesseractReader("tesseract", *models))
-    return readers
+    Args:
+        tesseract: True requires the Tesseract program, False leaves it out, and None uses it if it is installed.
+        languages: As Tesseract's codes ("fra", "chi_sim") or two-letter ones, the main language first.
+            By default Tesseract reads English; RapidOCR always reads Latin script, Chinese and Japanese.
+        model_folder: Where RapidOCR's recognisers for other scripts are, if not among its own models.
+    """
+    with needs_extra("local"):
+        from ce_core.readers.local.lineup import line_up  # the engines take a while to import
+    return line_up(tesseract, languages, model_folder)

@@ -1,53 +1,64 @@
-"""Reading lines with the Tesseract program."""
+"""Reading lines with the Tesseract program. Its Python bindings can't be imported in a thread, and a crash ends only it."""
 
 import io
 import os
+import shutil
 import subprocess
+from collections.abc import Sequence
 
 import numpy as np
+import regex
 from PIL import Image
 
 from ce_core.readers.local.networks import Pixels
-from ce_core.readers.local.recognition import Piece
+from ce_core.readers.local.view import Piece
 
 _BORDER = 10
+_LINES_PER_RUN = 200
+_TIMEOUT = 600
+_ONE_LINE_EACH = ["--psm", "7", "--dpi", "300", "-c", "tessedit_create_tsv=1", "-c", "tessedit_do_invert=0"]
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}，。、：；！？]{2}")
 
 
-def read_lines(strips: list[Pixels], languages: str, psm: str = "7") -> list[list[Piece]]:
+def installed_languages() -> set[str] | None:
+    """None if there is no Tesseract."""
+    return set(_run(["--list-langs"]).splitlines()[1:]) if shutil.which("tesseract") else None
+
+
+def version() -> str:
+    return _run(["--version"]).partition("\n")[0].strip()
+
+
+def read_lines(strips: list[Pixels], languages: Sequence[str]) -> list[list[Piece]]:
+    """The words of each strip. The strips go in as the pages of one TIFF, since starting the program is slow."""
     lines: list[list[Piece]] = [[] for _ in strips]
-    if not strips:
-        return lines
-    first, *rest = (_framed(strip[..., 0]) for strip in strips)
-    tiff = io.BytesIO()
-    first.save(tiff, "TIFF", save_all=True, append_images=rest)
-    command = [
-        "tesseract",
-        "-",
-        "-",
-        "-l",
-        languages,
-        "--psm",
-        psm,
-        "--dpi",
-        "300",
-        "-c",
-        "tessedit_create_tsv=1",
-        "-c",
-        "tessedit_do_invert=0",
-    ]
-    done = subprocess.run(
-        command, input=tiff.getvalue(), capture_output=True, check=True, env=os.environ | {"OMP_THREAD_LIMIT": "1"}
-    )
-    for row in done.stdout.decode().splitlines()[1:]:
-        _, page, *_, left, _, width, _, confidence, word = row.split("\t")
-        if word.strip():
-            at = int(page) - 1
-            start, end = ((x - _BORDER) / strips[at].shape[1] for x in (int(left), int(left) + int(width)))
-            lines[at] += [Piece(word.strip(), float(confidence) / 100, start, end), Piece(" ", 1, end, end)]
+    for offset in range(0, len(strips), _LINES_PER_RUN):
+        first, *rest = (_framed(strip[..., 0]) for strip in strips[offset : offset + _LINES_PER_RUN])
+        tiff = io.BytesIO()
+        first.save(tiff, "TIFF", save_all=True, append_images=rest)
+        table = _run(["-", "-", "-l", "+".join(languages), *_ONE_LINE_EACH], tiff.getvalue())
+        for row in table.splitlines()[1:]:
+            _, page, *_, left, _, width, _, confidence, word = row.split("\t")
+            if word := word.strip():
+                at = offset + int(page) - 1
+                start, end = ((x - _BORDER) / strips[at].shape[1] for x in (int(left), int(left) + int(width)))
+                if lines[at] and not _UNSPACED.match(lines[at][-1].text[-1] + word[0]):
+                    lines[at].append(Piece(" ", 1, start, start))
+                lines[at].append(Piece(word, max(0, float(confidence)) / 100, start, end))
     return lines
 
 
 def _framed(grey: Pixels) -> Image.Image:
+    """Dark on light, with a margin of paper. Most of a strip is paper, so its median lies on that side of the mean."""
     if np.median(grey) < grey.mean():
         grey = 255 - grey
     return Image.fromarray(np.pad(grey, _BORDER, constant_values=int(np.percentile(grey, 70))))
+
+
+def _run(arguments: list[str], data: bytes = b"") -> str:
+    one_thread = os.environ | {"OMP_THREAD_LIMIT": "1"}  # its threads spin, and the other readers need the cores
+    done = subprocess.run(["tesseract", *arguments], input=data, capture_output=True, env=one_thread, timeout=_TIMEOUT)
+    if done.returncode:
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise RuntimeError(f"tesseract ended with status {done.returncode}: {last_words}")
+    return done.stdout.decode(errors="replace")

@@ -1,33 +1,66 @@
-"""An engine's lines as one `Reading`."""
+"""What an engine read in each line, as one `Reading`, checked against the ink."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from ce_core.model.reading import Outcome, Reading, Span, Usage
+from ce_core.readers.local.box import Box
 from ce_core.readers.local.layout import Layout
-from ce_core.readers.local.recognition import Piece
+from ce_core.readers.local.marks import Marks
+from ce_core.readers.local.view import Piece
+
+FREE_CALL = Usage.of_call(0, 0)
+ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
+# In line heights.
+_LETTER_HEIGHTS = (0.3, 1.2)  # lower marks are dots, leaders and rules
+_REACH = 0.5  # how far from its ink an engine may place a character
+_SHORTEST_HOLE = 1.0
 
 
 def assemble(layout: Layout, lines: Sequence[list[Piece]]) -> Reading:
-    """Join what was read in each of `layout.boxes`: a row a line, and a blank line between paragraphs."""
-    text, spans, remaining = "", [], iter(lines)
+    """Join the pieces read in each of `layout.boxes`: a row a line, and a blank line between paragraphs."""
+    checked = {box: _checked(box, pieces, layout.marks) for box, pieces in zip(layout.boxes, lines, strict=True)}
+    text, spans = "", []
     for paragraph in layout.paragraphs:
         gap = "\n\n"
         for row in paragraph:
-            for _ in row:
-                for piece in next(remaining):
-                    if piece.text.isspace():
-                        gap = gap or " "
-                        continue
-                    text += (gap if text else "") + piece.text
-                    spans.append(Span(len(text) - len(piece.text), len(text), round(piece.probability, 3)))
-                    gap = ""
-                gap = gap or " "
+            for piece in (piece for box in row for piece in [*checked[box][0], Piece(" ", 1, 0, 0)]):
+                if piece.text.isspace():
+                    gap = gap or " "
+                    continue
+                text += (gap if text else "") + piece.text
+                spans.append(Span(len(text) - len(piece.text), len(text), round(piece.probability, 3)))
+                gap = ""
             gap = gap.strip(" ") or "\n"
-    return Reading(
-        text,
-        outcome=Outcome.COMPLETE if text else Outcome.EMPTY,
-        usage=Usage.of_call(),
-        probabilities=tuple(spans),
-    )
+    ink, unread = (sum(line[part] for line in checked.values()) for part in (1, 2))
+    coverage = round(1 - unread / ink, 3) if ink else None
+    if not text.replace(ILLEGIBLE, "").strip():
+        return Reading(outcome=Outcome.EMPTY, reason="no legible text", usage=FREE_CALL, coverage=coverage)
+    return Reading(text, usage=FREE_CALL, probabilities=tuple(spans), coverage=coverage)
+
+
+def _checked(box: Box, pieces: list[Piece], marks: Marks) -> tuple[list[Piece], float, float]:
+    """The line's pieces with a sign wherever ink was skipped, the length of its ink, and the length skipped.
+
+    Engines pass over what they can't make out, and are sure of the rest. Left at that, all would agree.
+    """
+    low, high = (share * box.height for share in _LETTER_HEIGHTS)
+    marks = marks.inside(box)
+    letters = marks[(marks.height > low) & (marks.height < high)]
+    middles = box.locate(letters.x, letters.y)[0] + box.length / 2
+    ink = np.zeros(int(box.length) + 1, bool)
+    for middle, width in zip(middles.tolist(), letters.width.tolist(), strict=True):
+        ink[max(0, int(middle - width / 2)) : int(middle + width / 2)] = True
+    read = sorted((piece for piece in pieces if not piece.text.isspace()), key=lambda piece: piece.start)
+    pieces, unread, reach = list(pieces), 0, _REACH * box.height
+    for before, after in pairwise([None, *read, None]):
+        start = before.end * box.length + reach if before else 0
+        end = after.start * box.length - reach if after else box.length
+        skipped = int(ink[int(start) : max(0, int(end))].sum())
+        if skipped > _SHORTEST_HOLE * box.height:
+            at = pieces.index(after) if after else len(pieces)
+            pieces[at:at] = [Piece(text, 0, 0, 0) for text in (" ", ILLEGIBLE, " ")]
+            unread += skipped
+    return pieces, float(ink.sum()), unread
