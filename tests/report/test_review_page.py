@@ -138,7 +138,8 @@ def test_text_and_names_stay_text(visit, tmp_path):
     tab = visit(tmp_path / "report.html")
     expect(tab.locator("#scan p")).to_contain_text("could not be opened")
     assert tab.text_content("#text") == f"{hostile} one"
-    assert hostile in tab.text_content("#title")
+    assert tab.get_attribute("#title span", "title") == hostile
+    assert "<img src=x" in tab.text_content("#title")
     assert hostile in tab.text_content("#readers")
     expect(tab.locator("img")).to_have_count(1)
 

@@ -74,9 +74,11 @@ class Resilient(Wrapper):
         return Reading(outcome=Outcome.FILTERED if fault.kind is Kind.BLOCKED else Outcome.FAILED, reason=fault.reason)
 
     def _usage(self, result: Reading | Fault) -> Usage:
-        if isinstance(result, Reading) and (result.usage != Usage() or result.outcome is Outcome.SKIPPED):
-            return result.usage
-        return Usage(calls=1) if self._traits.local else Usage.of_call()
+        if isinstance(result, Reading) and result.outcome is Outcome.SKIPPED:
+            return Usage()
+        if self._traits.local:
+            return Usage(calls=1)  # an engine has no tokens to report
+        return result.usage if isinstance(result, Reading) and result.usage.calls else Usage.of_call()
 
 
 def _is_worth_retrying(result: Reading | Fault) -> bool:

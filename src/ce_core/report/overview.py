@@ -10,6 +10,7 @@ from ce_core.model.page import PageResult, Status
 from ce_core.model.reading import Outcome, Usage
 
 BARS = 40
+AXIS_ENDS = (0.02, 0.04, 0.08, 0.2, 0.4, 0.8)  # their quarters are round
 
 
 @dataclass
@@ -55,5 +56,6 @@ class Overview:
 
     @property
     def histogram(self) -> Histogram:
-        top = min(1.0, max(0.02, *self.deltas, *(1.5 * theta for theta in self.thresholds), 0))
+        needed = max([*self.deltas, *(1.25 * theta for theta in self.thresholds)])
+        top = next((top for top in AXIS_ENDS if top >= needed), 1.0)
         return Histogram(np.histogram(self.deltas, BARS, (0, top))[0].tolist(), top)

@@ -59,6 +59,7 @@ async function download() {
 
 // The list and the page in view.
 
+const heading = (page) => `${page.source.split(/[\\/]/).at(-1)}, page ${page.number}`;
 const standing = (page) => [
   element("span", { className: `status ${page.status}` }, page.status),
   ` · δ ${page.delta} · ${page.doubtful} doubtful`,
@@ -66,8 +67,8 @@ const standing = (page) => [
 const rows = pages.map((page, position) =>
   element(
     "button",
-    { onclick: () => show(position) },
-    `${page.source}, page ${page.number}`,
+    { onclick: () => show(position), title: page.source },
+    heading(page),
     element("small", {}, ...standing(page)),
   ),
 );
@@ -81,7 +82,7 @@ async function show(position) {
   rows[position].scrollIntoView({ block: "nearest" });
 
   const scores = element("small", {}, ...standing(page), ` · confidence ${page.confidence}`);
-  $("#title").replaceChildren(`${page.source}, page ${page.number}`, scores);
+  $("#title").replaceChildren(element("span", { title: page.source }, heading(page)), scores);
   const { question, readings } = detail.correction;
   const remarks = [...(question ? [`Question: ${question}`] : []), ...detail.problems];
   $("#problems").replaceChildren(...remarks.map((remark) => element("li", {}, remark)));
@@ -111,7 +112,7 @@ function wordElement(piece) {
   word.classList.toggle("doubtful", piece.doubtful);
   word.classList.toggle("unscored", piece.confidence === null);
   word.classList.toggle("changed", piece.text !== piece.merged);
-  word.style.setProperty("--doubt", (1 - (piece.confidence ?? 1)) ** 1.5);
+  word.style.setProperty("--doubt", (1 - (piece.confidence ?? 1)) ** 1.2);
   return word;
 }
 
@@ -253,7 +254,7 @@ $("#reset").onclick = () => {
 };
 $("#search").oninput = (event) => {
   const wanted = event.target.value.toLowerCase();
-  for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+  for (const row of rows) row.hidden = !`${row.title} ${row.textContent}`.toLowerCase().includes(wanted);
 };
 
 for (const [position, row] of rows.entries()) {
