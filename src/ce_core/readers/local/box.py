@@ -50,6 +50,18 @@ class Box:
         cos, sin = math.cos(angle), math.sin(angle)
         return replace(self, x=self.x * cos - self.y * sin, y=self.x * sin + self.y * cos, angle=self.angle + angle)
 
+    def joined(self, other: "Box") -> Self:
+        """This box, lengthened to take in another on its line."""
+        along = other.turned(-self.angle).x - self.turned(-self.angle).x
+        start, end = min(-self.length / 2, along - other.length / 2), max(self.length / 2, along + other.length / 2)
+        middle = (start + end) / 2
+        slant = math.atan(2 * self.bend * middle)
+        return replace(self.moved(middle, self.bend * middle**2), length=end - start, angle=self.angle + slant)
+
+    def gap_to(self, other: "Box") -> float:
+        """The free length between two boxes on one line; negative if they overlap."""
+        return math.dist((self.x, self.y), (other.x, other.y)) - (self.length + other.length) / 2
+
     def locate(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Points of the page as distances from the middle: along the line, and below it."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)

@@ -13,10 +13,10 @@ from ce_core.readers.local.box import Box
 from ce_core.readers.local.detection import LETTER_SIZE, detect
 from ce_core.readers.local.marks import Marks, find_marks
 from ce_core.readers.local.networks import Network, Pixels
-from ce_core.readers.local.order import Paragraph, arrange
+from ce_core.readers.local.order import Paragraph, Row, arrange
 from ce_core.readers.local.orientation import quarter_turns, reads_backwards, tilt_of
 from ce_core.readers.local.recognition import Recogniser
-from ce_core.readers.local.strays import missed_lines, possible_words
+from ce_core.readers.local.strays import absorb, missed_lines, possible_words
 
 # Pixels shown to the detector, whose time grows with them.
 _FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS = 500_000, 2_000_000, 16_000_000
@@ -60,8 +60,10 @@ class Surveyor:
         boxes = [_directed(box, tilt, page, recogniser) for box in boxes]
         boxes = _without_blots(boxes, page, recogniser)
         boxes += missed_lines(marks, boxes, tilt)
-        boxes += _legible(possible_words(marks, boxes, tilt), page, recogniser)
-        return Layout(page, arrange(boxes, tilt, right_to_left=self.right_to_left), marks)
+        boxes, apart = absorb(boxes, possible_words(marks, boxes, tilt))
+        boxes += _legible(apart, page, recogniser)
+        paragraphs = arrange(boxes, tilt, right_to_left=self.right_to_left)
+        return Layout(page, [[_without_overlaps(row) for row in rows] for rows in paragraphs], marks)
 
 
 def _find_lines(detector: Network, page: Pixels, marks: Marks) -> tuple[list[Box], float]:
@@ -97,6 +99,18 @@ def _without_blots(boxes: list[Box], page: Pixels, recogniser: Recogniser) -> li
     suspects = [box for box in boxes if box.is_vertical or not (box.is_long or has_company(box))]
     blots = set(suspects) - set(_legible(suspects, page, recogniser))
     return [box for box in boxes if box not in blots]
+
+
+def _without_overlaps(row: Row) -> Row:
+    """Join neighbours that overlap, or the letter that they share would be read twice."""
+    joined = row[:1]
+    for box in row[1:]:
+        shorter, longer = sorted((joined[-1], box), key=lambda box: box.length)
+        if longer.gap_to(shorter) < 0 and 0.7 < shorter.height / longer.height < 1.2:
+            joined[-1] = longer.joined(shorter)
+        else:
+            joined.append(box)
+    return joined
 
 
 def _legible(boxes: list[Box], page: Pixels, recogniser: Recogniser) -> list[Box]:

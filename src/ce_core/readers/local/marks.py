@@ -61,9 +61,10 @@ def find_marks(page: Pixels) -> Marks:
     depth = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, window)
     ink = (depth >= _FAINTEST_INK) & (depth > cv2.dilate(depth, window) // 2)
     left, top, width, height, area = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:].T.astype(np.float32)
-    longer, shorter = np.maximum(width, height), np.minimum(width, height)
+    longer = np.maximum(width, height)
     is_speck, is_frame = longer < _SMALLEST_MARK, area < 0.12 * width * height
-    is_rule = (longer > 12 * shorter) & ((height > width) | (height < 2 * _SMALLEST_LETTER))
+    thickness = area / longer
+    is_rule = (longer > 20 * thickness) & ((height > width) | (thickness < 2 * _SMALLEST_LETTER))
     is_rim = (np.minimum(left, top) == 0) | (left + width == grey.shape[1]) | (top + height == grey.shape[0])
     marks = Marks((left + width / 2) / scale, (top + height / 2) / scale, width / scale, height / scale)
     return marks[~is_speck & ~is_rule & ~is_frame & ~is_rim]

@@ -13,6 +13,7 @@ from ce_core.readers.local.view import Piece, View
 
 _FRAME = 8  # the network gives one distribution over its alphabet for so many pixels of width
 _PADDING = 128  # as in training
+_NARROWEST = 96  # on less, it misses lone digits and signs
 _GLANCE = View(stretch=0.8)
 
 
@@ -24,7 +25,8 @@ class Recogniser:
     def read(self, page: Pixels, box: Box, view: View) -> list[Piece]:
         """The characters in the box."""
         strip = view.crop(page, box)
-        padded = np.pad(strip, ((0, 0), (0, _FRAME + -strip.shape[1] % _FRAME), (0, 0)), constant_values=_PADDING)
+        padding = max(_FRAME + -strip.shape[1] % _FRAME, _NARROWEST - strip.shape[1])
+        padded = np.pad(strip, ((0, 0), (0, padding), (0, 0)), constant_values=_PADDING)
         return self._decode(self._network(padded), _FRAME / strip.shape[1])
 
     def legibility(self, page: Pixels, box: Box) -> float:

@@ -9,12 +9,14 @@ import numpy as np
 from ce_core.readers.local.box import Box
 from ce_core.readers.local.marks import Marks
 
-_CELLS_PER_LETTER = 6
+_CELLS_PER_LETTER = 8
 # In letter sizes.
-_LOWEST, _TALLEST = 0.6, 3.0  # lower ink is a rule, and taller ink a picture
-_LINE_REACH, _WORD_REACH = (0.75, 0.05), (0.75, 0.35)  # along and across the line; a colon's dots are one word
+_LOWEST, _TALLEST = 0.5, 3.0  # lower ink is a rule, and taller ink a picture
+_REACH = 0.75  # of a mark along its line
 _SHORTEST_LINE = 4  # in its own heights
 _MARGIN = 0.6  # around a line's ink, in its heights
+_NEAR = 0.8  # in line heights
+_DASH = 4  # a mark's width over its height
 _MOST_WORDS = 40  # more are the grain of a picture
 
 
@@ -23,8 +25,8 @@ def missed_lines(marks: Marks, boxes: list[Box], tilt: float) -> list[Box]:
     size = _letter_size(marks, boxes)
     return [
         _with_margin(run)
-        for run in _runs(marks.outside(boxes), size, tilt, _LINE_REACH)
-        if _LOWEST < run.height / size < _TALLEST and run.length > _SHORTEST_LINE * run.height
+        for run in _runs(marks[marks.height > _LOWEST * size].outside(boxes), size, tilt)
+        if run.height < _TALLEST * size and run.length > _SHORTEST_LINE * run.height
     ]
 
 
@@ -33,7 +35,9 @@ def possible_words(marks: Marks, boxes: list[Box], tilt: float) -> list[Box]:
     size = _letter_size(marks, boxes)
     rows = [box.turned(-tilt) for box in boxes if not box.is_vertical]
     found = []
-    for run in _runs(marks.outside(boxes), size, tilt, _WORD_REACH):
+    for run in _runs(
+        marks[marks.width < _DASH * marks.height].outside(boxes), size, tilt, lowest=0.8 * size
+    ):  # so that a colon's dots meet
         level = run.turned(-tilt)
         beside = [row for row in rows if abs(row.y - level.y) < row.height / 4]
         row = min(beside, key=lambda row: abs(row.x - level.x) - row.length / 2, default=None)
@@ -44,6 +48,20 @@ def possible_words(marks: Marks, boxes: list[Box], tilt: float) -> list[Box]:
     return sorted(found, key=lambda box: -box.length)[: max(_MOST_WORDS, len(rows))]
 
 
+def absorb(boxes: list[Box], words: list[Box]) -> tuple[list[Box], list[Box]]:
+    """Lengthen boxes over the words right beside them, and return the other words too. A sign reads best in context."""
+    boxes, apart = list(boxes), []
+    for word in words:
+        beside = (
+            at for at, box in enumerate(boxes) if box.height == word.height and box.gap_to(word) < _NEAR * box.height
+        )
+        if (at := next(beside, None)) is None:
+            apart.append(word)
+        else:
+            boxes[at] = boxes[at].joined(word)
+    return boxes, apart
+
+
 def _letter_size(marks: Marks, boxes: list[Box]) -> float:
     return median(box.height for box in boxes) / 2 if boxes else marks.letter_size
 
@@ -52,20 +70,21 @@ def _with_margin(run: Box) -> Box:
     return replace(run, length=run.length + _MARGIN * run.height, height=(1 + _MARGIN) * run.height)
 
 
-def _runs(marks: Marks, size: float, tilt: float, reaches: tuple[float, float]) -> list[Box]:
-    """Boxes around the groups of marks that can reach each other."""
+def _runs(marks: Marks, size: float, tilt: float, *, lowest: float = 0) -> list[Box]:
+    """Boxes around the groups of marks that are within reach of each other, if each is at least `lowest` high."""
     if not len(marks):
         return []
-    cell = size / _CELLS_PER_LETTER
-    x, y = Box(0, 0, 0, 0, tilt).locate(marks.x, marks.y)
-    reach = size * np.array(reaches)
-    halves = np.column_stack([marks.width, marks.height]) / 2 + reach
-    starts, ends = np.column_stack([x, y]) - halves, np.column_stack([x, y]) + halves
-    origin = starts.min(axis=0)
-    corners = ((np.hstack([starts, ends]) - np.tile(origin, 2)) / cell).round().astype(int)
-    canvas = np.zeros((corners[:, 3].max() + 1, corners[:, 2].max() + 1), np.uint8)
-    for left, top, right, bottom in corners.tolist():
-        canvas[top:bottom, left:right] = 1
-    stats = cv2.connectedComponentsWithStats(canvas)[2][1:, :4] * cell
-    middles, sizes = origin + stats[:, :2] + stats[:, 2:] / 2, stats[:, 2:] - 2 * reach
-    return [Box(x, y, length, height).turned(tilt) for x, y, length, height in np.hstack([middles, sizes]).tolist()]
+    middles = np.column_stack(Box(0, 0, 0, 0, tilt).locate(marks.x, marks.y))
+    halves = np.column_stack([marks.width, marks.height]) / 2
+    reach = np.maximum(halves + np.array([_REACH * size, 0]), lowest / 2)
+    origin, cell = (middles - reach).min(axis=0), size / _CELLS_PER_LETTER
+    firsts, lasts, centres = (((at - origin) / cell).astype(int) for at in (middles - reach, middles + reach, middles))
+    canvas = np.zeros(lasts.max(axis=0) + 1, np.uint8)
+    for (left, top), (right, bottom) in zip(firsts.tolist(), lasts.tolist(), strict=True):
+        canvas[left : right + 1, top : bottom + 1] = 1
+    count, labels = cv2.connectedComponents(canvas)
+    groups = labels[centres[:, 0], centres[:, 1]] - 1
+    starts, ends = np.full((count - 1, 2), np.inf), np.full((count - 1, 2), -np.inf)
+    np.minimum.at(starts, groups, middles - halves)
+    np.maximum.at(ends, groups, middles + halves)
+    return [Box(*extent).turned(tilt) for extent in np.hstack([(starts + ends) / 2, ends - starts]).tolist()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,15 @@ ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
 _LETTER_HEIGHTS = (0.3, 1.2)  # lower marks are dots, leaders and rules
 _REACH = 0.5  # how far from its ink an engine may place a character
 _SHORTEST_HOLE = 1.0
+_GUESS = 0.5  # a piece less probable than this does not account for its ink
+
+
+class _Line(NamedTuple):
+    """A line's pieces, the length of its ink, and how much of that they leave unexplained."""
+
+    pieces: list[Piece]
+    ink: int
+    unread: int
 
 
 def assemble(layout: Layout, lines: Sequence[list[Piece]]) -> Reading:
@@ -26,7 +36,7 @@ def assemble(layout: Layout, lines: Sequence[list[Piece]]) -> Reading:
     for paragraph in layout.paragraphs:
         gap = "\n\n"
         for row in paragraph:
-            for piece in (piece for box in row for piece in [*checked[box][0], Piece(" ", 1, 0, 0)]):
+            for piece in (piece for box in row for piece in [*checked[box].pieces, Piece(" ", 1, 0, 0)]):
                 if piece.text.isspace():
                     gap = gap or " "
                     continue
@@ -34,15 +44,15 @@ def assemble(layout: Layout, lines: Sequence[list[Piece]]) -> Reading:
                 spans.append(Span(len(text) - len(piece.text), len(text), round(piece.probability, 3)))
                 gap = ""
             gap = gap.strip(" ") or "\n"
-    ink, unread = (sum(line[part] for line in checked.values()) for part in (1, 2))
-    coverage = round(1 - unread / ink, 3) if ink else None
+    ink, unread = sum(line.ink for line in checked.values()), sum(line.unread for line in checked.values())
+    coverage = round(max(0, 1 - unread / ink), 3) if ink else None
     if not text.replace(ILLEGIBLE, "").strip():
         return Reading(outcome=Outcome.EMPTY, reason="no legible text", usage=FREE_CALL, coverage=coverage)
     return Reading(text, usage=FREE_CALL, probabilities=tuple(spans), coverage=coverage)
 
 
-def _checked(box: Box, pieces: list[Piece], marks: Marks) -> tuple[list[Piece], float, float]:
-    """The line's pieces with a sign wherever ink was skipped, the length of its ink, and the length skipped.
+def _checked(box: Box, pieces: list[Piece], marks: Marks) -> _Line:
+    """Put a sign among the pieces wherever ink was skipped.
 
     Engines pass over what they can't make out, and are sure of the rest. Left at that, all would agree.
     """
@@ -63,4 +73,6 @@ def _checked(box: Box, pieces: list[Piece], marks: Marks) -> tuple[list[Piece], 
             at = pieces.index(after) if after else len(pieces)
             pieces[at:at] = [Piece(text, 0, 0, 0) for text in (" ", ILLEGIBLE, " ")]
             unread += skipped
-    return pieces, float(ink.sum()), unread
+    guesses = (piece for piece in read if piece.probability < _GUESS)
+    unread += sum(int(ink[max(0, int(p.start * box.length)) : int(p.end * box.length)].sum()) for p in guesses)
+    return _Line(pieces, int(ink.sum()), unread)
