@@ -1,111 +1,190 @@
 """Readings in, verdict out."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from statistics import fmean
+from typing import Any
 
-import regex
-from rapidfuzz.distance import Levenshtein
+import numpy as np
 
-from ce_core.model.consensus import Alternative, Consensus, Task, Word
+from ce_core.agreement import confidence, entropy
+from ce_core.agreement.alphabet import Alphabet
+from ce_core.agreement.ballot import Ballot
+from ce_core.agreement.comparison import Comparison
+from ce_core.agreement.draft import Draft, verbatim, write
+from ce_core.agreement.entropy import Aggregate as Aggregate
+from ce_core.agreement.fold import fold
+from ce_core.agreement.options import Merge as Merge
+from ce_core.agreement.options import Metric as Metric
+from ce_core.agreement.options import Options
+from ce_core.agreement.screen import Screened, screen, unscreened
+from ce_core.agreement.semantic import Embed as Embed
+from ce_core.agreement.testimony import Testimony, find_words
+from ce_core.agreement.vote import Tally, uphold, vote
+from ce_core.model.consensus import Consensus, Task, Word
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.profile import Profile
 from ce_core.model.reading import Outcome, Reading
 
-Merge = Literal["vote", "select"]
-Metric = Literal["edit", "semantic"]
-Aggregate = Literal["mean_distance", "sum", "max", "mean"]
-Embed = Callable[[list[str]], Any]
 Readings = Mapping[str, str | Reading] | Sequence[str | Reading]
 
-THRESHOLDS = {"transcribe": 0.1, "answer": 0.5}
+_CHECKED = "\0"  # the name of a text that is being verified, among its references
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
-    """The options of `consensus`, validated once."""
+class Method(Options):
+    """What can be done with a set of options."""
 
-    task: Task = "transcribe"
-    merge: Merge = "vote"
-    metric: Metric = "edit"
-    embed: Embed | None = None
-    aggregate: Aggregate = "mean_distance"
-    raw: bool = False
-    profile: Profile | None = None
-
-    def __post_init__(self) -> None:
-        for option, kind in {"task": Task, "merge": Merge, "metric": Metric, "aggregate": Aggregate}.items():
-            if getattr(self, option) not in get_args(kind):
-                raise ConfigurationError(f"{option} must be one of {', '.join(get_args(kind))}")
-
-    @property
-    def threshold(self) -> float:
-        return self.profile.threshold if self.profile else THRESHOLDS[self.task]
-
-    def check_readers(self, names: Iterable[str]) -> None:
-        if self.profile and (unknown := [name for name in names if name not in self.profile.readers]):
-            raise ConfigurationError(f"the profile does not know {', '.join(unknown)}")
-
-    def consensus(self, readings: Readings) -> Consensus:
-        return self._judge(None, readings)
+    def consensus(self, given: Readings) -> Consensus:
+        readings, texts = self.screen(given)
+        if len(texts) < 2:
+            return self._unchecked(next(iter(texts.values()), ""), readings)
+        comparison = Comparison(self, texts, readings)
+        ballot = comparison.ballot()
+        for name in np.array(ballot.names, object)[ballot.stopped_early]:
+            readings[name] = replace(readings[name], outcome=Outcome.TRUNCATED, reason="stopped early")
+        return self._verdict(
+            ballot,
+            *self.decide(ballot),
+            delta=comparison.delta,
+            entropies=dict(zip(texts, comparison.entropies.tolist(), strict=True)),
+            weights=dict(zip(texts, comparison.weights.tolist(), strict=True)),
+            readings=readings,
+        )
 
     def verify(self, text: str, references: Readings) -> Consensus:
-        return self._judge(text, references)
+        if not isinstance(text, str):
+            raise ConfigurationError(f"the text to verify must be a string, not a {type(text).__name__}")
+        readings, texts = self.screen(references, beside=text)
+        return self._check(Reading(text), readings, texts)[0]
 
     def correct(self, panel: Consensus, expert: Reading) -> Consensus:
-        return replace(self._judge(expert.text, panel.readings), readings=_screen({"expert": expert}))
+        """The expert's text, scored against the panel. Its `readings` hold only the expert's, screened."""
+        readings, texts = self._screen({**panel.readings, _CHECKED: expert})
+        expert, text = readings.pop(_CHECKED), texts.pop(_CHECKED, "")
+        checked, stopped_early = self._check(Reading(text), readings, texts)
+        if stopped_early and expert.usable and expert.outcome is Outcome.COMPLETE:
+            expert = replace(expert, outcome=Outcome.TRUNCATED, reason="stopped early")
+        return replace(checked, readings={"expert": expert})
 
-    def _judge(self, text: str | None, given: Readings) -> Consensus:
-        readings = _screen(given)
-        texts = {name: " ".join(r.text.split()) for name, r in readings.items() if r.usable}
-        sums = {n: sum(Levenshtein.normalized_distance(a, b) for b in texts.values()) for n, a in texts.items()}
-        entropies = {name: total / (len(texts) - 1) for name, total in sums.items() if len(texts) > 1}
-        known = len(texts) > (text is None)
-        if text is None:
-            text = readings[min(sums, key=sums.__getitem__)].text if texts else ""
-        elif texts:
-            entropies = {n: Levenshtein.normalized_distance(" ".join(text.split()), t) for n, t in texts.items()}
-        found = list(regex.finditer(r"\S+", text))
-        others: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for name, other in texts.items():
-            theirs = other.split()
-            for tag, at, to in Levenshtein.editops([m[0] for m in found], theirs).as_list():
-                if tag != "insert":
-                    others[at][theirs[to] if tag == "replace" else ""].append(name)
-        words = tuple(
-            Word(
-                m[0],
-                *m.span(),
-                1 - sum(map(len, others[at].values())) / len(texts) if known else None,
-                tuple(Alternative(seen, tuple(names)) for seen, names in others[at].items()),
-            )
-            for at, m in enumerate(found)
+    def screen(self, given: Readings, beside: str | None = None) -> Screened:
+        """Text that stands `beside` the readings may bear them out, but is not screened itself."""
+        named = _named(given)
+        self.check_readers(named)
+        readings, texts = self._screen(named | ({_CHECKED: Reading(beside)} if beside else {}))
+        readings.pop(_CHECKED, None)
+        texts.pop(_CHECKED, None)
+        return Screened(readings, texts)
+
+    def decide(self, ballot: Ballot) -> tuple[Tally, Draft]:
+        if self.merge == "select":
+            return uphold(ballot, ballot.ranking[0]), verbatim(ballot, ballot.ranking[0])
+        tally = vote(ballot, self.profile.vote if self.profile else {})
+        return tally, write(ballot, tally.winners, self.profile.unwanted_markup if self.profile else ())
+
+    def _screen(self, readings: dict[str, Reading]) -> Screened:
+        return unscreened(readings) if self.raw else screen(readings, self.task)
+
+    def _check(self, text: Reading, readings: dict[str, Reading], texts: dict[str, str]) -> tuple[Consensus, bool]:
+        """The verdict on `text`, and whether most references go on well beyond its end."""
+        if not texts:
+            return self._unchecked(text.text, readings), False
+        plain = replace(self, profile=None)  # a profile knows nothing about the maker of this text
+        comparison = Comparison(plain, {_CHECKED: text.text, **texts}, {_CHECKED: text, **readings})
+        ballot, distances = comparison.ballot(upheld=0), comparison.distances[0, 1:]
+        delta = float(np.average(distances, weights=ballot.shares[1:]))
+        verdict = plain._verdict(
+            ballot,
+            uphold(ballot, 0),
+            verbatim(ballot, 0),
+            delta=delta,
+            entropies=dict(zip(texts, distances.tolist(), strict=True)),
+            weights=dict(zip(texts, (ballot.shares[1:] / ballot.shares[1:].sum()).tolist(), strict=True)),
+            readings=readings,
         )
+        return verdict, self.task == "transcribe" and bool(ballot.outruns[0, 1:].mean() > 0.5)
+
+    def _verdict(self, ballot: Ballot, tally: Tally, draft: Draft, **scores: Any) -> Consensus:
+        testimony = Testimony.of(ballot, draft)
+        words: tuple[Word, ...] = ()
+        if len(testimony.firsts):
+            learned = self.profile.confidence if self.profile and self.merge == "vote" else {}
+            evidence = confidence.gather(ballot, tally, draft, testimony, detailed=bool(learned))
+            chances = confidence.confidences(evidence, learned or confidence.DEFAULT_WEIGHTS).round(3).tolist()
+            spans = zip(draft.starts[testimony.firsts].tolist(), draft.ends[testimony.lasts].tolist(), strict=True)
+            words = tuple(
+                Word(draft.text[start:end], start, end, chances[at], testimony.alternatives.get(at, ()))
+                for at, (start, end) in enumerate(spans)
+            )
+        mean = fmean(word.confidence or 0 for word in words) if words else None
+        return Consensus(text=draft.text, confidence=mean, words=words, **scores)
+
+    def _unchecked(self, text: str, readings: dict[str, Reading]) -> Consensus:
+        """Nothing can be said for or against a text that stands alone."""
+        folded = fold(text, Alphabet(raw=self.raw))
+        firsts, lasts, _ = find_words(folded.keys, folded.alphabet)
+        spans = zip(folded.starts[firsts].tolist(), folded.ends[lasts].tolist(), strict=True)
         return Consensus(
             text=text,
-            delta=sum(entropies.values()) / len(entropies) if entropies else None,
-            confidence=sum(word.confidence or 0 for word in words) / len(words) if known and words else None,
-            entropies=entropies,
-            weights=dict.fromkeys(texts, 1 / max(1, len(texts))),
-            words=words,
+            delta=None,
+            confidence=None,
+            entropies={},
+            weights={name: 1.0 for name, reading in readings.items() if reading.usable},
+            words=tuple(Word(text[start:end], start, end, None) for start, end in spans),
             readings=readings,
         )
 
 
-def _screen(given: Readings) -> dict[str, Reading]:
+def _named(given: Readings) -> dict[str, Reading]:
+    if isinstance(given, str | bytes | Reading):
+        raise ConfigurationError("readings must be a list, or a dict by reader's name, even if there is only one")
     named = given if isinstance(given, Mapping) else {str(at): reading for at, reading in enumerate(given)}
-    readings = {name: Reading(r) if isinstance(r, str) else r for name, r in named.items()}
-    return {
-        n: replace(r, outcome=Outcome.EMPTY) if r.outcome.votes and not r.usable else r for n, r in readings.items()
-    }
+    for name, reading in named.items():
+        if not isinstance(name, str) or not isinstance(reading, str | Reading):
+            raise ConfigurationError(
+                f"reading {name!r} needs a string as its name, and a string or a Reading as its value"
+            )
+    return {name: Reading(reading) if isinstance(reading, str) else reading for name, reading in named.items()}
 
 
-def consensus(readings: Readings, **options: Any) -> Consensus:
-    """Merge several readings of one page, and say how far to trust the result."""
-    return Method(**options).consensus(readings)
+def consensus(
+    readings: Readings,
+    *,
+    task: Task = "transcribe",
+    merge: Merge = "vote",
+    metric: Metric = "edit",
+    embed: Embed | None = None,
+    aggregate: Aggregate = "mean_distance",
+    raw: bool = False,
+    profile: Profile | None = None,
+) -> Consensus:
+    """Merge several readings of one page, and say how far to trust the result.
+
+    Args:
+        readings: Strings or `Reading`s, in a list or by reader's name. `model` and `model#2` are samples of one model.
+        task: "answer" is for short, freely worded replies.
+        merge: "vote" on each character, or "select" the whole reading that is closest to the others.
+        metric: Distance by "edit" operations, or by "semantic" embeddings.
+        embed: For the semantic metric, in place of the default model.
+        aggregate: δ as the "mean_distance", or as the entropy of a grid: "sum", "max" or "mean".
+        raw: Compare the strings as they are, without tidying, folding or screening.
+        profile: What `calibrate` learned about these readers.
+    """
+    method = Method(task=task, merge=merge, metric=metric, embed=embed, aggregate=aggregate, raw=raw, profile=profile)
+    return method.consensus(readings)
 
 
-def verify(text: str, references: Readings, **options: Any) -> Consensus:
-    """Score `text` against reference readings, leaving it unchanged."""
-    return Method(**options).verify(text, references)
+def verify(
+    text: str,
+    references: Readings,
+    *,
+    task: Task = "transcribe",
+    metric: Metric = "edit",
+    embed: Embed | None = None,
+    raw: bool = False,
+) -> Consensus:
+    """Score `text` against reference readings, leaving it unchanged.
+
+    δ is its mean distance to them, and `entropies` holds each distance. The options are those of `consensus`.
+    """
+    return Method(task=task, metric=metric, embed=embed, raw=raw).verify(text, references)

@@ -81,7 +81,7 @@ class Reading:
     text: str = ""
     outcome: Outcome = Outcome.COMPLETE
     reason: str | None = None
-    usage: Usage = Usage()  # noqa: RUF009 (immutable)
+    usage: Usage = Usage()
     probabilities: tuple[Span, ...] = ()
     coverage: float | None = None
 

@@ -1,0 +1,114 @@
+"""All readings side by side: a row each, and a column for each place on the page."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ce_core.agreement.alphabet import NOTHING, Alphabet, Floats, Ints, stretches
+from ce_core.agreement.blocks import in_order_of
+from ce_core.agreement.fold import Folded
+from ce_core.agreement.pairing import pair
+
+_BLOCK = 40
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The first and last columns hold every row's outer gaps.
+
+    Attributes:
+        rows: The readings, with their blocks in one order.
+        columns: For each row, the column of each of its units.
+    """
+
+    rows: Sequence[Folded]
+    columns: Sequence[Ints]
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return self.rows[0].alphabet
+
+    @property
+    def width(self) -> int:
+        return int(self.columns[0][-1]) + 1
+
+    @cached_property
+    def glyphs(self) -> Ints:
+        return self._spread([row.glyphs for row in self.rows], NOTHING)
+
+    @cached_property
+    def keys(self) -> Ints:
+        return self._spread([row.keys for row in self.rows], NOTHING)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return self._spread([row.probabilities for row in self.rows], np.nan)
+
+    def _spread(self, values: list[NDArray[Any]], filler: float) -> NDArray[Any]:
+        table = np.full((len(self.rows), self.width), filler)
+        for row, columns, value in zip(table, self.columns, values, strict=True):
+            row[columns] = value
+        return table
+
+
+def align(readings: Sequence[Folded], ranking: Sequence[int]) -> Alignment:
+    """Align all with the first in `ranking`, whose order of blocks holds.
+
+    Blocks that it lacks are added to the spine as they turn up, so that the next reading finds them there.
+    """
+    rows, spine = list(readings), readings[ranking[0]].string
+    paired: dict[int, tuple[str, Ints]] = {}
+    for at in ranking:
+        rows[at] = rows[at] if rows[at].string == spine else in_order_of(spine, rows[at])
+        paired[at] = spine, _pair_inside(spine, rows[at].string)
+        spine = _with_blocks(spine, rows[at].string, paired[at][1])
+    partners = [
+        paired[at][1] if paired[at][0] == spine else _pair_inside(spine, row.string) for at, row in enumerate(rows)
+    ]
+    return Alignment(rows, _columns([row.string for row in rows], partners, len(spine)))
+
+
+def _pair_inside(spine: str, string: str) -> Ints:
+    if string == spine:
+        return np.arange(len(spine))
+    inner = pair(spine[1:-1], string[1:-1])
+    return np.r_[0, np.where(inner < 0, -1, inner + 1), len(spine) - 1]
+
+
+def _with_blocks(spine: str, string: str, partners: Ints) -> str:
+    extras = stretches(partners < 0)
+    for start, end in extras[extras[:, 1] - extras[:, 0] >= _BLOCK][::-1].tolist():
+        spine = spine[: partners[end]] + string[start:end] + spine[partners[end] :]
+    return spine
+
+
+def _columns(strings: Sequence[str], partners: Sequence[Ints], length: int) -> list[Ints]:
+    """A column for each of the spine's `length` units, and before each as many as the rows' extra units need."""
+    extras: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
+    for row, partner in enumerate(partners):
+        for start, end in stretches(partner < 0).tolist():
+            extras[int(partner[end]) if end < len(partner) else length].append((row, start, end))
+
+    room, offsets = np.zeros(length + 1, np.intp), {}
+    for slot, pieces in extras.items():
+        offsets[slot] = _align_pieces([strings[row][start:end] for row, start, end in pieces])
+        room[slot] = max(offset[-1] for offset in offsets[slot]) + 1
+
+    spine_columns = np.cumsum(room) + np.arange(length + 1)
+    columns = [spine_columns[partner] for partner in partners]
+    for slot, pieces in extras.items():
+        for (row, start, end), offset in zip(pieces, offsets[slot], strict=True):
+            columns[row][start:end] = spine_columns[slot] - room[slot] + offset
+    return columns
+
+
+def _align_pieces(pieces: list[str]) -> list[Ints]:
+    spine = max(pieces, key=len)
+    if all(spine.startswith(piece) for piece in pieces) or len(spine) == 1:
+        return [np.arange(len(piece)) for piece in pieces]
+    return _columns(pieces, [pair(spine, piece) for piece in pieces], len(spine))

@@ -1,0 +1,92 @@
+"""Graphemes as small integers, and which of them differ only in formatting."""
+
+import html
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+Ints = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+
+NOTHING, BLANK = 0, 1
+
+UNSPACED = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\u3001-\u303f\u30fc\uff01-\uff60]"
+)
+"""Scripts that put no blanks between words, and their punctuation."""
+
+_STYLES = str.maketrans(
+    dict.fromkeys("“”„‟«»″", '"') | dict.fromkeys("‘’‚‛‹›′", "'") | dict.fromkeys("‐‑‒–—―−⸗\N{SOFT HYPHEN}", "-")
+)
+# Other compatibility forms stay apart: 10² is not 102.
+_PRESENTATION = ("<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "<isolated>")
+_ESCAPE = regex.compile(r"\\(\p{Punct}|[$+<>|])")
+
+
+class Alphabet:
+    """The glyphs of one panel's readings. Each has a key: the glyph that stands for it in comparisons.
+
+    Small numbers also make rapidfuzz several times faster than code points beyond Latin-1 do.
+    """
+
+    def __init__(self, *, raw: bool) -> None:
+        self.glyphs = ["", " "]
+        self._keys = [NOTHING, BLANK]
+        self._numbers = {"": NOTHING, " ": BLANK}
+        self.raw = raw
+
+    def number(self, glyph: str) -> int:
+        if glyph not in self._numbers:
+            key = " " if glyph.isspace() else glyph if self.raw else _key(glyph)
+            self._add(glyph, len(self.glyphs) if key == glyph else self.number(key))
+        return self._numbers[glyph]
+
+    def gap(self, glyph: str) -> int:
+        """The number of whatever stands between two words: blanks, line breaks, the frame of a table."""
+        name = f"\0\0{glyph}"  # no grapheme has two NULs, and "|" the border is not "|" the character
+        if name not in self._numbers:
+            self._add(glyph, BLANK, name)
+        return self._numbers[name]
+
+    def keys(self, glyphs: Ints) -> Ints:
+        return np.array(self._keys)[glyphs]
+
+    def having(self, quality: Callable[[str], object]) -> Bools:
+        """For each glyph, whether it has a quality."""
+        return np.array([bool(quality(glyph)) for glyph in self.glyphs])
+
+    def write(self, glyphs: Ints) -> list[str]:
+        written: list[str] = np.array(self.glyphs, object)[glyphs].tolist()
+        return written
+
+    def _add(self, glyph: str, key: int, name: str | None = None) -> None:
+        self._numbers[name or glyph] = len(self.glyphs)
+        self.glyphs.append(glyph)
+        self._keys.append(key)
+
+
+def _key(glyph: str) -> str:
+    if escaped := _ESCAPE.fullmatch(glyph):
+        return escaped[1]
+    plain = unicodedata.normalize("NFC", html.unescape(glyph))
+    if plain and unicodedata.decomposition(plain[0]).startswith(_PRESENTATION):
+        plain = unicodedata.normalize("NFKC", plain)
+    return plain.translate(_STYLES) if plain.strip() else glyph
+
+
+def as_string(numbers: Ints) -> str:
+    """Numbers as the characters of a string, which is what rapidfuzz compares fastest."""
+    return numbers.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def as_numbers(string: str) -> Ints:
+    return np.frombuffer(string.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.intp)
+
+
+def stretches(mask: Bools) -> Ints:
+    """Each `[start, end]` of a run of True."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -1,0 +1,67 @@
+"""Passages that two strings share, wherever they stand."""
+
+from bisect import bisect
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ce_core.agreement.alphabet import Ints, as_numbers
+
+GRAM = 8
+"""An anchor is a run of this many units that occurs once in each string."""
+
+_DRIFT = 6  # how far a passage's anchors may slip against each other
+_FEWEST_ANCHORS = 3  # fewer are often chance
+
+
+class Passage(NamedTuple):
+    """Where its anchors start, in each string."""
+
+    ours: Ints
+    theirs: Ints
+
+
+def shared_passages(ours: str, theirs: str) -> list[Passage]:
+    """In the order of `theirs`."""
+    if min(len(ours), len(theirs)) < GRAM + _FEWEST_ANCHORS - 1:
+        return []
+    here, there = _anchors(ours, theirs)
+    step = np.diff(here)
+    breaks = np.flatnonzero((step <= 0) | (np.abs(step - np.diff(there)) > _DRIFT)) + 1
+    return [
+        Passage(here[start:end], there[start:end])
+        for start, end in pairwise([0, *breaks.tolist(), len(here)])
+        if end - start >= _FEWEST_ANCHORS
+    ]
+
+
+def in_order(passages: list[Passage]) -> list[Passage]:
+    """The passages that both strings have in the same order. Where two cross, the longer stays."""
+    chain: list[Passage] = []
+    for passage in sorted(passages, key=lambda passage: -len(passage.ours)):
+        at = bisect(chain, passage.theirs[0], key=lambda other: other.theirs[0])
+        fits_before = at == 0 or chain[at - 1].ours[-1] < passage.ours[0]
+        if fits_before and (at == len(chain) or passage.ours[-1] < chain[at].ours[0]):
+            chain.insert(at, passage)
+    return chain
+
+
+def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
+    units = as_numbers(ours + theirs).astype(np.uint64)
+    count = len(units) - GRAM + 1
+    hashes = np.zeros(count, np.uint64)
+    for shift in range(GRAM):
+        hashes = (hashes + units[shift : shift + count]) * np.uint64(0x9E3779B97F4A7C15)
+    # With the position in the low bits, one plain sort groups equal runs and says where they are.
+    bits = np.uint64(len(units).bit_length())
+    packed = hashes >> bits << bits | np.arange(count, dtype=np.uint64)
+    packed = np.sort(np.delete(packed, np.s_[len(ours) - GRAM + 1 : len(ours)]))
+    places = (packed - (packed >> bits << bits)).astype(np.intp)
+    repeats = np.r_[False, np.diff(packed >> bits) == 0, False]
+    twice = np.flatnonzero(repeats[1:-1] & ~repeats[:-2] & ~repeats[2:])
+    twice = twice[(places[twice] < len(ours)) & (places[twice + 1] >= len(ours))]
+    partner = np.full(len(theirs), -1)
+    partner[places[twice + 1] - len(ours)] = places[twice]
+    there = np.flatnonzero(partner >= 0)
+    return partner[there], there

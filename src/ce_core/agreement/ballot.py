@@ -1,0 +1,85 @@
+"""Everything that is known before the vote: who saw what where, and who has a say there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ce_core.agreement import families
+from ce_core.agreement.alignment import Alignment
+from ce_core.agreement.alphabet import BLANK, NOTHING, Bools, Floats, Ints, stretches
+from ce_core.model.consensus import Task
+from ce_core.model.reading import Outcome, Reading
+
+_ALIGNED = {"transcribe": 0.5, "answer": 0.8}
+_SHORTEST_REST = 20
+_REST_SHARE = 0.2
+_ENOUGH_TO_END = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ballot:
+    """Arrays have a row for each reading, in the order of `readings`.
+
+    Attributes:
+        ranking: The rows, most trusted first.
+        may_stop_early: Whether a reading that ends well before another counts as cut off.
+    """
+
+    task: Task
+    readings: Mapping[str, Reading]
+    alignment: Alignment
+    ranking: Sequence[int]
+    weights: Floats
+    delta: float
+    may_stop_early: bool = True
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.readings)
+
+    @cached_property
+    def shares(self) -> Floats:
+        return families.shares(self.names)
+
+    @cached_property
+    def aligned(self) -> Bools:
+        """Which rows have enough in common with the first for a splice of the two to make sense."""
+        keys = self.alignment.keys[:, 1:-1]
+        first = self.ranking[0]
+        common = ((keys == keys[first]) & (keys != NOTHING)).sum(axis=1)
+        sizes = (keys != NOTHING).sum(axis=1)
+        either = np.minimum if self.task == "transcribe" else np.maximum
+        aligned: Bools = common >= _ALIGNED[self.task] * either(sizes, sizes[first])
+        return aligned
+
+    @cached_property
+    def outruns(self) -> Bools:
+        """At `[i, j]`, whether row `j` goes on well beyond the end of row `i`."""
+        columns = self.alignment.columns
+        rests = np.array([len(row) - np.searchsorted(row, self._ends) for row in columns]).T
+        needed = np.maximum(_SHORTEST_REST, _REST_SHARE * np.array([len(row) for row in columns]))
+        outruns: Bools = (rests >= needed) & self.aligned & self.aligned[:, None]
+        return outruns
+
+    @cached_property
+    def stopped_early(self) -> Bools:
+        """The rows that gave no sign of being cut off, but are. An engine that measures the ink never is."""
+        short = self.outruns.any(axis=1) & (self.may_stop_early and self.task == "transcribe")
+        short &= [r.outcome is Outcome.COMPLETE and r.coverage is None for r in self.readings.values()]
+        together = np.abs(self._ends[:, None] - self._ends) < _SHORTEST_REST
+        stopped: Bools = short & ((together & short) @ self.shares < _ENOUGH_TO_END)
+        return stopped
+
+    @cached_property
+    def present(self) -> Bools:
+        """Where each row bears witness. Past its end, one that was cut off does not."""
+        cut_off = self.stopped_early | [r.outcome is not Outcome.COMPLETE for r in self.readings.values()]
+        present: Bools = np.arange(self.alignment.width) < np.where(cut_off, self._ends, np.inf)[:, None]
+        present[:, -1] = True
+        return present
+
+    @cached_property
+    def _ends(self) -> Ints:
+        return np.array([columns[-2] + 1 for columns in self.alignment.columns])

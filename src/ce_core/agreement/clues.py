@@ -1,0 +1,80 @@
+"""What speaks for each candidate in a disputed column. A profile holds a weight for each clue, under its name."""
+
+from collections.abc import Iterator
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from ce_core.agreement.alphabet import BLANK, NOTHING, Floats, Ints, stretches
+from ce_core.agreement.ballot import Ballot
+from ce_core.agreement.families import family
+
+PLAIN_VOTE = "plain vote"
+_EDGE = 24  # columns; page numbers, running heads and catchwords stand within them
+
+
+class Candidate(NamedTuple):
+    key: int
+    rows: list[int]
+    clues: dict[str, float]
+
+
+def candidates(ballot: Ballot, columns: Ints, support: Floats) -> Iterator[tuple[int, list[Candidate]]]:
+    """For each of `columns` where keys differ: its place among them, and the candidates there."""
+    keys, glyphs = ballot.alignment.keys, ballot.alignment.alphabet.glyphs
+    readers = [family(name) for name in ballot.names]
+    before, after = _neighbours(keys)
+    lengths = _dispute_lengths(keys)
+    for at, (column, seen, backing) in enumerate(
+        zip(columns.tolist(), keys[:, columns].T.tolist(), support.T.tolist(), strict=True)
+    ):
+        camps: dict[int, list[int]] = {}
+        for row, key in enumerate(seen):
+            if backing[row]:
+                camps.setdefault(key, []).append(row)
+        if len(camps) < 2:
+            continue
+        zone = "top" if column < _EDGE else "bottom" if column >= keys.shape[1] - _EDGE else "body"
+        size = min(int(lengths[column]).bit_length(), 8)
+        options = []
+        for key, rows in camps.items():
+            glyph, backers = glyphs[key], sorted({readers[row] for row in rows})
+            left, right = glyphs[before[rows[0], column]], glyphs[after[rows[0], column]]
+            rivals = [glyphs[other] for other in camps if other != key]
+            clues = [
+                *(f"read by {reader}" for reader in backers),
+                f"read only by {' & '.join(backers)}",  # readers that err together count for less than their sum
+                *(f"[{glyph}] over [{rival}]" for rival in rivals),
+                *(f"[{glyph}] over [{rival}] by {reader}" for rival in rivals for reader in backers),
+                *(f"[{glyph}] by {reader}" for reader in backers),
+                f"[{glyph}]",
+                f"{left}[{glyph}]",
+                f"[{glyph}]{right}",
+                f"{left}[{glyph}]{right}",
+            ]
+            if key == NOTHING:
+                clues += [f"omitted at {zone}", f"omitted {size}", f"omitted {size} at {zone}"]
+                clues += [f"omitted {size} by {reader}" for reader in backers]
+            weight = 1.0 if size < 5 else 2.0 ** (4 - size) * 0 + 1
+            options.append(Candidate(key, rows, dict.fromkeys(clues, weight) | {PLAIN_VOTE: log(backing[rows[0]])}))
+        yield at, options
+
+
+def _neighbours(keys: Ints) -> tuple[Ints, Ints]:
+    """Each row's own key before and after each column."""
+    places = np.arange(keys.shape[1])
+    last = np.maximum.accumulate(np.where(keys != NOTHING, places, 0), axis=1)
+    next_ = np.minimum.accumulate(np.where(keys != NOTHING, places, places[-1])[:, ::-1], axis=1)[:, ::-1]
+    return np.take_along_axis(keys, np.roll(last, 1, axis=1), 1), np.take_along_axis(
+        keys, np.roll(next_, -1, axis=1), 1
+    )
+
+
+def _dispute_lengths(keys: Ints) -> Ints:
+    """For each column, the length of the longest omission that runs through it."""
+    lengths = np.zeros(keys.shape[1], np.intp)
+    for row in keys:
+        for start, end in stretches(row == NOTHING).tolist():
+            lengths[start:end] = lengths[start:end].clip(end - start)
+    return lengths

@@ -1,0 +1,74 @@
+"""From the distances between readings to their entropies, their weights and δ."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from ce_core.agreement import families
+from ce_core.agreement.alphabet import Floats
+
+Aggregate = Literal["mean_distance", "sum", "max", "mean"]
+
+_GRID = np.linspace(-0.8, 0.8, 64)  # readings lie within √½ of their centre
+_BANDWIDTH = 0.1
+
+
+def entropies(distances: Floats, names: Sequence[str]) -> Floats:
+    """Each reading's mean distance to the others."""
+    result: Floats = np.average(distances, axis=1, weights=families.strangers(names) * families.shares(names))
+    return result
+
+
+def weights(entropies: Floats, names: Sequence[str]) -> Floats:
+    """In proportion to 1/E. If some have E = 0, they share everything, as they do in the limit."""
+    inverse = families.shares(names) * (1 / entropies if entropies.all() else entropies == 0)
+    result: Floats = inverse / inverse.sum()
+    return result
+
+
+def delta(distances: Floats, names: Sequence[str], aggregate: Aggregate) -> float:
+    each, shares = entropies(distances, names), families.shares(names)
+    if aggregate == "mean_distance":
+        value = np.average(each, weights=shares)
+    else:
+        # With more than three readings the projection is not unique, so they go in by a rule of their own.
+        order = np.lexsort(np.sort(distances).T)
+        kernels = _kernels(_in_the_plane(distances[np.ix_(order, order)]))
+        weighted = (weights(each, names) if aggregate == "mean" else shares)[order, None]
+        value = _grid_entropy(kernels.max(axis=0) if aggregate == "max" else (weighted * kernels).sum(axis=0))
+    return round(float(np.clip(value, 0, 1)), 12)
+
+
+def _in_the_plane(distances: Floats) -> Floats:
+    """Classical multidimensional scaling."""
+    centring = np.eye(len(distances)) - 1 / len(distances)
+    values, vectors = np.linalg.eigh(-centring @ distances**2 @ centring / 2)
+    return vectors[:, -2:] * np.sqrt(values[-2:].clip(0))
+
+
+def _kernels(points: Floats) -> Floats:
+    across, down = np.exp(-(((_GRID - points.T[..., None]) / _BANDWIDTH) ** 2) / 2)
+    return np.einsum("ni,nj->nij", across, down).reshape(len(points), -1)  # type: ignore[no-any-return]
+
+
+def _grid_entropy(density: Floats) -> float:
+    """0 for the kernel of one point, 1 for a uniform grid."""
+    point = _entropy(_kernels(np.zeros((1, 2)))[0])
+    return float((_entropy(density) - point) / (np.log(density.size) - point))
+
+
+def _entropy(masses: Floats) -> float:
+    shares = masses[masses > 0] / masses.sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
+def positional_entropy(tokens: Sequence[str]) -> list[float]:
+    """For each reader's token at one position, the entropy of its similarities to all of them.
+
+    A diagnostic only: it *falls* as disagreement grows, and is 0 by definition where all agree.
+    """
+    if len(set(tokens)) < 2:
+        return [0.0] * len(tokens)
+    return [_entropy(np.array([Levenshtein.normalized_similarity(a, b) for b in tokens])) for a in tokens]

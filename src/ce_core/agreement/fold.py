@@ -1,0 +1,144 @@
+"""A reading as a row of units, with its formatting set aside and nothing lost."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import regex
+from rapidfuzz.distance import Indel
+
+from ce_core.agreement.alphabet import BLANK, UNSPACED, Alphabet, Bools, Floats, Ints, as_numbers, as_string
+from ce_core.agreement.markup import Markup, find_frames, find_inline, find_tables
+from ce_core.model.reading import Reading
+
+_JOINS = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=CR}\p{GCB=LV}\p{GCB=LVT}]")
+_GRAPHEME = regex.compile(r"(?=\S)\X")
+_ESCAPED = re.compile(r"\\[_*#$%&|]|&(?:amp|lt|gt|quot|#x27|#39);")
+
+
+@dataclass(frozen=True)
+class Folded:
+    """A unit is a grapheme, or the gap between two words. The first and last are gaps, even if empty.
+
+    Attributes:
+        glyphs: Each unit as it was written.
+        keys: Each unit as it is compared.
+        starts: Where each unit starts in `text`.
+        ends: Where each ends.
+        markup: With `start` and `end` counted in units.
+        probabilities: The engine's own for each unit, NaN where it gave none.
+    """
+
+    text: str
+    alphabet: Alphabet
+    glyphs: Ints
+    keys: Ints
+    starts: Ints
+    ends: Ints
+    markup: tuple[Markup, ...]
+    probabilities: Floats
+
+    @cached_property
+    def string(self) -> str:
+        return as_string(self.keys)
+
+    @cached_property
+    def line_breaks(self) -> Bools:
+        breaks = self.alphabet.having(lambda glyph: "\n" in glyph or "</tr>" in glyph)[self.glyphs]
+        breaks[[0, -1]] = True
+        return breaks
+
+    @cached_property
+    def content(self) -> str:
+        """What distances are measured on: without the gaps that mean nothing, in formulas and unspaced scripts."""
+        loose = self.alphabet.having(UNSPACED.match)[self.glyphs]
+        loose = np.roll(loose, 1) | np.roll(loose, -1)
+        for formula in (markup for markup in self.markup if markup.kind == "formula"):
+            loose[formula.start : formula.end] = True
+        return as_string(self.keys[~(loose & (self.keys == BLANK))][1:-1] if loose[1:-1].any() else self.keys[1:-1])
+
+    def reordered(self, order: Ints) -> Self:
+        """Markup that the new order tears apart is left behind."""
+        place = np.argsort(order)
+        markup = tuple(
+            m._replace(start=int(place[m.start]), end=int(place[m.end - 1]) + 1)
+            for m in self.markup
+            if (np.diff(place[m.start : m.end]) == 1).all()
+        )
+        moved = {name: getattr(self, name)[order] for name in ("glyphs", "keys", "starts", "ends", "probabilities")}
+        return replace(self, markup=markup, **moved)
+
+
+def fold(text: str, alphabet: Alphabet, source: Reading | None = None) -> Folded:
+    """Cut `text` into units. It was tidied from `source`, whose probabilities it inherits."""
+    inline = [] if alphabet.raw else list(find_inline(text))
+    shown = np.ones(len(text), bool)
+    for markup in inline:
+        shown[markup.start - len(markup.opener) : markup.start] = False
+        shown[markup.end : markup.end + len(markup.closer)] = False
+    origin = np.flatnonzero(shown)
+    plain = as_string(as_numbers(text)[origin]) if inline else text
+    tables = [] if alphabet.raw else find_tables(plain)
+    bounds, glyphs = _units(plain, alphabet, [] if alphabet.raw else list(find_frames(plain, tables)))
+    keys = alphabet.keys(glyphs)
+
+    starts = np.append(origin, len(text))[bounds[:-1]]
+    ends = np.append(0, origin + 1)[bounds[1:]]
+    placed = [*_in_units(tables, bounds[:-1], keys), *_in_units(inline, starts, keys)]
+    probabilities = np.append(_probabilities(text, source), np.nan)[starts]
+    probabilities[keys == BLANK] = np.nan
+    return Folded(text, alphabet, glyphs, keys, starts, ends, tuple(placed), probabilities)
+
+
+def _units(plain: str, alphabet: Alphabet, frames: list[tuple[int, int]]) -> tuple[Ints, Ints]:
+    """The bounds between units, and their glyphs. A blank added at each end makes sure of a gap there."""
+    points = as_numbers(f" {plain} ")
+    numbers = np.zeros(points.max() + 1, np.intp)
+    for point in np.flatnonzero(np.bincount(points)).tolist():
+        numbers[point] = alphabet.number(chr(point))
+    glyphs = numbers[points]
+    is_gap = alphabet.keys(glyphs) == BLANK
+    for start, end in frames:
+        is_gap[start + 1 : end + 1] = True
+    begins = ~(is_gap & np.roll(is_gap, 1))
+    begins[0] = True
+    joined = [*_GRAPHEME.finditer(plain)] if _JOINS.search(plain) else []
+    for found in [*joined, *(() if alphabet.raw else _ESCAPED.finditer(plain))]:
+        start, end = found.span()
+        if end - start > 1 and not is_gap[start + 1 : end + 1].any():
+            begins[start + 2 : end + 1] = False
+
+    at = np.flatnonzero(begins)
+    bounds = np.clip(np.append(at, len(points)) - 1, 0, len(plain))
+    glyphs, is_gap = glyphs[at], is_gap[at]
+    unusual = (np.diff(bounds) != 1) | (is_gap & (alphabet.keys(glyphs) != BLANK))
+    unusual[[0, -1]] = True
+    for unit in np.flatnonzero(unusual).tolist():
+        glyph = plain[bounds[unit] : bounds[unit + 1]]
+        glyphs[unit] = alphabet.gap(glyph) if is_gap[unit] else alphabet.number(glyph)
+    return bounds, glyphs
+
+
+def _in_units(found: list[Markup], starts: Ints, keys: Ints) -> list[Markup]:
+    """Markup from its first grapheme to its last."""
+    placed = []
+    content = np.flatnonzero(keys != BLANK)
+    spans = np.searchsorted(starts[content], [(markup.start, markup.end) for markup in found]).tolist()
+    for markup, (first, last) in zip(found, spans, strict=True):
+        if first < last:
+            placed.append(markup._replace(start=int(content[first]), end=int(content[last - 1]) + 1))
+    return placed
+
+
+def _probabilities(text: str, source: Reading | None) -> Floats:
+    given = np.full(len(source.text if source else text), np.nan)
+    if source is None or not source.probabilities:
+        return np.full(len(text), np.nan)
+    for start, end, probability in source.probabilities:
+        given[start:end] = probability
+    kept = np.full(len(text), np.nan)
+    for was, now, size in Indel.editops(source.text, text).as_matching_blocks():
+        kept[now : now + size] = given[was : was + size]
+    return np.clip(kept, 0, 1)

@@ -1,0 +1,61 @@
+"""Which unit of one string stands for which of another."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from ce_core.agreement.alphabet import Ints
+from ce_core.agreement.anchors import in_order, shared_passages
+
+_PIECE = 200  # anchors between two cuts: short pieces keep the time linear in the text
+_HOLE = 12  # a greater difference in length means that one side left something out
+_SHORT_SIDE = 120
+
+
+def pair(ours: str, theirs: str) -> Ints:
+    """For each unit of `theirs`, its partner's place in `ours`, or -1. Partners never cross."""
+    ours_paired, theirs_paired = np.ones(len(ours), bool), np.ones(len(theirs), bool)
+    for (start, their_start), (end, their_end) in pairwise(_cuts(ours, theirs)):
+        a, b = ours[start:end], theirs[their_start:their_end]
+        if not (a and b):
+            ours_paired[start:end] = theirs_paired[their_start:their_end] = False
+            continue
+        for edit, here, there in Levenshtein.editops(a, b).as_list():
+            if edit == "delete":
+                ours_paired[start + here] = False
+            elif edit == "insert":
+                theirs_paired[their_start + there] = False
+    partners = np.full(len(theirs), -1)
+    partners[theirs_paired] = np.flatnonzero(ours_paired)
+    return partners
+
+
+def _cuts(ours: str, theirs: str) -> Iterator[tuple[int, int]]:
+    """Places where both strings can be cut, and the pieces paired one by one."""
+    cuts = [(0, 0)]
+    for passage in in_order(shared_passages(ours, theirs)):
+        chosen = [*range(0, len(passage.ours) - 1, _PIECE), -1]
+        cuts += zip(passage.ours[chosen].tolist(), passage.theirs[chosen].tolist(), strict=True)
+    cuts.append((len(ours), len(theirs)))
+    yield cuts[0]
+    for (start, their_start), (end, their_end) in pairwise(cuts):
+        a, b = ours[start:end], theirs[their_start:their_end]
+        short, long = sorted((a, b), key=len)
+        if len(long) - len(short) > _HOLE and 0 < len(short) <= _SHORT_SIDE:
+            head = _before_hole(short, long)
+            yield start + head, their_start + head
+            yield end - (len(short) - head), their_end - (len(short) - head)
+        yield end, their_end
+
+
+def _before_hole(short: str, long: str) -> int:
+    """How much of `short` comes before what it leaves out.
+
+    Edit distance alone would scatter its letters over the hole, wherever they happen to match.
+    """
+    hole = len(long) - len(short)
+    return min(
+        range(len(short), -1, -1), key=lambda head: Levenshtein.distance(short, long[:head] + long[head + hole :])
+    )

@@ -1,0 +1,45 @@
+"""Which part of each reading may vote."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from ce_core.agreement.loops import sound_lengths
+from ce_core.agreement.refusals import find_refusals
+from ce_core.agreement.tidy import tidy
+from ce_core.model.consensus import Task
+from ce_core.model.reading import Outcome, Reading
+
+
+class Screened(NamedTuple):
+    """Every reading with its outcome, and the sound text of those that have one."""
+
+    readings: dict[str, Reading]
+    texts: dict[str, str]
+
+
+def unscreened(readings: Mapping[str, Reading]) -> Screened:
+    return Screened(dict(readings), {name: reading.text for name, reading in readings.items() if reading.outcome.votes})
+
+
+def screen(given: Mapping[str, Reading], task: Task) -> Screened:
+    """An engine that measures the ink reads line by line: it neither chats, refuses nor loops."""
+    readings, texts = unscreened(given)
+    engines = {name for name, reading in readings.items() if reading.coverage is not None}
+
+    def mark(name: str, outcome: Outcome, reason: str) -> None:
+        readings[name] = replace(readings[name], outcome=outcome, reason=reason)
+        if not outcome.votes:
+            del texts[name]
+
+    texts |= {name: text for name, text in tidy(texts).items() if name not in engines}
+    for name in [name for name, text in texts.items() if not text.strip()]:
+        mark(name, Outcome.EMPTY, readings[name].reason or "no text")
+    cut_off = {name for name in texts if readings[name].outcome is not Outcome.COMPLETE}
+    for name, length in sound_lengths(texts, cut_off).items():
+        if name not in engines:
+            texts[name] = texts[name][:length].rstrip()
+            mark(name, Outcome.LOOPING if texts[name] else Outcome.EMPTY, f"repeats itself after {length:,} characters")
+    for name in find_refusals(texts, by_length=task == "transcribe") - engines:
+        mark(name, Outcome.REFUSED, "a reply in place of a reading")
+    return Screened(readings, texts)

@@ -1,0 +1,99 @@
+"""Taking away what a model put around its reading: reasoning, chat, fences and markup tokens."""
+
+import re
+from collections.abc import Mapping
+
+from rapidfuzz import fuzz
+
+_THINKING = re.compile(r"\A(?:.*?</think(?:ing)?>|\s*<think(?:ing)?>.*)", re.S)
+_FENCED = re.compile(
+    r"(?P<chat>[^`]{0,400}?)^```(?P<language>\w*)[ \t\r]*\n(?P<body>.*?)(?:\s*```(?P<after>[^`]{0,600}))?", re.S | re.M
+)
+_PAGE_LANGUAGES = {"", "html", "latex", "markdown", "md", "plain", "plaintext", "text", "txt", "xml"}
+_TOKENS = re.compile(
+    r"<\|ref\|>\w+<\|/ref\|>(?=<\|det\|>)|<\|det\|>.*?<\|/det\|>|<[|｜][^<>|｜\n]{1,40}[|｜]>|<loc_\d+>|<end_of_\w+>"
+)
+_PLACEHOLDERS = re.compile(r"<!--[^<>]{0,200}-->|!\[[^\]\n]{0,200}\]\([^)\n]*\)")
+_TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?/?>")
+_FORMATTING_TAGS = set("table thead tbody tfoot caption tr th td br b i u em strong sub sup".split())
+_DOCUMENT = re.compile(r"\s*<(?:doctag|html|body|div|\?xml)\b")
+_CELL_TOKENS = re.compile(r"<(?:[felux]cel|[cr]hed|srow|(nl))>")
+
+_INTRODUCTION = re.compile(r"\s*([^\n]{8,300}[:：])\**[ \t\r]*\n\s*(?:---+\s*\n)?(?=\S)")
+_LAST_PARAGRAPH = re.compile(r"\n\s*\n(?:---+\s*\n)?([^\n]{10,600})\s*\Z")
+_ABOUT_THE_TASK = re.compile(
+    r"trans[ck]ri|trascri|extra[ck]t|extrahier|extrait|extraí|\bOCR\b|распозна|транскри|转录|识别|提取|文字起こし"
+    r"|\b(?:text\w*|teksti?|testo|текст\w*)\b.{0,30}\b(?:image\w*|immagine|bild\w*|изображени\w+)\b|let me know",
+    re.I,
+)
+_SPEAKING = re.compile(
+    r"\W*(?:here|sure|certainly|of course|okay|below|the (?:text|image|following)|hier|gerne?|natürlich|voici|bien sûr"
+    r"|aquí|claro|ecco|aqui|вот|конечно|以下|好的|let me know|if you)",
+    re.I,
+)
+_SHARED = 80
+
+
+def tidy(texts: Mapping[str, str]) -> dict[str, str]:
+    """What might be either chat or the page's own words is kept if another reading has it too."""
+    bare = {name: _without_tokens(text) for name, text in texts.items()}
+    return {
+        name: _without_chat(_without_tags(text, others), others)
+        for name, text in bare.items()
+        for others in [[other for key, other in bare.items() if key != name]]
+    }
+
+
+def _without_tokens(text: str) -> str:
+    bare = _TOKENS.sub("", _THINKING.sub("", text) if "think" in text else text)
+    fenced = _FENCED.fullmatch(bare) if "```" in bare else None
+    if fenced and fenced["language"].lower() in _PAGE_LANGUAGES and "```" not in fenced["body"]:
+        chat = fenced["chat"].strip()
+        is_wrapper = _is_chat(chat) or (not chat and not (fenced["after"] or "").strip())
+        if is_wrapper or (chat.endswith((":", "：")) and len(fenced["body"]) > 0.7 * len(bare)):
+            bare = fenced["body"]
+    return text if bare == text else bare.strip()
+
+
+def _without_tags(text: str, others: list[str]) -> str:
+    if "<" not in text and "![" not in text:
+        return text
+    is_document = bool(_DOCUMENT.match(text))
+    closed = {name for slash, name in _TAG.findall(text) if slash} - _FORMATTING_TAGS
+
+    def on_the_page(token: str) -> bool:
+        return not is_document and all(token in other for other in others)
+
+    def tag(found: re.Match[str]) -> str:
+        if found[2] not in closed or on_the_page(f"</{found[2]}>"):
+            return found[0]
+        return "\n" if found[1] else ""
+
+    bare = _PLACEHOLDERS.sub(lambda found: found[0] if on_the_page(found[0]) else "", text)
+    bare = _TAG.sub(tag, re.sub(r"\A\s*<\?xml.*?\?>", "", bare))
+    if is_document:
+        bare = _CELL_TOKENS.sub(lambda found: "\n" if found[1] else " ", bare)
+    return text if bare == text else re.sub(r"\n\s*\n", "\n\n", bare).strip()
+
+
+def _without_chat(text: str, others: list[str]) -> str:
+    if introduction := _INTRODUCTION.match(text):
+        line = introduction[1]
+        unshared = bool(others) and not any(_has(other[:1000], line) for other in others)
+        stands_apart = text[introduction.end(1) : introduction.end()].count("\n") > 1 and len(line.split()) > 3
+        if _is_chat(line) or (unshared and (stands_apart or _ABOUT_THE_TASK.search(line))):
+            text = text[introduction.end() :]
+    tail = max(0, len(text) - 700)
+    if (remark := _LAST_PARAGRAPH.search(text, tail)) and _ABOUT_THE_TASK.search(remark[1]):
+        shared = any(_has(other[-1500:], remark[1]) for other in others)
+        if not shared and (others or _is_chat(remark[1])):
+            text = text[: remark.start()]
+    return text
+
+
+def _is_chat(line: str) -> bool:
+    return bool(_SPEAKING.match(line) and _ABOUT_THE_TASK.search(line))
+
+
+def _has(text: str, line: str) -> bool:
+    return len(text) >= len(line) and fuzz.partial_ratio(line, text, score_cutoff=_SHARED) > 0

@@ -1,0 +1,74 @@
+"""The weighted vote in each column of an alignment."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ce_core.agreement.alphabet import BLANK, NOTHING, Floats, Ints
+from ce_core.agreement.ballot import Ballot
+from ce_core.agreement.clues import candidates
+
+_USUAL_PROBABILITY = 0.9  # stands in where an engine gives none
+_STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
+
+
+class Tally(NamedTuple):
+    """For each column, the row that won, and how sure its win was: 1 unopposed, 0.5 or less without a majority."""
+
+    winners: Ints
+    sureness: Floats
+
+
+def vote(ballot: Ballot, learned: Mapping[str, float]) -> Tally:
+    """A gap can win, and the row listed first wins a tie. `learned` weighs the clues of a profile."""
+    keys, glyphs = ballot.alignment.keys, ballot.alignment.glyphs
+    contested = np.flatnonzero((glyphs != glyphs[0]).any(axis=0))
+    keys, glyphs = keys[:, contested], glyphs[:, contested]
+    say = _say(ballot, contested)
+    support = _backing(keys, say * ballot.weights[:, None])
+    heads = _backing(keys, say * ballot.shares[:, None])
+    if learned:
+        support = heads = _learned_support(ballot, contested, support, learned)
+    score = np.where(say > 0, support + _STYLE * _backing(glyphs, say * ballot.weights[:, None]), -1)
+    best = np.where(say.any(axis=0), score.round(9).argmax(axis=0), ballot.ranking[0])
+
+    winners, sureness = np.full(ballot.alignment.width, ballot.ranking[0]), np.ones(ballot.alignment.width)
+    winners[contested], sureness[contested] = best, heads[best, np.arange(len(best))]
+    return Tally(winners, sureness)
+
+
+def uphold(ballot: Ballot, row: int) -> Tally:
+    """The tally if one row has its way everywhere."""
+    heads = _backing(ballot.alignment.keys, ballot.present * ballot.shares[:, None])
+    return Tally(np.full(ballot.alignment.width, row), np.where(ballot.present[row], heads[row], 1))
+
+
+def plain_support(ballot: Ballot, columns: Ints) -> Floats:
+    """The share of the weighted vote behind each row's key; 0 where the row has no say."""
+    say = _say(ballot, columns)
+    return _backing(ballot.alignment.keys[:, columns], say * ballot.weights[:, None]) * (say > 0)
+
+
+def _say(ballot: Ballot, columns: Ints) -> Floats:
+    """How much of its weight each row puts on each column."""
+    own = np.nan_to_num(ballot.alignment.probabilities[:, columns], nan=_USUAL_PROBABILITY)
+    say: Floats = own.clip(0.01) * ballot.present[:, columns] * ballot.aligned[:, None]
+    return say
+
+
+def _backing(choices: Ints, votes: Floats) -> Floats:
+    """For each row and column, the share of the votes that went to the same choice."""
+    backing = sum((choices == choice) * cast for choice, cast in zip(choices, votes, strict=True))
+    shares: Floats = backing / votes.sum(axis=0).clip(1e-12)
+    return shares
+
+
+def _learned_support(ballot: Ballot, columns: Ints, support: Floats, learned: Mapping[str, float]) -> Floats:
+    result = support.copy()
+    for at, options in candidates(ballot, columns, plain_support(ballot, columns)):
+        scores = np.array([sum(learned.get(clue, 0) * size for clue, size in o.clues.items()) for o in options])
+        chances = np.exp(scores - scores.max())
+        for option, chance in zip(options, chances / chances.sum(), strict=True):
+            result[option.rows, at] = chance
+    return result
