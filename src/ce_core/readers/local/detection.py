@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ce_core.readers.local.box import Box
 from ce_core.readers.local.networks import Floats, Network, Pixels
@@ -16,6 +17,9 @@ _TILE, _OVERLAP = 1536, 64
 _BORDER = 16  # text that touches the edge is missed without one
 _CORE, _LINE = 0.3, 0.5  # the least probability of a core's pixel, and the least mean of a core
 _SMALLEST_CORE = 6
+_FAINTEST_EDGE, _CERTAIN_EDGE = 10, 20  # in grey levels; between them, the paper's grain decides
+_GRAIN_MARGIN = 3
+_SPACING = 3 * LETTER_SIZE  # of paper kept around ink
 _UNCLIP = 1.6  # undoes the shrinking of lines to cores that the network was trained with
 _SLANTED, _CURVED = 3, 20  # a core must be this many times longer than thick to show a slant, or a curve
 _ONE_AT_A_TIME = threading.Lock()  # the detector uses every core, and much memory
@@ -24,12 +28,11 @@ _ONE_AT_A_TIME = threading.Lock()  # the detector uses every core, and much memo
 def detect(detector: Network, page: Pixels, scale: float) -> list[Box]:
     """The lines that the detector sees on the page at this scale."""
     size = max(1, round(page.shape[1] * scale)), max(1, round(page.shape[0] * scale))
-    small = cv2.resize(page, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-    paper = np.median(small[::4, ::4], axis=(0, 1)).tolist()
-    below, right = (_BORDER + -(side + 2 * _BORDER) % _STRIDE for side in small.shape[:2])
-    framed = np.asarray(cv2.copyMakeBorder(small, _BORDER, below, _BORDER, right, cv2.BORDER_CONSTANT, value=paper))
-    heat = _heat(detector, framed)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(_cut_at_gutters((heat > _CORE).view(np.uint8), framed))
+    small = np.asarray(cv2.resize(page, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC))
+    heat = np.zeros(small.shape[:2], np.float32)
+    inked = _inked_part(small)
+    heat[inked] = _heat(detector, small[inked])
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(_cut_at_gutters((heat > _CORE).view(np.uint8), small))
     boxes = []
     for label in range(1, count):
         left, top, width, height, area = stats[label]
@@ -37,8 +40,8 @@ def detect(detector: Network, page: Pixels, scale: float) -> list[Box]:
         core = labels[window] == label
         if area >= _SMALLEST_CORE and heat[window][core].mean() >= _LINE:
             ys, xs = np.nonzero(core)
-            x = (xs + left - _BORDER + 0.5) * page.shape[1] / size[0] - 0.5
-            y = (ys + top - _BORDER + 0.5) * page.shape[0] / size[1] - 0.5
+            x = (xs + left + 0.5) * page.shape[1] / size[0] - 0.5
+            y = (ys + top + 0.5) * page.shape[0] / size[1] - 0.5
             core_box = fit_box(x.astype(np.float32), y.astype(np.float32), 1 / scale)
             margin = _UNCLIP * core_box.length * core_box.height / (core_box.length + core_box.height)
             boxes.append(replace(core_box, length=core_box.length + margin, height=core_box.height + margin))
@@ -54,8 +57,20 @@ def _without_splinters(boxes: list[Box]) -> list[Box]:
     return [box for box, dropped in zip(boxes, is_splinter, strict=True) if not dropped]
 
 
-def _heat(detector: Network, image: Pixels) -> Floats:
+def _inked_part(image: Pixels) -> tuple[NDArray[np.intp], ...]:
+    """An index that closes up wide stretches of bare paper. They cost time, and hide a lone line from the detector."""
+    steps = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    edges = steps >= int(np.clip(_GRAIN_MARGIN * np.median(steps[::4, ::4]), _FAINTEST_EDGE, _CERTAIN_EDGE))
+    busy = (edges.any(axis=others).view(np.uint8) for others in [(1, 2), (0, 2)])
+    near = (cv2.dilate(line, np.ones((2 * _SPACING + 1, 1), np.uint8)) for line in busy)
+    return np.ix_(*(np.flatnonzero(line) if line.any() else np.arange(len(line)) for line in near))
+
+
+def _heat(detector: Network, part: Pixels) -> Floats:
     """Each pixel's probability of lying in a core. Tiles bound the memory on large pages."""
+    paper = np.median(part[::4, ::4], axis=(0, 1)).tolist()
+    below, right = (_BORDER + -(side + 2 * _BORDER) % _STRIDE for side in part.shape[:2])
+    image = np.asarray(cv2.copyMakeBorder(part, _BORDER, below, _BORDER, right, cv2.BORDER_CONSTANT, value=paper))
     heat = np.empty(image.shape[:2], np.float32)
     for top in range(0, image.shape[0], _TILE):
         for left in range(0, image.shape[1], _TILE):
@@ -63,7 +78,7 @@ def _heat(detector: Network, image: Pixels) -> Floats:
             with _ONE_AT_A_TIME:
                 tile = detector(image[top - above : top + _TILE + _OVERLAP, left - before : left + _TILE + _OVERLAP])[0]
             heat[top : top + _TILE, left : left + _TILE] = tile[above : above + _TILE, before : before + _TILE]
-    return heat
+    return heat[_BORDER:-below, _BORDER:-right]
 
 
 def _cut_at_gutters(cores: Pixels, image: Pixels) -> Pixels:

@@ -48,7 +48,7 @@ class Tesseract:
     languages: tuple[str, ...]
     scripts: frozenset[str] | None
     views: ClassVar = (
-        View(height=56, margin=1.1, grey=True),
+        View(height=56, margin=1.1, grey=True, flat=True),
         View(height=40, stretch=1.1, grey=True),
         View(height=72, stretch=0.9, margin=1.2, grey=True),
     )

@@ -21,7 +21,8 @@ from ce_core.readers.local.strays import absorb, missed_lines, possible_words
 # Pixels shown to the detector, whose time grows with them.
 _FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS = 500_000, 2_000_000, 16_000_000
 _MOST_ENLARGEMENT = 2
-_THIN_LINE = 1.6 * LETTER_SIZE
+_THIN_LINE, _HUGE_LINE = 1.6 * LETTER_SIZE, 10 * LETTER_SIZE
+_STEP_BACK = 5
 _LEGIBLE = 0.8
 
 
@@ -52,13 +53,14 @@ class Surveyor:
     def _survey(self, page: Pixels) -> Layout:
         detector, recogniser = networks.load(self.detector, threads=networks.CORES), Recogniser(self.recogniser)
         marks = find_marks(page)
-        boxes, scale = _find_lines(detector, page, marks)
+        boxes, scale = _find_lines(detector, page, marks[~marks.is_filler].letter_size)
         if turns := quarter_turns(page, boxes, recogniser):
             page = np.ascontiguousarray(np.rot90(page, turns))
-            marks, boxes = find_marks(page), detect(detector, page, scale)
+            marks, boxes = find_marks(page), _with_headlines(detector, page, detect(detector, page, scale), scale)
         tilt = tilt_of(boxes)
         boxes = [_directed(box, tilt, page, recogniser) for box in boxes]
-        boxes = _without_blots(boxes, page, recogniser)
+        boxes = [box for box in _without_blots(boxes, page, recogniser) if not _is_filler(box, marks, page, recogniser)]
+        marks = marks[~marks.is_filler]
         boxes += missed_lines(marks, boxes, tilt)
         boxes, apart = absorb(boxes, possible_words(marks, boxes, tilt))
         boxes += _legible(apart, page, recogniser)
@@ -66,19 +68,31 @@ class Surveyor:
         return Layout(page, [[_without_overlaps(row) for row in rows] for rows in paragraphs], marks)
 
 
-def _find_lines(detector: Network, page: Pixels, marks: Marks) -> tuple[list[Box], float]:
+def _find_lines(detector: Network, page: Pixels, letter_size: float) -> tuple[list[Box], float]:
     """Detect at the scale that suits the print, and return that too.
 
     The grain of a photograph passes for tiny print, so a costly scale is used only once a cheap one has proved coarse.
     """
     fewest, usual, most = (math.sqrt(n / page[..., 0].size) for n in (_FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS))
-    wanted = max(LETTER_SIZE / marks.letter_size, min(fewest, 1))
+    wanted = max(LETTER_SIZE / letter_size, min(fewest, 1))
     scale = min(wanted, usual, _MOST_ENLARGEMENT)
     boxes = detect(detector, page, scale)
     finer = min(wanted, most, _MOST_ENLARGEMENT)
     if finer > 1.2 * scale and median([box.height for box in boxes] or [0]) * scale < _THIN_LINE:
-        return detect(detector, page, finer), finer
-    return boxes, scale
+        boxes, scale = detect(detector, page, finer), finer
+    return _with_headlines(detector, page, boxes, scale), scale
+
+
+def _with_headlines(detector: Network, page: Pixels, boxes: list[Box], scale: float) -> list[Box]:
+    """The detector sees huge letters in pieces or not at all, so look for them from further away."""
+    if boxes and max(box.height for box in boxes) * scale < _HUGE_LINE:
+        return boxes
+    for line in detect(detector, page, scale / _STEP_BACK):
+        pieces = [box for box in boxes if line.contains(np.array(box.x), np.array(box.y))]
+        is_paragraph = sum(box.is_long and box.height < line.height / 4 for box in pieces) > 2
+        if line.height * scale >= _HUGE_LINE and not is_paragraph:
+            boxes = [box for box in boxes if box not in pieces] + [line]
+    return boxes
 
 
 def _directed(box: Box, tilt: float, page: Pixels, recogniser: Recogniser) -> Box:
@@ -99,6 +113,14 @@ def _without_blots(boxes: list[Box], page: Pixels, recogniser: Recogniser) -> li
     suspects = [box for box in boxes if box.is_vertical or not (box.is_long or has_company(box))]
     blots = set(suspects) - set(_legible(suspects, page, recogniser))
     return [box for box in boxes if box not in blots]
+
+
+def _is_filler(box: Box, marks: Marks, page: Pixels, recogniser: Recogniser) -> bool:
+    """Whether the box holds only a dotted line or the like, which reads as "mmm". A row of zeros is text."""
+    inside = marks.inside(box)
+    if not len(inside) or inside.is_filler.mean() < 0.95:
+        return False
+    return not any(piece.text.isdigit() and piece.probability >= _LEGIBLE for piece in recogniser.glance(page, box))
 
 
 def _without_overlaps(row: Row) -> Row:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,30 +13,40 @@ from ce_core.readers.local.networks import Floats, Pixels
 
 _MEASURED_PIXELS = 9_000_000
 _FAINTEST_INK = 24
-_SMALLEST_MARK, _SMALLEST_LETTER, _USUAL_LETTER = 2, 5, 20
+_FEWEST_REPEATS = 14
+_SOLID = 0.7  # the share of its box that a dot or dash fills
+# In pixels.
+_SMALLEST_MARK, _SMALLEST_LETTER, _USUAL_LETTER, _HEADLINE_LETTER = 2, 5, 20, 40
+_SHORTEST_RULE, _THICKEST_RULE = 121, 7
+_WIDEST_STEP = 24  # between the dots of a leader
 
 
 @dataclass(frozen=True)
 class Marks:
-    """The middles and sizes of connected blots of ink, in the page's pixels."""
+    """The middles and sizes of connected blots of ink, in the page's pixels.
+
+    Attributes:
+        is_filler: Whether each is one of a long row of like marks: a dotted blank, a leader, a line of stars.
+    """
 
     x: Floats
     y: Floats
     width: Floats
     height: Floats
+    is_filler: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, chosen: NDArray[np.bool_]) -> "Marks":
-        return Marks(self.x[chosen], self.y[chosen], self.width[chosen], self.height[chosen])
+        return Marks(self.x[chosen], self.y[chosen], self.width[chosen], self.height[chosen], self.is_filler[chosen])
 
     @property
     def letter_size(self) -> float:
-        """The size of a typical letter. Marks count by their size, so that specks don't decide it."""
+        """The size of a typical letter. Marks count by size, up to a point: neither specks nor a headline decide."""
         sizes = np.sort(np.minimum(np.maximum(self.width, self.height), 1.5 * np.minimum(self.width, self.height)))
         sizes = sizes[sizes >= _SMALLEST_LETTER]
-        weight = np.cumsum(sizes)
+        weight = np.cumsum(np.minimum(sizes, _HEADLINE_LETTER))
         return float(sizes[np.searchsorted(weight, weight[-1] / 2)]) if len(sizes) else _USUAL_LETTER
 
     def inside(self, box: Box) -> "Marks":
@@ -53,18 +64,60 @@ def find_marks(page: Pixels) -> Marks:
     scale = min(1.0, math.sqrt(_MEASURED_PIXELS / grey.size))
     if scale < 1:
         grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    grey = cv2.GaussianBlur(grey, (3, 3), 0.6)
-    sample = grey[::4, ::4]
-    if np.median(sample) < min(100, sample.mean()):
-        grey = 255 - grey
-    window = np.ones((31, 31), np.uint8)
-    depth = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, window)
-    ink = (depth >= _FAINTEST_INK) & (depth > cv2.dilate(depth, window) // 2)
-    left, top, width, height, area = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:].T.astype(np.float32)
+    ink = _ink(np.asarray(grey))
+    rules = _rules(ink)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink - rules)
+    left, top, width, height, area = stats[1:].T.astype(np.float32)
     longer = np.maximum(width, height)
     is_speck, is_frame = longer < _SMALLEST_MARK, area < 0.12 * width * height
     thickness = area / longer
     is_rule = (longer > 20 * thickness) & ((height > width) | (thickness < 2 * _SMALLEST_LETTER))
     is_rim = (np.minimum(left, top) == 0) | (left + width == grey.shape[1]) | (top + height == grey.shape[0])
-    marks = Marks((left + width / 2) / scale, (top + height / 2) / scale, width / scale, height / scale)
+    is_rule |= _joins(rules, stats)[1:]
+    is_filler = _repeats(labels, stats) | _repeats(labels.T, stats[:, [1, 0, 3, 2, 4]])
+    marks = Marks((left + width / 2) / scale, (top + height / 2) / scale, width / scale, height / scale, is_filler[1:])
     return marks[~is_speck & ~is_rule & ~is_frame & ~is_rim]
+
+
+def _ink(grey: Pixels) -> Pixels:
+    """1 where the page is darker than the paper around it, or lighter if the paper is dark."""
+    grey = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0.6))
+    sample = grey[::4, ::4]
+    if np.median(sample) < min(100, sample.mean()):
+        grey = 255 - grey
+    window = np.ones((31, 31), np.uint8)
+    depth = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, window)
+    return np.asarray((depth >= _FAINTEST_INK) & (depth > cv2.dilate(depth, window) // 2)).view(np.uint8)
+
+
+def _rules(ink: Pixels) -> Pixels:
+    """The long thin lines. Left in, they would join the letters that touch them into one mark."""
+    across, down = (
+        cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+        for shape in [(1, _SHORTEST_RULE), (_SHORTEST_RULE, 1)]
+    )
+    return np.asarray(cv2.morphologyEx(across | down, cv2.MORPH_TOPHAT, np.ones((_THICKEST_RULE,) * 2, np.uint8)))
+
+
+def _joins(rules: Pixels, stats: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each label, whether it runs from one rule down to the next: a cell's wall, which looks like a 1."""
+    left, top, width, height, _ = stats.T
+    ends = np.clip([top - 1, top + height], 0, len(rules) - 1)
+    return np.asarray(rules[ends, (left + width // 2).clip(0, rules.shape[1] - 1)].all(axis=0))
+
+
+def _repeats(labels: NDArray[Any], stats: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each label, whether it stands in a long row of its like. Label 0 is the paper."""
+    left, top, width, height, area = stats.T
+    fill = np.minimum(area / (width * height).clip(1), _SOLID)
+    columns = (left + width)[:, None] + np.arange(_WIDEST_STEP)
+    ahead = labels[(top + height // 2).clip(0, len(labels) - 1)[:, None], columns.clip(0, labels.shape[1] - 1)]
+    beside = ahead[np.arange(len(ahead)), (ahead > 0).argmax(axis=1)]
+    is_like = (left[beside] > left) & (np.abs(fill - fill[beside]) < 0.1)
+    for measure in top, width, height:
+        is_like &= np.abs(measure - measure[beside]) <= 1
+    following = np.where(is_like, beside, 0)
+    rows = [np.arange(len(stats))]
+    while len(rows) < _FEWEST_REPEATS:
+        rows.append(following[rows[-1]])
+    return np.isin(rows[0], np.array(rows)[:, rows[-1] > 0])

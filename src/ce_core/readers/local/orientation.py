@@ -9,7 +9,7 @@ from ce_core.readers.local.networks import Pixels
 from ce_core.readers.local.recognition import Recogniser
 
 _SAMPLED_LINES, _SAMPLED_LENGTH = 4, 8
-_PLAINLY_LEGIBLE = 0.95
+_PLAINLY_LEGIBLE = 0.98  # "Appendix" upside down is a fairly sure "xipueddy"
 _FLIP_MARGIN = 0.1  # a script that the recogniser does not know is illegible both ways, and stays as it is
 
 
@@ -27,7 +27,10 @@ def reads_backwards(page: Pixels, boxes: list[Box], recogniser: Recogniser) -> b
         return sum(networks.on_all_cores(lambda box: recogniser.legibility(page, box), lines)) / max(1, len(lines))
 
     forwards = legibility(boxes)
-    return forwards < _PLAINLY_LEGIBLE and legibility([box.reversed() for box in boxes]) > forwards + _FLIP_MARGIN
+    if forwards >= _PLAINLY_LEGIBLE:
+        return False
+    backwards = legibility([box.reversed() for box in boxes])
+    return backwards > forwards + _FLIP_MARGIN or backwards >= (1 + _PLAINLY_LEGIBLE) / 2
 
 
 def tilt_of(boxes: list[Box]) -> float:

@@ -29,9 +29,13 @@ class Recogniser:
         padded = np.pad(strip, ((0, 0), (0, padding), (0, 0)), constant_values=_PADDING)
         return self._decode(self._network(padded), _FRAME / strip.shape[1])
 
+    def glance(self, page: Pixels, box: Box) -> list[Piece]:
+        """A reading for decisions about the layout. It has no vote."""
+        return self.read(page, box, _GLANCE)
+
     def legibility(self, page: Pixels, box: Box) -> float:
         """The mean probability of what can be read in the box; 0 if nothing can."""
-        return fmean([p.probability for p in self.read(page, box, _GLANCE) if not p.text.isspace()] or [0])
+        return fmean([p.probability for p in self.glance(page, box) if not p.text.isspace()] or [0])
 
     def _decode(self, frames: Floats, step: float) -> list[Piece]:
         """Each run of frames with the same likeliest class is one character. Class 0 stands between characters."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ce_core.model.reading import Outcome, Reading, Span, Usage
 from ce_core.readers.local.box import Box
@@ -64,15 +65,20 @@ def _checked(box: Box, pieces: list[Piece], marks: Marks) -> _Line:
     for middle, width in zip(middles.tolist(), letters.width.tolist(), strict=True):
         ink[max(0, int(middle - width / 2)) : int(middle + width / 2)] = True
     read = sorted((piece for piece in pieces if not piece.text.isspace()), key=lambda piece: piece.start)
-    pieces, unread, reach = list(pieces), 0, _REACH * box.height
+    pieces, unread, reach = list(pieces), ink & _guessed(read, len(ink)), _REACH * box.height
     for before, after in pairwise([None, *read, None]):
         start = before.end * box.length + reach if before else 0
         end = after.start * box.length - reach if after else box.length
-        skipped = int(ink[int(start) : max(0, int(end))].sum())
-        if skipped > _SHORTEST_HOLE * box.height:
+        skipped = slice(int(start), max(0, int(end)))
+        if ink[skipped].sum() > _SHORTEST_HOLE * box.height:
             at = pieces.index(after) if after else len(pieces)
             pieces[at:at] = [Piece(text, 0, 0, 0) for text in (" ", ILLEGIBLE, " ")]
-            unread += skipped
-    guesses = (piece for piece in read if piece.probability < _GUESS)
-    unread += sum(int(ink[max(0, int(p.start * box.length)) : int(p.end * box.length)].sum()) for p in guesses)
-    return _Line(pieces, int(ink.sum()), unread)
+            unread[skipped] = ink[skipped]
+    return _Line(pieces, int(ink.sum()), int(unread.sum()))
+
+
+def _guessed(read: list[Piece], length: int) -> NDArray[np.bool_]:
+    """For each point along a line, whether the nearest piece is a mere guess."""
+    borders = sorted((before.end + after.start) / 2 * length for before, after in pairwise(read))
+    is_guess = np.array([piece.probability < _GUESS for piece in read] or [False])
+    return np.asarray(is_guess[np.searchsorted(borders, np.arange(length))])

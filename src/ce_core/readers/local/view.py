@@ -34,6 +34,8 @@ class View:
     stretch: float = 1.0
     margin: float = 1.0
     grey: bool = False
+    flat: bool = False
+    blur: float = 0
 
     def crop(self, page: Pixels, box: Box) -> Pixels:
         stretch = self.stretch if box.is_long else 1  # a few characters have no width to spare
@@ -42,4 +44,12 @@ class View:
         if not self.grey:
             return strip
         grey = cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY)
+        if self.flat:
+            if np.median(grey) < grey.mean():
+                grey = 255 - grey
+            grey = cv2.divide(
+                grey, cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((1, 6 * self.height + 1), np.uint8)), scale=255
+            )
+        if self.blur:
+            grey = cv2.GaussianBlur(grey, (0, 0), self.blur)
         return np.asarray(cv2.cvtColor(cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX), cv2.COLOR_GRAY2RGB))
