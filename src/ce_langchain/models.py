@@ -9,6 +9,8 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Reading, Usage
 from ce_core.pages.image import PageImage
+from ce_core.rag.credentials import secrets_of
+from ce_core.rag.loops import may_await, on_a_thread
 from ce_core.rag.replies import field, reading_of, stop_reasons
 from ce_core.readers.protocol import Reader
 from ce_langchain import wrappers
@@ -32,6 +34,7 @@ class _ChatReader:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity = wrappers.identity(model)
         self.retries_itself = wrappers.retries(model)
+        self.secrets = secrets_of(wrappers.parts(model))
         self._model = wrappers.direct(model)
 
     def __repr__(self) -> str:
@@ -42,6 +45,8 @@ class _ChatReader:
         return self._reading(self._model.invoke(_messages(image, prompt), self._config()))
 
     async def aread(self, image: PageImage, prompt: str) -> Reading:
+        if not may_await(wrappers.parts(self._model)):
+            return await on_a_thread(lambda: self.read(image, prompt))
         return self._reading(await self._model.ainvoke(_messages(image, prompt), self._config()))
 
     def _config(self) -> RunnableConfig:

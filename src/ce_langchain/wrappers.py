@@ -24,7 +24,7 @@ _WRAPPED_FIELDS = {
 
 def name_of(runnable: AnyRunnable) -> str:
     """The name given to the first chat model inside, else its provider's name for it."""
-    model = next((part for part in _parts(runnable) if isinstance(part, BaseChatModel)), runnable)
+    model = next((part for part in parts(runnable) if isinstance(part, BaseChatModel)), runnable)
     return getattr(model, "name", None) or model_name(model) or model.get_name()
 
 
@@ -35,7 +35,7 @@ def identity(runnable: AnyRunnable) -> str | None:
 
 def retries(runnable: AnyRunnable) -> bool:
     """Whether a failed request is already tried again, by `with_retry` or by a provider's client."""
-    return any(map(_part_retries, _parts(runnable)))
+    return any(map(_part_retries, parts(runnable)))
 
 
 def direct(runnable: AnyRunnable) -> AnyRunnable:
@@ -63,11 +63,12 @@ def _wrapped(runnable: AnyRunnable) -> dict[str, Any]:
     return {key: getattr(runnable, key) for key in keys}
 
 
-def _parts(runnable: AnyRunnable) -> Iterator[AnyRunnable]:
+def parts(runnable: AnyRunnable) -> Iterator[AnyRunnable]:
+    """The Runnable and all those inside it."""
     yield runnable
     for value in _wrapped(runnable).values():
         for part in value if isinstance(value, list | tuple) else [value]:
-            yield from _parts(part)
+            yield from parts(part)
 
 
 def _settings(runnable: AnyRunnable) -> object:

@@ -11,7 +11,9 @@ from llama_index.core.multi_modal_llms import MultiModalLLM
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Reading, Usage
 from ce_core.pages.image import PageImage
+from ce_core.rag.credentials import secrets_of
 from ce_core.rag.identity import identity_of, model_name, settings_of
+from ce_core.rag.loops import may_await, on_a_thread
 from ce_core.rag.replies import field, reading_of, stop_reasons
 from ce_core.readers.protocol import Reader
 from ce_llamaindex.pickling import model_from, model_state
@@ -39,6 +41,7 @@ class _LLMReader:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity = _identity(model)
         self.retries_itself = bool(field(model, "max_retries"))
+        self.secrets = secrets_of([model])
         self._model = model
 
     def __repr__(self) -> str:
@@ -57,6 +60,8 @@ class _LLMReader:
             return _stopped_early(error)
 
     async def aread(self, image: PageImage, prompt: str) -> Reading:
+        if not may_await([self._model]):
+            return await on_a_thread(lambda: self.read(image, prompt))
         try:
             return _reading(await self._model.achat(_messages(image, prompt)))
         except RuntimeError as error:

@@ -9,15 +9,12 @@ from typing import Any
 
 from pydantic import BaseModel, SecretStr
 
+from ce_core.rag.credentials import names_a_secret
+
 _NAME_FIELDS = ("model_name", "model", "model_id", "deployment_name")
 
-# Settings with one of these words in their name say who calls or how patiently, never what comes back.
-# "token" must end the name: `session_token` is left out, `max_tokens` and `stop_token_ids` are not.
-_IRRELEVANT = re.compile(
-    r"(?:^|[\W_])(?:(?:api)?key|token$|secret|password|credentials|auth|authorization|cookie"
-    r"|timeout|retries|proxy|streaming|stream)(?:$|[\W_])",
-    re.IGNORECASE,
-)
+# Settings with one of these words in their name say how a reply is awaited, never what it is.
+_TRANSPORT = re.compile(r"(?:^|[\W_])(?:timeout|retries|proxy|streaming|stream)(?:$|[\W_])", re.IGNORECASE)
 _URL = re.compile(r"(?P<scheme>\w+://)?(?:[^/\s]*@)?(?P<place>[^?#\s]*)(?:[?#]\S*)?")
 _URL_FIELD = re.compile(r"url|base|host|endpoint")
 
@@ -62,15 +59,17 @@ def _plain(value: object) -> object:
         case type() if issubclass(value, BaseModel):
             return value.model_json_schema()
         case Mapping():
+            relevant = {str(key): item for key, item in value.items() if _shapes_output(str(key))}
+            items = {key: _plain(_without_credentials(key, item)) for key, item in relevant.items()}
             # Unset options are left out too: a library's new release adds some.
-            return {
-                str(key): _plain(_without_credentials(str(key), item))
-                for key, item in value.items()
-                if item is not None and not _IRRELEVANT.search(str(key))
-            }
+            return {key: item for key, item in items.items() if item not in (None, {})}
         case list() | tuple():
             return [_plain(item) for item in value]
     raise _OpaqueError
+
+
+def _shapes_output(setting: str) -> bool:
+    return not names_a_secret(setting) and not _TRANSPORT.search(setting)
 
 
 def _without_credentials(key: str, value: object) -> object:

@@ -10,6 +10,9 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+ALIKE = 0.85
+"""Overlaps are equal where a splitter fills chunk after chunk. A shorter chunk shows that it cut at a break instead."""
+
 CLEAR_LEAD = 3
 """A repeated chunk is placed where it is this many times nearer to the expected position than its next occurrence."""
 
@@ -23,8 +26,12 @@ def locate(text: str, chunks: Sequence[str]) -> list[tuple[int, int] | None]:
 
     spans: list[tuple[int, int] | None] = [None] * len(chunks)
     for (at, part), start in zip(present.items(), _starts(folded, list(present.values())), strict=True):
-        if start is not None:
-            spans[at] = int(origins[start]), int(origins[start + len(part) - 1]) + 1
+        if start is None:
+            continue
+        first, end = int(origins[start]), int(origins[start + len(part) - 1]) + 1
+        verbatim = chunks[at].strip()
+        if text[first:end] == verbatim or verbatim not in text:  # otherwise its blanks show that it is from elsewhere
+            spans[at] = first, end
     return spans
 
 
@@ -66,6 +73,9 @@ def _packed(text: str, chunks: list[str]) -> list[int]:
 
 def _spread(text: str, chunks: list[str], first: int, following: int) -> list[int | None]:
     """Place the chunks after the first, which overlap in repeated text, if equal overlaps clearly fit them all."""
+    lengths = [len(chunk) for chunk in chunks[1:]]
+    if min(lengths) < ALIKE * max(lengths):
+        return [None] * len(lengths)
     overlap = (sum(map(len, chunks)) - (following - first)) / len(chunks)
     expected = float(first)
     starts = []

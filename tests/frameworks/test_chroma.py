@@ -1,0 +1,83 @@
+"""A scan with one damaged paragraph, through the local panel, the splitter and the filter, into a real store."""
+
+import chromadb
+import pytest
+from langchain_chroma import Chroma
+from langchain_core.embeddings import Embeddings
+from langchain_text_splitters import RecursiveCharacterTextSplitter
+from llama_index.core import MockEmbedding, VectorStoreIndex
+from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.vector_stores import MetadataFilter, MetadataFilters
+from llama_index.vector_stores.chroma import ChromaVectorStore
+
+import ce_langchain
+import ce_llamaindex
+from ce_core import Pipeline
+from tests.support.indexing import CLEAN, CLOSING, damaged_scan, embed
+
+
+class LangChainWords(Embeddings):
+    def embed_documents(self, texts):
+        return list(map(embed, texts))
+
+    def embed_query(self, text):
+        return embed(text)
+
+
+class LlamaIndexWords(MockEmbedding):
+    def _get_text_embedding(self, text):
+        return embed(text)
+
+    _get_query_embedding = _get_text_embedding
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    """The local panel. Its cache spares the reruns."""
+    return Pipeline(cache=tmp_path_factory.mktemp("readings"))
+
+
+@pytest.fixture
+def client(tmp_path):
+    return chromadb.PersistentClient(str(tmp_path), chromadb.Settings(anonymized_telemetry=False))
+
+
+def test_langchain(local, client):
+    split = ce_langchain.ConsensusOCR(pipeline=local) | ce_langchain.ReliabilitySplitter(
+        RecursiveCharacterTextSplitter(chunk_size=70, chunk_overlap=0)
+    )
+    store, unfiltered = (Chroma(name, LangChainWords(), client=client) for name in ("filtered", "unfiltered"))
+    for _ in range(2):
+        store.add_documents((split | ce_langchain.ReliabilityFilter()).invoke(damaged_scan()))
+    unfiltered.add_documents(split.invoke(damaged_scan()))
+
+    assert [hit.page_content for hit in store.similarity_search("the clerk of the port", k=9)] == [CLOSING, CLEAN]
+    assert len(unfiltered.get()["ids"]) == 3
+    hits = unfiltered.similarity_search("ship cargo ledger", k=9, filter={"ce_confidence": {"$gte": 0.8}})
+    assert [hit.page_content for hit in hits] == [CLEAN, CLOSING]
+
+
+def test_llamaindex(local, client):
+    words = LlamaIndexWords(embed_dim=256)
+    splitter = ce_llamaindex.ReliabilitySplitter(
+        SentenceSplitter(chunk_size=70, chunk_overlap=0, tokenizer=list, paragraph_separator="\n\n")
+    )
+
+    def index(name, *filters):
+        store = ChromaVectorStore(client.get_or_create_collection(name))
+        documents = ce_llamaindex.ConsensusOCRReader(pipeline=local).load_data(damaged_scan())
+        IngestionPipeline(transformations=[splitter, *filters, words], vector_store=store).run(documents=documents)
+        return VectorStoreIndex.from_vector_store(store, words)
+
+    def search(index, query, **options):
+        return [hit.text for hit in index.as_retriever(similarity_top_k=9, **options).retrieve(query)]
+
+    for _ in range(2):
+        filtered = index("filtered", ce_llamaindex.ReliabilityFilter())
+    unfiltered = index("unfiltered")
+
+    assert search(filtered, "the clerk of the port") == [CLOSING, CLEAN]
+    assert len(search(unfiltered, "ship cargo ledger")) == 3
+    reliable = MetadataFilters(filters=[MetadataFilter(key="ce_confidence", operator=">=", value=0.8)])
+    assert search(unfiltered, "ship cargo ledger", filters=reliable) == [CLEAN, CLOSING]

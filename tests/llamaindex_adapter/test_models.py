@@ -1,0 +1,118 @@
+import asyncio
+import pickle
+import threading
+
+import httpx
+import pytest
+from llama_index.core.base.llms.types import ChatMessage, ChatResponse
+from llama_index.core.llms import MockLLM
+
+from ce_core import ConfigurationError, PageError, PageImage, Usage
+from ce_llamaindex import ConsensusOCRReader, as_reader
+from tests.support.fakes import inked_page
+from tests.support.server import Reply
+
+IMAGE = PageImage(inked_page())
+
+
+class Scripted(MockLLM):
+    """Replies in the forms of integrations that the tests don't install."""
+
+    reply: object = None
+
+    def chat(self, messages):
+        if isinstance(self.reply, Exception):
+            raise self.reply
+        return ChatResponse(message=ChatMessage("Text"), raw=self.reply)
+
+
+def scripted(reply):
+    return Scripted().model_copy(update={"reply": reply, "is_chat_model": True})
+
+
+def test_the_image_arrives_from_one_event_loop_after_another(server, llm, monkeypatch):
+    monkeypatch.setattr("ce_core.rag.loops._first_loop", [])
+    reader = as_reader(llm("m", "Hello"))
+    readings = [reader.read(IMAGE, "Read {this}."), *(asyncio.run(reader.aread(IMAGE, "Read {this}.")) for _ in "12")]
+    assert {(r.text, r.outcome, r.usage) for r in readings} == {("Hello", "complete", Usage.of_call(100, 10))}
+    assert [(request.images, request.prompt) for request in server.requests] == [([IMAGE.data], "Read {this}.")] * 3
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        (Reply("Half a", finish_reason="length"), "truncated"),
+        (Reply("", finish_reason="content_filter"), "filtered"),
+        (Reply(None, refusal="I can't help with that."), "refused"),
+        (Reply("No stop reason", finish_reason=None), "complete"),
+    ],
+)
+def test_how_a_reply_ended(llm, reply, outcome):
+    reading = as_reader(llm("m", reply)).read(IMAGE, "Read.")
+    assert (reading.text, reading.outcome) == (reply.text or "", outcome)
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome", "tokens"),
+    [
+        ({"stop_reason": "max_tokens", "usage": {"input_tokens": 7, "output_tokens": 512}}, "truncated", 519),
+        ({"done": False, "usage": {"prompt_tokens": 7, "completion_tokens": 1}}, "truncated", 8),
+        (RuntimeError("Response was terminated early: RECITATION"), "filtered", None),
+        (RuntimeError("Response was terminated early: MAX_TOKENS"), "truncated", None),
+        (None, "complete", None),
+    ],
+)
+def test_other_providers_forms(reply, outcome, tokens):
+    reading = as_reader(scripted(reply)).read(IMAGE, "Read.")
+    assert (reading.outcome, reading.usage.tokens) == (outcome, tokens)
+
+
+def test_other_errors_go_to_the_pipeline():
+    with pytest.raises(RuntimeError, match="OTHER"):
+        as_reader(scripted(RuntimeError("Response was terminated early: OTHER"))).read(IMAGE, "Read.")
+
+
+def test_a_model_that_would_drop_the_image_is_rejected(llm):
+    for model in (llm("m", is_chat_model=False), MockLLM()):
+        with pytest.raises(ConfigurationError, match="drop the image"):
+            ConsensusOCRReader(models=[model])
+
+
+def test_samples_are_separate_calls_with_the_cache_on(server, llm, tmp_path):
+    reader = ConsensusOCRReader(models=[as_reader(llm("m", "Hello"), samples=2), llm("m")], cache=tmp_path)
+    for _ in range(2):
+        assert reader.load_data(inked_page())[0].metadata["ce_readers"] == 3
+        assert len(server.requests) == 3
+
+
+def test_identity_and_retries(llm):
+    def identities(*models):
+        return {as_reader(model).identity for model in models}
+
+    others = [llm("n"), llm("m", temperature=1), llm("m", additional_kwargs={"seed": 1}), llm("m", api_base="http://x")]
+    assert len(identities(llm("m"), *others) - {None}) == 5
+    assert len(identities(llm("m"), llm("m", api_key="sk-2", timeout=1, default_headers={"Authorization": "x"}))) == 1
+    assert identities(scripted(None)) == {None}
+    assert [as_reader(llm("m", max_retries=count)).retries_itself for count in (0, 3)] == [False, True]
+
+
+@pytest.mark.parametrize("settings", [{"api_key": "open-sesame"}, {"default_headers": {"X-Token": "open-sesame"}}])
+def test_a_secret_that_the_server_echoes_is_blanked(llm, settings):
+    model = llm("m", Reply("Who is open-sesame?", status=400), **settings)
+    with pytest.raises(PageError, match=r"Who is \*\*\*\?"):
+        ConsensusOCRReader([model], on_failure="raise").load_data(inked_page())
+
+
+def test_a_used_model_pickles_with_its_key(server, llm):
+    reader = as_reader(llm("m", "Hello"))
+    reader.read(IMAGE, "Read.")
+    assert pickle.loads(pickle.dumps(reader)).read(IMAGE, "Read.").text == "Hello"
+    assert server.requests[1].headers["authorization"] == "Bearer sk-secret"
+
+
+def test_a_model_that_would_lose_something_is_not_pickled_and_not_harmed(llm):
+    locked = scripted(lock := threading.Lock())
+    for model in (locked, llm("m", http_client=httpx.Client())):
+        with pytest.raises(ConfigurationError, match="leave out num_workers"):
+            pickle.dumps(ConsensusOCRReader(models=[model]))
+    assert locked.reply is lock

@@ -1,0 +1,65 @@
+"""A loopback server that gives one fixed reply, for the clients that don't speak OpenAI's protocol."""
+
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@contextmanager
+def replying(reply, status=200):
+    """Yields the server, with its `url` and the `(headers, body)` of its `requests`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_POST(self):
+            server.requests.append((str(self.headers), self.rfile.read(int(self.headers["Content-Length"])).decode()))
+            payload = json.dumps(reply).encode() + b"\n"
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(payload)))
+            self.end_headers()
+            self.wfile.write(payload)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url, server.requests = f"http://127.0.0.1:{server.server_port}", []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def anthropic_reply(text, stop):
+    content = [{"type": "thinking", "thinking": "Hmm.", "signature": "x"}, {"type": "text", "text": text}]
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    return {"id": "1", "type": "message", "role": "assistant", "content": content, "stop_reason": stop, "usage": usage}
+
+
+def gemini_reply(text, stop):
+    return {
+        "candidates": [{"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": stop}],
+        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110},
+    }
+
+
+def ollama_reply(text, stop):
+    message = {"role": "assistant", "content": text}
+    return {"message": message, "done": True, "done_reason": stop, "prompt_eval_count": 100, "eval_count": 10}
+
+
+def responses_reply(text, stop):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {
+        "id": "resp_1",
+        "object": "response",
+        "status": "incomplete" if stop else "completed",
+        "incomplete_details": stop and {"reason": stop},
+        "output": [{"type": "message", "id": "msg_1", "role": "assistant", "content": content}],
+        "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110},
+    }
