@@ -1,0 +1,62 @@
+"""The programs in examples/, run as their docstrings say."""
+
+import runpy
+from pathlib import Path
+
+import chromadb
+import pytest
+
+from tests.support.indexing import CLEAN, CLOSING, DAMAGED, PARAGRAPHS, damaged_scan
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def output(name, *arguments):
+        monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return output
+
+
+@pytest.fixture
+def scan(tmp_path):
+    (path := tmp_path / "scan.pdf").write_bytes(damaged_scan())
+    return path
+
+
+@pytest.mark.parametrize("name", ["langchain_ingest.py", "llamaindex_ingest.py"])
+def test_ingestion_stores_the_clean_chunks_once(run, name, scan, tmp_path):
+    for _ in range(2):
+        assert CLEAN in run(name, scan, tmp_path / "store")
+    stored = chromadb.PersistentClient(str(tmp_path / "store")).get_collection("scans").get()
+    assert sorted(stored["documents"]) == sorted([CLEAN, CLOSING])
+
+
+@pytest.mark.parametrize(("typed", "reviewed"), [(DAMAGED, [f"reviewed {DAMAGED!r}"]), ("", [])])
+def test_a_person_corrects_or_drops_the_rejected_chunk(run, scan, monkeypatch, typed, reviewed):
+    questions = []
+    monkeypatch.setattr("builtins.input", lambda question: questions.append(question) or typed)
+    assert run("human_review.py", scan).splitlines() == [f"accepted {CLEAN!r}", f"accepted {CLOSING!r}", *reviewed]
+    assert len(questions) == 1
+
+
+def test_an_audit_finds_the_wrong_amount(run, tmp_path):
+    pages = runpy.run_path(str(EXAMPLES / "make_scan.py"))
+    theirs = f"{pages['LETTER']}\f{pages['INVOICE'].replace('1,284.50', '1,234.50')}\f"
+    (tmp_path / "theirs.txt").write_text(theirs)
+    [finding] = run("audit.py", EXAMPLES / "scan.pdf", tmp_path / "theirs.txt").split("page 2")[1].splitlines()[1:]
+    assert finding.startswith("  '1,234.50'") and finding.endswith("the panel saw '1,284.50'")
+
+
+@pytest.mark.parametrize("hosted", [True, False])
+def test_vision_models_send_a_hard_page_to_the_expert(run, scan, server, monkeypatch, hosted):
+    server.replies |= {"a": PARAGRAPHS, "b": f"{CLEAN}\n\nSomething else was there.\n\n{CLOSING}", "big": PARAGRAPHS}
+    monkeypatch.setenv("OPENAI_API_KEY", "for-openai")
+    if hosted:
+        monkeypatch.setenv("OPENAI_API_BASE", server.url)
+    output = run("vision_models.py", scan, "a", "b", "--expert", "big", *([] if hosted else ["--base-url", server.url]))
+    assert "page 1: corrected" in output and PARAGRAPHS in output and "big (expert): 1 calls" in output
+    assert {"for-openai" in request.headers["authorization"] for request in server.requests} == {hosted}
