@@ -34,8 +34,8 @@ class RapidOCR:
     scripts: frozenset[str]
     views: ClassVar = (
         View(stretch=0.8),
-        View(stretch=0.7, margin=0.9, grey=True),
-        View(stretch=0.7, margin=1.1, grey=True),
+        View(stretch=0.55, margin=0.8, clean=True),
+        View(stretch=0.68, margin=0.95, clean=True, blur=0.7),
     )
 
     def read(self, layout: Layout, view: View) -> list[list[Piece]]:
@@ -48,9 +48,9 @@ class Tesseract:
     languages: tuple[str, ...]
     scripts: frozenset[str] | None
     views: ClassVar = (
-        View(height=56, margin=1.1, grey=True, flat=True),
-        View(height=40, stretch=1.1, grey=True),
-        View(height=72, stretch=0.9, margin=1.2, grey=True),
+        View(clean=True, blur=0.8),
+        View(height=40, margin=0.9, clean=True),
+        View(height=64, stretch=0.9, margin=1.1, clean=True),
     )
 
     def read(self, layout: Layout, view: View) -> list[list[Piece]]:

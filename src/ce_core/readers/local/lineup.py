@@ -45,7 +45,8 @@ def line_up(
     setup = f"consensus-ocr {version('consensus-ocr')}, rapidocr {version('rapidocr')}, {model.file}, {'+'.join(codes)}"
     if second:
         setup += f", {tesseract.version()} with {'+'.join(second.languages)}"
-    readers = _readers("rapidocr", first, second, surveyor, setup) if first else []
+    # Beside another engine, a third view adds time and no accuracy.
+    readers = _readers("rapidocr", first, second, surveyor, setup)[: 2 if second else None] if first else []
     if second:  # where it may have to read alone, its views must supply the disagreement
         readers += _readers("tesseract", second, first, surveyor, setup)[: None if beyond_rapidocr else 1]
     return readers

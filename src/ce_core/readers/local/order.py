@@ -12,10 +12,11 @@ from ce_core.readers.local.box import Box
 Row: TypeAlias = list[Box]
 Paragraph: TypeAlias = list[Row]
 
-_PROSE_LENGTH = 6.5
-_COLUMN_LINES = 4
-_CLEAR = 2.5
-_MARGINS = 0.5
+_COLUMN_LINES = 4  # it takes as many to show a column, or one fewer if they are full
+# In line heights.
+_PROSE_LENGTH, _FULL_LENGTH = 6.5, 13  # a table's cells are seldom as long as the first, and hardly ever as the second
+_CLEAR = 2.5  # from a running head to the text
+_MARGINS = 0.5  # between a box's ends and its ink
 
 
 class _Line(NamedTuple):
@@ -60,17 +61,25 @@ def _blocks(lines: list[_Line]) -> list[list[_Line]]:
             left = [line for line in lines[start:end] if line.right <= x]
             right = [line for line in lines[start:end] if line.left >= x]
             if len(left) + len(right) > best and _are_columns(left, right):
-                best, insets = len(left) + len(right), []
-                for line in lines[start:end]:
-                    if line.left < x < line.right:  # one that only leans into the gutter belongs to its column
-                        (
-                            left if line.right - x < line.height else right if x - line.left < line.height else insets
-                        ).append(line)
-                parts = [lines[:start], left, right, insets, lines[end:]]
+                best, parts = len(left) + len(right), [lines[:start], *_parted(lines[start:end], x), lines[end:]]
     return [block for part in parts for block in _blocks(part)] if parts else [lines]
 
 
+def _parted(lines: list[_Line], x: float) -> tuple[list[_Line], list[_Line], list[_Line]]:
+    """The lines left of a gutter, right of it and across it. One that only leans into it stays in its column."""
+    left: list[_Line] = []
+    right: list[_Line] = []
+    across: list[_Line] = []
+    for line in lines:
+        if line.left < x and line.right - x < line.height:
+            left.append(line)
+        else:
+            (right if x - line.left < line.height else across).append(line)
+    return left, right, across
+
+
 def _gutter_candidates(lines: list[_Line]) -> list[float]:
+    """The places at which several lines start."""
     height = median(line.height for line in lines)
     edges = np.array([line.left for line in lines])
     found: list[float] = []
@@ -83,6 +92,8 @@ def _gutter_candidates(lines: list[_Line]) -> list[float]:
 
 
 def _open_stretches(lines: list[_Line], x: float) -> list[tuple[int, int]]:
+    """The runs of lines that no heading cuts across at `x`. A quotation set between two columns cuts nothing."""
+
     def is_inset(line: _Line) -> bool:
         beside = [other for other in lines if other.is_beside(line)]
         return any(other.right <= x for other in beside) and any(other.left >= x for other in beside)
@@ -104,11 +115,16 @@ def _set_apart(lines: list[_Line]) -> int:
 
 
 def _are_columns(left: list[_Line], right: list[_Line]) -> bool:
+    """Whether these are two columns, and not a table: prose on both sides, or rows that don't line up."""
     if min(len(left), len(right)) < _COLUMN_LINES - 1:
         return False
     near_left, near_right = [row[-1] for row in _rows(left)], [row[0] for row in _rows(right)]
     prose = [sum(line.is_prose for line in side) for side in (near_left, near_right)]
     if min(prose) >= _COLUMN_LINES and prose[0] >= 0.6 * len(near_left) and prose[1] >= 0.6 * len(near_right):
+        return True
+    if all(
+        line.right - line.left >= _FULL_LENGTH * line.height for side in (near_left, near_right) for line in side[:-1]
+    ):
         return True
     fewer, more = sorted((near_left, near_right), key=len)
     aligned = sum(any(abs(line.y - other.y) < line.height / 4 for other in more) for line in fewer)

@@ -1,20 +1,23 @@
-"""Reading lines with the Tesseract program. Its Python bindings can't be imported in a thread, and a crash ends only it."""
+"""Reading lines with the Tesseract program. Unlike its Python bindings, it is safe in threads and crashes alone."""
 
 import io
+import math
 import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import regex
 from PIL import Image
 
+from ce_core.readers.local import networks
 from ce_core.readers.local.networks import Pixels
 from ce_core.readers.local.view import Piece
 
 _BORDER = 10
-_LINES_PER_RUN = 200
+_FEWEST_LINES, _MOST_LINES = 10, 200  # in one run of the program
 _TIMEOUT = 600
 _ONE_LINE_EACH = ["--psm", "7", "--dpi", "300", "-c", "tessedit_create_tsv=1", "-c", "tessedit_do_invert=0"]
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}，。、：；！？]{2}")
@@ -30,28 +33,31 @@ def version() -> str:
 
 
 def read_lines(strips: list[Pixels], languages: Sequence[str]) -> list[list[Piece]]:
-    """The words of each strip. The strips go in as the pages of one TIFF, since starting the program is slow."""
+    """The words of each strip, which shows black print on white."""
+    share = int(np.clip(math.ceil(len(strips) / networks.CORES), _FEWEST_LINES, _MOST_LINES))
+    batches = [strips[at : at + share] for at in range(0, len(strips), share)]
+    return list(chain.from_iterable(networks.on_all_cores(lambda batch: _read_batch(batch, languages), batches)))
+
+
+def _read_batch(strips: list[Pixels], languages: Sequence[str]) -> list[list[Piece]]:
+    """The strips go in as the pages of one TIFF, since starting the program is slow."""
+    first, *rest = (_framed(strip[..., 0]) for strip in strips)
+    tiff = io.BytesIO()
+    first.save(tiff, "TIFF", save_all=True, append_images=rest)
+    table = _run(["-", "-", "-l", "+".join(languages), *_ONE_LINE_EACH], tiff.getvalue())
     lines: list[list[Piece]] = [[] for _ in strips]
-    for offset in range(0, len(strips), _LINES_PER_RUN):
-        first, *rest = (_framed(strip[..., 0]) for strip in strips[offset : offset + _LINES_PER_RUN])
-        tiff = io.BytesIO()
-        first.save(tiff, "TIFF", save_all=True, append_images=rest)
-        table = _run(["-", "-", "-l", "+".join(languages), *_ONE_LINE_EACH], tiff.getvalue())
-        for row in table.splitlines()[1:]:
-            _, page, *_, left, _, width, _, confidence, word = row.split("\t")
-            if word := word.strip():
-                at = offset + int(page) - 1
-                start, end = ((x - _BORDER) / strips[at].shape[1] for x in (int(left), int(left) + int(width)))
-                if lines[at] and not _UNSPACED.match(lines[at][-1].text[-1] + word[0]):
-                    lines[at].append(Piece(" ", 1, start, start))
-                lines[at].append(Piece(word, max(0, float(confidence)) / 100, start, end))
+    for row in table.splitlines()[1:]:
+        _, page, *_, left, _, width, _, confidence, word = row.split("\t")
+        if word := word.strip():
+            line, strip = lines[int(page) - 1], strips[int(page) - 1]
+            start, end = ((x - _BORDER) / strip.shape[1] for x in (int(left), int(left) + int(width)))
+            if line and not _UNSPACED.match(line[-1].text[-1] + word[0]):
+                line.append(Piece(" ", 1, start, start))
+            line.append(Piece(word, max(0, float(confidence)) / 100, start, end))
     return lines
 
 
 def _framed(grey: Pixels) -> Image.Image:
-    """Dark on light, with a margin of paper. Most of a strip is paper, so its median lies on that side of the mean."""
-    if np.median(grey) < grey.mean():
-        grey = 255 - grey
     return Image.fromarray(np.pad(grey, _BORDER, constant_values=int(np.percentile(grey, 70))))
 
 
