@@ -47,7 +47,14 @@ class Alignment:
 
     @cached_property
     def probabilities(self) -> Floats:
-        return self._spread([row.probabilities for row in self.rows], np.nan)
+        """An engine is as sure of a gap as of the less sure grapheme beside it. NaN where it does not say."""
+        table = np.full((len(self.rows), self.width), np.nan)
+        for row, reading, columns in zip(table, self.rows, self.columns, strict=True):
+            if len(known := np.flatnonzero(~np.isnan(reading.probabilities))):
+                own, places = reading.probabilities[known], np.arange(self.width)
+                before = np.searchsorted(columns[known], places, "right") - 1
+                row[:] = np.minimum(own[before.clip(0)], own.take(np.searchsorted(columns[known], places), mode="clip"))
+        return table
 
     def _spread(self, values: list[NDArray[Any]], filler: float) -> NDArray[Any]:
         table = np.full((len(self.rows), self.width), filler)

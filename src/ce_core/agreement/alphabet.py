@@ -3,6 +3,7 @@
 import html
 import unicodedata
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -37,6 +38,7 @@ class Alphabet:
         self.glyphs = ["", " "]
         self._keys = [NOTHING, BLANK]
         self._numbers = {"": NOTHING, " ": BLANK}
+        self._qualities: dict[object, list[bool]] = {}
         self.raw = raw
 
     def number(self, glyph: str) -> int:
@@ -57,11 +59,21 @@ class Alphabet:
 
     def having(self, quality: Callable[[str], object]) -> Bools:
         """For each glyph, whether it has a quality."""
-        return np.array([bool(quality(glyph)) for glyph in self.glyphs])
+        known = self._qualities.setdefault(quality, [])
+        known += [bool(quality(glyph)) for glyph in self.glyphs[len(known) :]]
+        return np.array(known)
 
     def write(self, glyphs: Ints) -> list[str]:
         written: list[str] = np.array(self.glyphs, object)[glyphs].tolist()
         return written
+
+    def excerpts(self, glyphs: Ints, spans: Ints) -> list[str]:
+        """The text of each `[start, end]` of `glyphs`, without blanks around it."""
+        sizes = spans[:, 1] - spans[:, 0]
+        ends = np.cumsum(sizes)
+        chosen = glyphs[np.repeat(spans[:, 1] - ends, sizes) + np.arange(sizes.sum())]
+        text, offsets = "".join(self.write(chosen)), np.cumsum(np.fromiter(map(len, self.glyphs), int)[chosen])
+        return [text[start:end].strip() for start, end in pairwise([0, *offsets[ends - 1].tolist()])]
 
     def _add(self, glyph: str, key: int, name: str | None = None) -> None:
         self._numbers[name or glyph] = len(self.glyphs)
@@ -78,6 +90,11 @@ def _key(glyph: str) -> str:
     return plain.translate(_STYLES) if plain.strip() else glyph
 
 
+def is_letter(glyph: str) -> bool:
+    """Or digit. A grapheme goes by its base."""
+    return glyph[:1].isalnum()
+
+
 def as_string(numbers: Ints) -> str:
     """Numbers as the characters of a string, which is what rapidfuzz compares fastest."""
     return numbers.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
@@ -90,3 +107,10 @@ def as_numbers(string: str) -> Ints:
 def stretches(mask: Bools) -> Ints:
     """Each `[start, end]` of a run of True."""
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def count_in(spans: Ints, marks: Bools) -> Ints:
+    """How many places in each `[start, end]` are marked."""
+    running = np.append(0, np.cumsum(marks))
+    counts: Ints = running[spans[:, 1]] - running[spans[:, 0]]
+    return counts

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ce_core.agreement.alphabet import Ints, as_numbers
 
@@ -47,15 +48,20 @@ def in_order(passages: list[Passage]) -> list[Passage]:
     return chain
 
 
-def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
-    units = as_numbers(ours + theirs).astype(np.uint64)
-    count = len(units) - GRAM + 1
+def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:
+    """A hash of each run of `size` units."""
+    unsigned, count = units.astype(np.uint64), max(0, len(units) - size + 1)
     hashes = np.zeros(count, np.uint64)
-    for shift in range(GRAM):
-        hashes = (hashes + units[shift : shift + count]) * np.uint64(0x9E3779B97F4A7C15)
+    for shift in range(size):
+        hashes = (hashes + unsigned[shift : shift + count]) * np.uint64(0x9E3779B97F4A7C15)
+    return hashes
+
+
+def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
+    hashes = gram_hashes(as_numbers(ours + theirs), GRAM)
     # With the position in the low bits, one plain sort groups equal runs and says where they are.
-    bits = np.uint64(len(units).bit_length())
-    packed = hashes >> bits << bits | np.arange(count, dtype=np.uint64)
+    bits = np.uint64(len(hashes).bit_length())
+    packed = hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
     packed = np.sort(np.delete(packed, np.s_[len(ours) - GRAM + 1 : len(ours)]))
     places = (packed - (packed >> bits << bits)).astype(np.intp)
     repeats = np.r_[False, np.diff(packed >> bits) == 0, False]

@@ -12,7 +12,6 @@ from ce_core.agreement.alphabet import BLANK, NOTHING, Bools, Floats, Ints, stre
 from ce_core.model.consensus import Task
 from ce_core.model.reading import Outcome, Reading
 
-_ALIGNED = {"transcribe": 0.5, "answer": 0.8}
 _SHORTEST_REST = 20
 _REST_SHARE = 0.2
 _ENOUGH_TO_END = 3
@@ -46,13 +45,17 @@ class Ballot:
     @cached_property
     def aligned(self) -> Bools:
         """Which rows have enough in common with the first for a splice of the two to make sense."""
-        keys = self.alignment.keys[:, 1:-1]
-        first = self.ranking[0]
-        common = ((keys == keys[first]) & (keys != NOTHING)).sum(axis=1)
-        sizes = (keys != NOTHING).sum(axis=1)
-        either = np.minimum if self.task == "transcribe" else np.maximum
-        aligned: Bools = common >= _ALIGNED[self.task] * either(sizes, sizes[first])
-        return aligned
+        first = self.alignment.keys[self.ranking[0]]
+        aligned = []
+        for row in self.alignment.keys:
+            same = (row == first)[(row != NOTHING) | (first != NOTHING)]
+            common = (same[1:-1] & (same[:-2] | same[2:])).sum()  # lone letters match by chance
+            size, first_size = (np.count_nonzero(keys) - 2 for keys in (row, first))
+            if self.task == "transcribe":
+                aligned.append(common >= 0.4 * min(size, first_size))
+            else:  # a shorter answer may only be saying less
+                aligned.append(common >= 0.8 * size and size >= first_size)
+        return np.array(aligned)
 
     @cached_property
     def outruns(self) -> Bools:
@@ -79,6 +82,15 @@ class Ballot:
         present: Bools = np.arange(self.alignment.width) < np.where(cut_off, self._ends, np.inf)[:, None]
         present[:, -1] = True
         return present
+
+    @cached_property
+    def omissions(self) -> Ints:
+        """Where a row has nothing, for how many columns on end."""
+        lengths = np.zeros_like(self.alignment.keys)
+        for row, keys in zip(lengths, self.alignment.keys, strict=True):
+            sizes = np.diff(stretches(keys == NOTHING)).ravel()
+            row[keys == NOTHING] = np.repeat(sizes, sizes)
+        return lengths
 
     @cached_property
     def _ends(self) -> Ints:

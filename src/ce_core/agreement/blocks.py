@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+import regex
 from rapidfuzz.distance import Levenshtein
 
 from ce_core.agreement.alphabet import BLANK, Ints, as_numbers, as_string
@@ -14,6 +15,7 @@ _LONG_BLOCK = 40
 _SHORT_BLOCK = 12
 _LINE_SHARE = 0.7
 _LINE_BREAK_BONUS = 4
+_BROKEN = regex.compile(r"[.!?]\p{P}? \p{Ll}|\p{Ll}[-=¬] \P{Ll}")
 
 
 def in_order_of(model: str, reading: Folded) -> Folded:
@@ -39,6 +41,11 @@ def in_order_of(model: str, reading: Folded) -> Folded:
         Levenshtein.distance(model, s, score_hint=64) for s in (as_string(reading.keys[order]), reading.string)
     )
     return reading.reordered(order) if moved < unmoved else reading
+
+
+def broken_sentences(reading: Folded) -> int:
+    """Signs of blocks out of order: a small letter after a full stop, or a capital after a hyphen."""
+    return len(_BROKEN.findall(reading.plain))
 
 
 def _is_block(passage: Passage, reading: Folded) -> bool:

@@ -25,7 +25,7 @@ def candidates(ballot: Ballot, columns: Ints, support: Floats) -> Iterator[tuple
     keys, glyphs = ballot.alignment.keys, ballot.alignment.alphabet.glyphs
     readers = [family(name) for name in ballot.names]
     before, after = _neighbours(keys)
-    lengths = _dispute_lengths(keys)
+    lengths = ballot.omissions.max(axis=0)
     for at, (column, seen, backing) in enumerate(
         zip(columns.tolist(), keys[:, columns].T.tolist(), support.T.tolist(), strict=True)
     ):
@@ -56,8 +56,7 @@ def candidates(ballot: Ballot, columns: Ints, support: Floats) -> Iterator[tuple
             if key == NOTHING:
                 clues += [f"omitted at {zone}", f"omitted {size}", f"omitted {size} at {zone}"]
                 clues += [f"omitted {size} by {reader}" for reader in backers]
-            weight = 1.0 if size < 5 else 2.0 ** (4 - size) * 0 + 1
-            options.append(Candidate(key, rows, dict.fromkeys(clues, weight) | {PLAIN_VOTE: log(backing[rows[0]])}))
+            options.append(Candidate(key, rows, dict.fromkeys(clues, 1.0) | {PLAIN_VOTE: log(backing[rows[0]])}))
         yield at, options
 
 
@@ -69,12 +68,3 @@ def _neighbours(keys: Ints) -> tuple[Ints, Ints]:
     return np.take_along_axis(keys, np.roll(last, 1, axis=1), 1), np.take_along_axis(
         keys, np.roll(next_, -1, axis=1), 1
     )
-
-
-def _dispute_lengths(keys: Ints) -> Ints:
-    """For each column, the length of the longest omission that runs through it."""
-    lengths = np.zeros(keys.shape[1], np.intp)
-    for row in keys:
-        for start, end in stretches(row == NOTHING).tolist():
-            lengths[start:end] = lengths[start:end].clip(end - start)
-    return lengths

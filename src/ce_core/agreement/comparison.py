@@ -1,23 +1,28 @@
-"""Usable readings, folded, and the distances between them."""
+"""Usable readings, the distances between them, and which of them to trust most."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement import distance, entropy
+from ce_core.agreement import answers, entropy, families
 from ce_core.agreement.alignment import align
-from ce_core.agreement.alphabet import Alphabet, Floats
+from ce_core.agreement.alphabet import Alphabet, Bools, Floats
 from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.families import family
+from ce_core.agreement.blocks import broken_sentences, in_order_of
 from ce_core.agreement.fold import Folded, fold
 from ce_core.agreement.options import Options
 from ce_core.agreement.semantic import semantic_distances
 from ce_core.model.reading import Outcome, Reading
 
-_ORDER = 0.25  # how much an unusual order of blocks counts against leading the merge
+Item = TypeVar("Item")
+
+_REORDERED = 0.02  # the least distance that a change of order must explain
+_COHERENCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -39,22 +44,15 @@ class Comparison:
 
     @cached_property
     def distances(self) -> Floats:
+        texts = list(self.texts.values())
         if self.options.metric == "semantic":
-            plain = ["".join(row.alphabet.write(row.keys)).strip() for row in self.rows]
-            return semantic_distances(list(self.texts.values()) if self.options.raw else plain, self.options.embed)
-        distances = self._as_given.copy()
-        if self.options.raw or self.options.task == "answer":
-            return distances
-        for i, j in combinations(range(len(self.rows)), 2):
-            a, b = self.rows[i], self.rows[j]
-            distances[i, j] = distance.in_any_order(a, b, distances[i, j])
-            # What a cut-off reading lacks is no disagreement, provided that two others check each other on it.
-            if self._complete.sum() > 1 and not (self._complete[i] and self._complete[j]):
-                short, long = sorted((a, b), key=lambda row: len(row.content))
-                if not self._complete[i if short is a else j]:
-                    distances[i, j] = min(distances[i, j], distance.as_far_as_it_goes(short, long))
-            distances[j, i] = distances[i, j]
-        return distances
+            plain = texts if self.options.raw else [row.plain for row in self.rows]
+            return semantic_distances(plain, self.options.embed)
+        if self.options.raw:
+            return _pairwise(texts, _edit_distance)
+        if self.options.task == "answer":
+            return _pairwise([answers.gist(row) for row in self.rows], answers.distance)
+        return _pairwise(range(len(texts)), self._between_pages)
 
     @cached_property
     def entropies(self) -> Floats:
@@ -70,18 +68,26 @@ class Comparison:
 
     @cached_property
     def ranking(self) -> list[int]:
-        """The rows by their distance to the others. Those that were cut off come last, and the first wins a tie."""
-        cost = self.entropies
-        if self.options.raw:
-            return np.argsort(cost.round(12), kind="stable").tolist()
-        if self.options.metric == "edit":
-            cost = cost + _ORDER * entropy.entropies(self._as_given, self.names)
-        if profile := self.options.profile:
-            cost = cost + [profile.readers.get(family(name), 1) for name in self.names]
-        return np.lexsort([cost.round(12), ~self._complete]).tolist()
+        """The rows, best first. Those that were cut off come last, and the one listed first wins a tie."""
+        known = self.options.profile.readers if self.options.profile else {}
+        errors = [known.get(families.family(name), 0) for name in self.names]
+        costs: list[tuple[float, ...]]
+        if self.options.raw or self.options.metric == "semantic":
+            costs = [(cost,) for cost in self.entropies + errors]
+        elif self.options.task == "answer":
+            gists, shares = [answers.gist(row) for row in self.rows], families.shares(self.names).tolist()
+            standings = [answers.standing(gist, gists, shares) for gist in gists]
+            costs = [(same, part, error, far) for (same, part, far), error in zip(standings, errors, strict=True)]
+        else:
+            costs = [
+                (cost,)
+                for cost in self.entropies + self._oddness() + float(os.environ.get("ERR", 4)) * np.array(errors)
+            ]
+        cut_off = ~self._complete & (not self.options.raw)
+        return sorted(range(len(costs)), key=lambda row: (cut_off[row], *(round(cost, 9) for cost in costs[row])))
 
     def ballot(self, *, upheld: int | None = None) -> Ballot:
-        """A row that is `upheld` keeps its order of blocks, and is not taken to go on where the others end."""
+        """A row that is `upheld` keeps its order of blocks, and does not make the others look cut off."""
         ranking = sorted(self.ranking, key=lambda row: row != upheld)
         return Ballot(
             task=self.options.task,
@@ -93,14 +99,48 @@ class Comparison:
             may_stop_early=not self.options.raw and upheld is None,
         )
 
-    @cached_property
-    def _as_given(self) -> Floats:
-        if self.options.raw:
-            return distance.pairwise(list(self.texts.values()), distance.edit_distance)
-        return distance.pairwise(
-            self.rows, distance.between_answers if self.options.task == "answer" else distance.in_given_order
-        )
+    def _between_pages(self, i: int, j: int) -> float:
+        """The edit distance with their blocks in one order."""
+        distance = float(self._in_given_order[i, j])
+        i, j = sorted((i, j), key=lambda row: (len(self.rows[row].content), self.rows[row].text))
+        short, long = self.rows[i], self.rows[j]
+        if distance and (moved := in_order_of(short.string, long)) is not long:
+            distance = min(distance, _edit_distance(short.content, moved.content))
+        # What a cut-off reading lacks is no disagreement, provided that two others check each other on it.
+        if not self._complete[i] and self._complete.sum() > 1:
+            distance = min(distance, _edit_distance(short.content, long.content[: len(short.content)]))
+        return distance
+
+    def _oddness(self) -> Floats:
+        """How unusual each page's markup and order of blocks are. The best row's become the merged text's."""
+        sizes = np.array([len(row.keys) for row in self.rows])
+        marks = np.array([len(" ".join(row.text.split())) - len(row.plain) if row.markup else 0 for row in self.rows])
+        unlike = np.abs(marks - marks[:, None]) / np.maximum(sizes + marks, (sizes + marks)[:, None])
+        oddness = entropy.entropies(self._in_given_order + unlike, self.names)
+        if (self._in_given_order - self.distances).max() > _REORDERED:
+            broken = np.array([broken_sentences(row) for row in self.rows]) * sizes.max() / sizes
+            oddness += _COHERENCE * broken / (broken.sum() + 3)
+        return oddness
 
     @cached_property
-    def _complete(self) -> "np.ndarray":
+    def _in_given_order(self) -> Floats:
+        return _pairwise([row.content for row in self.rows], _edit_distance)
+
+    @cached_property
+    def _complete(self) -> Bools:
         return np.array([self.readings[name].outcome is Outcome.COMPLETE for name in self.names])
+
+
+import os
+
+
+def _pairwise(items: Sequence[Item], distance: Callable[[Item, Item], float]) -> Floats:
+    distances = np.zeros((len(items), len(items)))
+    for (i, a), (j, b) in combinations(enumerate(items), 2):
+        distances[i, j] = distances[j, i] = distance(a, b)
+    return distances
+
+
+def _edit_distance(a: str, b: str) -> float:
+    """Levenshtein distance over the longer length."""
+    return Levenshtein.normalized_distance(a, b, score_hint=0.02)

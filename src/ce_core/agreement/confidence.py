@@ -2,101 +2,125 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import BLANK, Bools, Floats
+from ce_core.agreement.alphabet import BLANK, Bools, Floats, Ints, count_in, is_letter
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.draft import Draft
 from ce_core.agreement.families import family
-from ce_core.agreement.testimony import Dissent, Testimony, count_in
+from ce_core.agreement.testimony import Dissent, Testimony
 from ce_core.agreement.vote import Tally
 
-DEFAULT_WEIGHTS = {"base": 3.0, "disputed": -1.5, "letters": -2.0, "digits": -3.0}
-_NEARBY = 5  # words on either side
+Signals = dict[str, NDArray[Any]]
+
+DEFAULT_WEIGHTS = {
+    "base": 2.0,
+    "backers": 1.6,
+    "agreed elsewhere": 0.6,
+    "length": -0.3,
+    "page delta": -0.5,
+    "disputed": -0.8,
+    "closeness": -1.3,
+    "letters": -1.2,
+    "missing": -1.5,
+    "digits": -1.5,
+    "unseen": -0.8,
+    "disputed sign": -2.0,
+    "engine backs": 2.6,
+    "engine doubt": -0.9,
+}
+"""Rounded from a fit on the benchmarks' data: docs/method.md says how."""
+
+_UNSETTLED = 0.5
+_DISPUTED_DIGIT = 0.75
+_ANOTHER_SAMPLE = 0.3  # of an independent reader
 
 
 class Evidence(NamedTuple):
     """What is known about each word. `ceilings` are limits that no weights may lift a confidence over."""
 
-    signals: dict[str, Floats]
+    signals: Signals
     ceilings: Floats
 
+    def confidences(self, weights: Mapping[str, float]) -> Floats:
+        log_odds = sum(weights[name] * signal for name, signal in self.signals.items() if name in weights)
+        chances: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -7, 6)))
+        return np.minimum(chances, self.ceilings)
 
-def confidences(evidence: Evidence, weights: Mapping[str, float]) -> Floats:
-    log_odds = sum(weights[name] * signal for name, signal in evidence.signals.items() if name in weights)
-    chances: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -9, 9)))
-    return np.where(evidence.ceilings < 1, np.minimum(chances, evidence.ceilings), chances)
 
-
-def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, detailed: bool) -> Evidence:
-    """`detailed` adds the signals that only a profile can weigh: who dissents, and on which characters."""
+def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, for_profile: bool) -> Evidence:
+    """A profile weighs more signals than the default weights do."""
     alphabet, dissent, territories = ballot.alignment.alphabet, testimony.dissent, testimony.territories
     votes = testimony.witnesses * ballot.shares[:, None]
-    disputed = (dissent != Dissent.NONE).any(axis=0)
+    disputed = dissent.any(axis=0)
     backers = (votes * (dissent == Dissent.NONE)).sum(axis=0)
-    sureness = _lowest(tally.sureness, testimony)
-    words = [
-        draft.text[s:e]
-        for s, e in zip(draft.starts[testimony.firsts].tolist(), draft.ends[testimony.lasts].tolist(), strict=True)
-    ]
-    agreed = Counter(word for word, doubt in zip(words, disputed.tolist(), strict=True) if not doubt)
-
-    def share(rows: Bools) -> Floats:
-        result: Floats = (votes * rows).sum(axis=0) / votes.sum(axis=0).clip(1e-9)
-        return result
-
-    def has(glyphs: Bools) -> Bools:
-        return count_in(territories, glyphs[draft.keys]) > 0
-
-    is_number = has(alphabet.having(str.isdigit))
-    own = ballot.alignment.probabilities
-    own = np.where(ballot.alignment.keys == draft.keys, own, np.nan)
-    known = ~np.isnan(own)
-    doubt_mean = np.where(known.any(axis=0), np.nansum(own, axis=0) / known.sum(axis=0).clip(1), 1)
-    low = _lowest(doubt_mean, testimony)
-    hy = draft.keys[testimony.lasts] == alphabet.number("-")
+    if len(set(map(family, ballot.names))) == 1:
+        backers = np.minimum(backers, 1 + _ANOTHER_SAMPLE * (backers - 1))
+    sureness = _lowest(tally.sureness, territories)
+    is_number = count_in(territories, alphabet.having(str.isdigit)[draft.keys]) > 0
+    is_sign = count_in(territories, alphabet.having(is_letter)[draft.keys]) == 0
+    kinds = {kind.name.lower(): (votes * (dissent == kind)).sum(axis=0) for kind in Dissent if kind}
     signals = {
-        "base": np.ones(len(words)),
-        "disputed": disputed,
-        **{kind.name.lower(): share(dissent == kind) for kind in Dissent if kind},
-        "anyletters": (dissent >= Dissent.LETTERS).any(axis=0),
-        "unseen": backers == 0,
+        "base": np.ones(len(territories)),
         "backers": np.log(backers.clip(1)),
-        "closeness": 1 - sureness,
-        "columns": np.log1p(count_in(territories, tally.sureness < 0.999)),
-        "page delta": np.full(len(words), ballot.delta**0.5),
-        "page disputes": np.full(len(words), disputed.sum() / (len(words) + 20)),
-        "disputes nearby": _nearby(disputed, _NEARBY),
-        "disputes adjacent": _nearby(disputed, 1),
+        "agreed elsewhere": _agreed_elsewhere(testimony, disputed) & ~is_number,
         "length": np.log(count_in(territories, draft.keys > BLANK)),
+        "page delta": np.full(len(territories), ballot.delta**0.5),
+        "disputed": disputed,
+        "closeness": 1 - sureness,
+        **{kind: share / votes.sum(axis=0).clip(1e-9) for kind, share in kinds.items()},
+        "unseen": backers == 0,
         "number": is_number,
-        "no letters": ~has(alphabet.having(str.isalnum)),
-        "broken": hy | np.roll(hy, 1),
-        "agreed elsewhere": np.array(
-            [agreed[word] > 1 - doubt for word, doubt in zip(words, disputed.tolist(), strict=True)]
-        ),
-        "engine doubt": np.sqrt(1 - low),
-        "engine doubt log": np.log1p(100 * (1 - low)),
-        "edge": (np.arange(len(words)) < 2) | (np.arange(len(words))[::-1] < 2),
+        "sign": is_sign,
+        "disputed sign": is_sign & disputed,
+        **_engines(ballot, draft, territories),
     }
-    if detailed:
-        for name, row in zip(ballot.names, dissent, strict=True):
-            signals[f"dissent of {family(name)}"] = signals.get(f"dissent of {family(name)}", 0) | (row > 0)
-        for key in np.unique(draft.keys[draft.keys > BLANK]).tolist():
-            signals[f"has {alphabet.glyphs[key]}"] = count_in(territories, draft.keys == key) > 0
-        for key in np.unique(draft.keys[testimony.lasts]).tolist():
-            signals[f"ends in {alphabet.glyphs[key]}"] = draft.keys[testimony.lasts] == key
-    ceilings = np.ones(len(words))
-    ceilings[(sureness <= 0.5 + 1e-9) | (testimony.witnesses.sum(axis=0) < 2) | (is_number & (backers == 0))] = 0.5
-    return Evidence({name: signal.astype(float) for name, signal in signals.items()}, ceilings)
+    if for_profile:
+        signals |= _particulars(ballot, draft, testimony)
+
+    unsettled = (sureness <= 0.5 + 1e-9) | (testimony.witnesses.sum(axis=0) < 2) | (is_number & (backers == 0))
+    illegible = count_in(territories, alphabet.having("\N{REPLACEMENT CHARACTER}".__eq__)[draft.keys]) > 0
+    disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] > 0.5))
+    return Evidence(signals, np.select([illegible, unsettled, disputed_digit], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
 
 
-def _lowest(values: Floats, testimony: Testimony) -> Floats:
-    lowest: Floats = np.minimum.reduceat(values, testimony.territories.ravel())[::2]
+def _agreed_elsewhere(testimony: Testimony, disputed: Bools) -> Bools:
+    """Whether the same word stands undisputed in another place on the page."""
+    agreed = Counter(np.array(testimony.words, object)[~disputed].tolist())
+    return np.array([agreed.get(word, 0) for word in testimony.words]) > ~disputed
+
+
+def _engines(ballot: Ballot, draft: Draft, territories: Ints) -> Signals:
+    """What the surest of the engines that read each grapheme this way says of it, for the word's weakest."""
+    if np.isnan(ballot.alignment.probabilities).all():
+        return {}
+    own = np.where(ballot.alignment.keys == draft.keys, ballot.alignment.probabilities, np.nan)
+    families = np.array([family(name) for name in ballot.names])
+    means = [np.ma.masked_invalid(own[families == name]).mean(axis=0).filled(-1) for name in set(families)]
+    weakest = _lowest(np.where(draft.keys > BLANK, np.max(means, axis=0), 1), territories)
+    return {"engine backs": weakest >= 0, "engine doubt": np.log1p(100 * (1 - weakest)) * (weakest >= 0)}
+
+
+def _particulars(ballot: Ballot, draft: Draft, testimony: Testimony) -> Signals:
+    """Who dissents, on which characters, and where on the page."""
+    glyphs, places = ballot.alignment.alphabet.glyphs, np.arange(len(testimony.words))
+    signals: Signals = {"first words": places < 2, "last words": places[::-1] < 2}
+    for name, dissent in zip(ballot.names, testimony.dissent, strict=True):
+        signals[f"dissent of {family(name)}"] = signals.get(f"dissent of {family(name)}", False) | (dissent > 0)
+    for key in np.unique(draft.keys[draft.keys > BLANK]).tolist():
+        signals[f"has {glyphs[key]}"] = count_in(testimony.territories, draft.keys == key) > 0
+    endings = np.array([word[-1] for word in testimony.words], object)
+    for ending in set(endings):
+        signals[f"ends in {ending}"] = endings == ending
+        signals[f"after {ending}"] = np.roll(endings == ending, 1)
+        if not ending.isalnum():
+            signals[f"before {ending}"] = np.roll(np.array(testimony.words, object) == ending, -1)
+    return signals
+
+
+def _lowest(values: Floats, territories: Ints) -> Floats:
+    lowest: Floats = np.minimum.reduceat(values, territories.ravel())[::2]
     return lowest
-
-
-def _nearby(marks: Bools, reach: int) -> Floats:
-    return (np.convolve(marks, np.ones(2 * reach + 1))[reach:-reach] - marks) / (2 * reach)

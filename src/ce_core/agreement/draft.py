@@ -1,17 +1,17 @@
 """Writing out the winners of a vote, with the readings' lines, tables, formulas and emphasis."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, NOTHING, Ints, stretches
+from ce_core.agreement.adoption import Claim, adopt
+from ce_core.agreement.alphabet import BLANK, NOTHING, Alphabet, Ints, stretches
 from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.markup import Kind, Markup
+from ce_core.agreement.markup import breaks_line, is_frame
 
-_OUTERMOST_FIRST: tuple[Kind, ...] = ("table", "heading", "bullet", "emphasis", "formula")
-_PADDING = re.compile(r"(?<=---)-+|(?<=[ \t])[ \t]+")
+_PADDING = re.compile(r"(?<=---)-+|(?<= ) +| (?:row|col)span=\"?1\b\"?")
 
 
 class Draft(NamedTuple):
@@ -23,13 +23,6 @@ class Draft(NamedTuple):
     ends: Ints
 
 
-class _Claim(NamedTuple):
-    """A row's markup, with `start` and `end` counted in columns."""
-
-    row: int
-    markup: Markup
-
-
 def verbatim(ballot: Ballot, row: int) -> Draft:
     reading, columns = ballot.alignment.rows[row], ballot.alignment.columns[row]
     starts, ends = np.zeros((2, ballot.alignment.width), np.intp)
@@ -38,122 +31,100 @@ def verbatim(ballot: Ballot, row: int) -> Draft:
 
 
 def write(ballot: Ballot, winners: Ints, unwanted: Collection[str] = ()) -> Draft:
-    """Markup is taken whole from one reading, never voted on mark by mark, so it stays well formed."""
-    alignment = ballot.alignment
+    alignment, alphabet = ballot.alignment, ballot.alignment.alphabet
     glyphs = alignment.glyphs[winners, np.arange(alignment.width)]
-    adopted = [claim for kind in _OUTERMOST_FIRST if kind not in unwanted for claim in _adopt(ballot, kind, glyphs)]
-    for row, markup in adopted:
+    claims = adopt(ballot, alphabet.keys(glyphs), unwanted)
+    for row, markup, span in claims:
         if markup.kind == "formula":  # a splice of two formulas may not parse
-            glyphs[markup.start : markup.end] = alignment.glyphs[row, markup.start : markup.end]
-    _lay_out(ballot, glyphs, adopted)
-    _join_gaps(ballot, glyphs)
+            glyphs[span] = alignment.glyphs[row, span]
+    _fill_gaps(ballot, glyphs)
+    for claim in claims:
+        if claim.markup.kind == "table":
+            _frame(ballot, glyphs, claim)
+    _join_gaps(alphabet, glyphs)
 
-    keys, pieces = alignment.alphabet.keys(glyphs), alignment.alphabet.write(glyphs)
-    if "table padding" in unwanted or len({row for row, markup in adopted if markup.kind == "table"}) > 99:
-        pieces = [_PADDING.sub("", piece) if "|" in piece else piece for piece in pieces]
-    sizes = np.fromiter(map(len, pieces), np.intp, len(pieces))
-    opened = np.zeros_like(sizes)
-    for _, markup in sorted(adopted, key=lambda claim: (claim.markup.end - claim.markup.start, -_depth(claim.markup))):
-        content = markup.start + np.flatnonzero(keys[markup.start : markup.end] > BLANK)
-        if len(content):
-            pieces[content[0]] = markup.opener + pieces[content[0]]
-            pieces[content[-1]] += markup.closer
-            opened[content[0]] += len(markup.opener)
-    written = np.fromiter(map(len, pieces), np.intp, len(pieces)) if adopted else sizes
-    starts = np.cumsum(written) - written + opened
-    return Draft("".join(pieces), keys, starts, starts + sizes)
+    keys, pieces = alphabet.keys(glyphs), alphabet.write(glyphs)
+    openers, closers = _dress(ballot, keys, pieces, claims)
+    if any(claim.markup.kind == "table" for claim in claims) and not _keeps_padding(ballot, unwanted):
+        pieces = [_PADDING.sub("", piece) if len(piece) > 1 and is_frame(piece) else piece for piece in pieces]
+        openers, closers = ({at: _PADDING.sub("", mark) for at, mark in marks.items()} for marks in (openers, closers))
+    return _assemble(keys, pieces, openers, closers)
 
 
-def _depth(markup: Markup) -> int:
-    return _OUTERMOST_FIRST.index(markup.kind)
-
-
-def _adopt(ballot: Ballot, kind: Kind, glyphs: Ints) -> Iterator[_Claim]:
-    """Markup that most witnesses have, from the row whose content there is closest to the winners'.
-
-    A table or formula says more than emphasis does, so the most trusted row's word is enough for one.
-    """
-    alignment = ballot.alignment
-    claims = [
-        _Claim(
-            row, m._replace(start=int(alignment.columns[row][m.start]), end=int(alignment.columns[row][m.end - 1]) + 1)
-        )
-        for row in ballot.ranking
-        for m in alignment.rows[row].markup
-        if m.kind == kind and ballot.aligned[row]
-    ]
-    if not claims:
-        return
-    keys = alignment.alphabet.keys(glyphs)
-    marked = np.zeros(alignment.keys.shape, bool)
-    for row, markup in claims:
-        marked[row, markup.start : markup.end] = True
-    witnesses = (alignment.keys > BLANK) * (ballot.shares + 1e-6 * (np.arange(len(marked)) == 0))[:, None]
-    wanted = (witnesses * marked).sum(axis=0) * 2 > witnesses.sum(axis=0)
-    if kind in ("table", "formula"):
-        wanted |= marked[ballot.ranking[0]]
-    wanted &= keys > BLANK
-
-    def fit(claim: _Claim) -> float:
-        span = slice(claim.markup.start, claim.markup.end)
-        own = alignment.keys[claim.row, span]
-        right = ((own == keys[span]) & wanted[span]).sum()
-        return float(2 * right - (np.maximum(own, keys[span]) > BLANK).sum())
-
-    taken = np.zeros(alignment.width, bool)
-    for score, claim in sorted(((fit(claim), claim) for claim in claims), key=lambda scored: -scored[0]):
-        start, end = claim.markup.start, claim.markup.end
-        if score > 0 and not taken[start:end].any():
-            taken[start:end] = True
-            yield claim
-
-
-def _lay_out(ballot: Ballot, glyphs: Ints, adopted: list[_Claim]) -> None:
-    """Fill the gaps as the row with the usual number of lines does, and as adopted markup needs."""
+def _fill_gaps(ballot: Ballot, glyphs: Ints) -> None:
+    """Break the lines as the row with the usual number of them does. Frames are for adopted tables only."""
     alignment, alphabet = ballot.alignment, ballot.alignment.alphabet
     rows = [row for row in ballot.ranking if ballot.aligned[row]]
     lines = [int(alignment.rows[row].line_breaks.sum()) for row in rows]
     model = rows[lines.index(sorted(lines)[len(lines) // 2])]
     gaps = np.flatnonzero(alphabet.keys(glyphs) == BLANK)
     for row in [*reversed(rows), model]:
-        own = gaps[(alignment.keys[row, gaps] == BLANK)]
+        own = gaps[alignment.keys[row, gaps] == BLANK]
         glyphs[own] = alignment.glyphs[row, own]
-    for column in np.flatnonzero(alphabet.having(_is_frame)[glyphs] & (alphabet.keys(glyphs) == BLANK)).tolist():
-        frame = alphabet.glyphs[glyphs[column]]
-        is_break = "\n" in frame or "</tr>" in frame
-        glyphs[column] = alphabet.gap("" if column in (0, len(glyphs) - 1) else "\n" if is_break else " ")
-
-    for row, markup in reversed(adopted):
-        own = alignment.columns[row]
-        first, last = np.searchsorted(own, [markup.start, markup.end])
-        around = own[first - 1 : last + 1]
-        if markup.kind == "table":
-            around = around[(alignment.keys[row, around] == BLANK)]
-            inside = np.arange(markup.start, markup.end)
-            for column in inside[alphabet.keys(glyphs[inside]) == BLANK]:
-                glyphs[column] = BLANK
-            around = around[(alignment.glyphs[row, around] != BLANK)]
-            glyphs[around] = alignment.glyphs[row, around]
-        elif markup.kind != "emphasis":
-            edges = around[[0, -1]] if markup.kind != "bullet" else around[:1]
-            for column in edges[alignment.rows[row].line_breaks[np.searchsorted(own, edges)]].tolist():
-                if "\n" not in alphabet.glyphs[glyphs[column]] and 0 < column < len(glyphs) - 1:
-                    glyphs[column] = alphabet.gap("\n")
+    for column in gaps[alphabet.having(is_frame)[glyphs[gaps]]].tolist():
+        if 0 < column < len(glyphs) - 1:
+            glyphs[column] = alphabet.gap("\n" if breaks_line(alphabet.glyphs[glyphs[column]]) else " ")
 
 
-def _is_frame(glyph: str) -> bool:
-    return "|" in glyph or "<t" in glyph or "</t" in glyph
+def _frame(ballot: Ballot, glyphs: Ints, table: Claim) -> None:
+    """Inside a table, every border and line break is its owner's."""
+    alphabet, own = ballot.alignment.alphabet, ballot.alignment.glyphs[table.row, table.span]
+    inside = np.where(alphabet.keys(glyphs[table.span]) == BLANK, BLANK, glyphs[table.span])
+    glyphs[table.span] = np.where((alphabet.keys(own) == BLANK) & (own != BLANK), own, inside)
 
 
-def _join_gaps(ballot: Ballot, glyphs: Ints) -> None:
-    """Where the words between two gaps lost, one gap is left. Tables keep all their frame."""
-    alphabet = ballot.alignment.alphabet
+def _join_gaps(alphabet: Alphabet, glyphs: Ints) -> None:
+    """Where the words between two gaps lost, one gap is left. A table keeps all its borders."""
     written = np.flatnonzero(glyphs != NOTHING)
     runs = stretches(alphabet.keys(glyphs[written]) == BLANK)
     for start, end in runs[runs[:, 1] - runs[:, 0] > 1].tolist():
-        columns = written[start:end].tolist()
+        columns = written[start:end]
         gaps = [alphabet.glyphs[glyph] for glyph in glyphs[columns]]
-        outer = [gap for gap, column in zip(gaps, columns, strict=True) if column in (0, len(glyphs) - 1)]
-        joined = "".join(filter(_is_frame, gaps)) or (outer or [max(gaps, key=lambda gap: gap.count("\n"))])[0]
+        widest = gaps[0] if start == 0 else gaps[-1] if end == len(written) else max(gaps, key=lambda g: g.count("\n"))
         glyphs[columns] = NOTHING
-        glyphs[columns[0]] = alphabet.gap(joined)
+        glyphs[columns[0]] = alphabet.gap("".join(filter(is_frame, gaps)) or widest)
+
+
+def _dress(ballot: Ballot, keys: Ints, pieces: list[str], claims: list[Claim]) -> tuple[dict[int, str], dict[int, str]]:
+    """The marks that go before and after graphemes. Markup that had lines to itself gets them in `pieces` too."""
+    openers: dict[int, str] = {}
+    closers: dict[int, str] = {}
+    written = np.flatnonzero(keys != NOTHING)
+    for row, markup, span in sorted(claims, key=lambda claim: claim.span.start - claim.span.stop):
+        if not len(content := span.start + np.flatnonzero(keys[span] > BLANK)):
+            continue
+        first, last = int(content[0]), int(content[-1])
+        if markup.kind in ("table", "heading", "bullet"):
+            reading = ballot.alignment.rows[row]
+            before, after = np.searchsorted(written, [first, last]) + [-1, 1]
+            edges = [(before, markup.start - 1, openers, first), (after, markup.end, closers, last)]
+            for at, unit, marks, column in edges[: 1 if markup.kind == "bullet" else 2]:
+                own = reading.alphabet.glyphs[reading.glyphs[unit]]
+                if 0 < at < len(written) - 1 and "\n" in own and "\n" not in pieces[written[at]]:
+                    line_break = "\n\n" if own.count("\n") > 1 else "\n"
+                    if keys[written[at]] == BLANK:
+                        pieces[written[at]] = line_break
+                    else:
+                        marks[column] = line_break
+        openers[first] = openers.get(first, "") + markup.opener
+        closers[last] = markup.closer + closers.get(last, "")
+    return openers, closers
+
+
+def _keeps_padding(ballot: Ballot, unwanted: Collection[str]) -> bool:
+    """Padded cells and long rules cost tokens and say nothing, so they stay only if every reading has them."""
+    return "table padding" not in unwanted and all(
+        any(_PADDING.search(glyph) for glyph in re.findall(r"[- ]*\|[- ]*|<t[dh] [^<>]*>", row.text))
+        for row in ballot.alignment.rows
+    )
+
+
+def _assemble(keys: Ints, pieces: list[str], openers: dict[int, str], closers: dict[int, str]) -> Draft:
+    sizes = np.fromiter(map(len, pieces), np.intp, len(pieces))
+    before, after = np.zeros((2, len(pieces)), np.intp)
+    for column, opener in openers.items():
+        pieces[column], before[column] = opener + pieces[column], len(opener)
+    for column, closer in closers.items():
+        pieces[column], after[column] = pieces[column] + closer, len(closer)
+    ends = np.cumsum(before + sizes + after) - after
+    return Draft("".join(pieces), keys, ends - sizes, ends)

@@ -3,14 +3,15 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
 import regex
 from rapidfuzz.distance import Indel
 
-from ce_core.agreement.alphabet import BLANK, UNSPACED, Alphabet, Bools, Floats, Ints, as_numbers, as_string
-from ce_core.agreement.markup import Markup, find_frames, find_inline, find_tables
+from ce_core.agreement.alphabet import BLANK, UNSPACED, Alphabet, Bools, Floats, Ints, as_numbers, as_string, stretches
+from ce_core.agreement.markup import Markup, breaks_line, find_markup
 from ce_core.model.reading import Reading
 
 _JOINS = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=CR}\p{GCB=LV}\p{GCB=LVT}]")
@@ -45,8 +46,13 @@ class Folded:
         return as_string(self.keys)
 
     @cached_property
+    def plain(self) -> str:
+        """The text without its formatting."""
+        return "".join(self.alphabet.write(self.keys[1:-1]))
+
+    @cached_property
     def line_breaks(self) -> Bools:
-        breaks = self.alphabet.having(lambda glyph: "\n" in glyph or "</tr>" in glyph)[self.glyphs]
+        breaks = self.alphabet.having(breaks_line)[self.glyphs]
         breaks[[0, -1]] = True
         return breaks
 
@@ -73,26 +79,24 @@ class Folded:
 
 def fold(text: str, alphabet: Alphabet, source: Reading | None = None) -> Folded:
     """Cut `text` into units. It was tidied from `source`, whose probabilities it inherits."""
-    inline = [] if alphabet.raw else list(find_inline(text))
-    shown = np.ones(len(text), bool)
-    for markup in inline:
-        shown[markup.start - len(markup.opener) : markup.start] = False
-        shown[markup.end : markup.end + len(markup.closer)] = False
+    markup, frames = ([], []) if alphabet.raw else find_markup(text)
+    shown, framing = np.ones(len(text), bool), np.zeros(len(text), bool)
+    for _, start, end, opener, closer in markup:
+        shown[start - len(opener) : start] = shown[end : end + len(closer)] = False
+    for start, end in frames:
+        framing[start:end] = True
     origin = np.flatnonzero(shown)
-    plain = as_string(as_numbers(text)[origin]) if inline else text
-    tables = [] if alphabet.raw else find_tables(plain)
-    bounds, glyphs = _units(plain, alphabet, [] if alphabet.raw else list(find_frames(plain, tables)))
+    bounds, glyphs = _units(as_string(as_numbers(text)[origin]), framing[origin], alphabet)
     keys = alphabet.keys(glyphs)
 
     starts = np.append(origin, len(text))[bounds[:-1]]
     ends = np.append(0, origin + 1)[bounds[1:]]
-    placed = [*_in_units(tables, bounds[:-1], keys), *_in_units(inline, starts, keys)]
     probabilities = np.append(_probabilities(text, source), np.nan)[starts]
     probabilities[keys == BLANK] = np.nan
-    return Folded(text, alphabet, glyphs, keys, starts, ends, tuple(placed), probabilities)
+    return Folded(text, alphabet, glyphs, keys, starts, ends, tuple(_in_units(markup, starts, keys)), probabilities)
 
 
-def _units(plain: str, alphabet: Alphabet, frames: list[tuple[int, int]]) -> tuple[Ints, Ints]:
+def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
     """The bounds between units, and their glyphs. A blank added at each end makes sure of a gap there."""
     points = as_numbers(f" {plain} ")
     numbers = np.zeros(points.max() + 1, np.intp)
@@ -100,12 +104,13 @@ def _units(plain: str, alphabet: Alphabet, frames: list[tuple[int, int]]) -> tup
         numbers[point] = alphabet.number(chr(point))
     glyphs = numbers[points]
     is_gap = alphabet.keys(glyphs) == BLANK
-    for start, end in frames:
-        is_gap[start + 1 : end + 1] = True
+    is_gap[1:-1] |= framing
     begins = ~(is_gap & np.roll(is_gap, 1))
     begins[0] = True
-    joined = [*_GRAPHEME.finditer(plain)] if _JOINS.search(plain) else []
-    for found in [*joined, *(() if alphabet.raw else _ESCAPED.finditer(plain))]:
+    joins = alphabet.having(_JOINS.match)[glyphs]
+    near_joins = stretches((joins | np.roll(joins, 1) | np.roll(joins, -1))[1:-1]).tolist() if joins.any() else []
+    graphemes = (found for start, end in near_joins for found in _GRAPHEME.finditer(plain, start, end))
+    for found in chain(graphemes, () if alphabet.raw else _ESCAPED.finditer(plain)):
         start, end = found.span()
         if end - start > 1 and not is_gap[start + 1 : end + 1].any():
             begins[start + 2 : end + 1] = False

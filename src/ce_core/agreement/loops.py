@@ -1,82 +1,122 @@
 """Readings that end by repeating themselves."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import as_numbers
+from ce_core.agreement.alphabet import Ints, as_numbers
+from ce_core.agreement.anchors import gram_hashes
 
-_PROBE = 24
-_FEWEST_REPEATS = 4
-_SHORTEST = 100
+_GRAM = 16
+_FEWEST_REPEATS = 3
+_SHORTEST = 80
 _LONGEST_REAL = 1500  # leaders, form blanks and equal cells do repeat, but not for longer than this
+_NOVELTY = 0.25  # the share of a loop that may be new
+_NUMBER = re.compile(r"\d+")
+
+
+@dataclass(frozen=True)
+class _Grams:
+    """A text without its blanks. Taken `loosely`, it has no bars either, and 1906, 1907, 1908 repeats."""
+
+    text: str
+    loosely: bool
+
+    @cached_property
+    def places(self) -> Ints:
+        points = as_numbers(self.text)
+        digits = (points >= ord("0")) & (points <= ord("9"))
+        skipped = (digits & np.roll(digits, 1)) | (points == ord("|"))
+        return np.flatnonzero((points > ord(" ")) & ~(skipped & self.loosely))
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint64]:
+        points = as_numbers(self.text)[self.places]
+        if self.loosely:
+            points[(points >= ord("0")) & (points <= ord("9"))] = ord("0")
+        return gram_hashes(points, _GRAM)
 
 
 @dataclass(frozen=True)
 class _Repetition:
+    """From `start` on, the text has little that it has not had since `first`."""
+
+    grams: _Grams
+    first: int
     start: int
-    period: int
-    text: str
+    repeated: NDArray[np.uint64]
 
     @property
     def fragment(self) -> str:
-        return self.text[self.start : self.start + self.period]
+        return self.grams.text[self.first : self.start]
 
-    @property
-    def length(self) -> int:
-        return len(self.text) - self.start
-
-    @property
-    def is_filler(self) -> bool:
-        return not any(map(str.isalpha, self.fragment)) or "|" in self.fragment or "</td>" in self.fragment
+    def size_in(self, text: str) -> int:
+        """How much of `text` goes to repeating the same."""
+        hashes = _Grams(text, self.grams.loosely).hashes
+        found = hashes[np.isin(hashes, self.repeated)]
+        return len(found) - len(np.unique(found))
 
 
 def sound_lengths(texts: Mapping[str, str], cut_off: set[str]) -> dict[str, int]:
     """For each reading that loops, the length of what comes before the loop."""
-    found = {name: repetition for name, text in texts.items() if (repetition := _final_repetition(text))}
-    lengths = {}
-    for name, repetition in found.items():
+    loops: dict[str, _Repetition] = {}
+    for name in filter(lambda name: _ends_on_old_ground(texts[name]), texts):
         others = [text for key, text in texts.items() if key != name]
-        if name in cut_off or not _is_on_the_page(repetition, others):
-            before = [text[: found[key].start] if key in found else text for key, text in texts.items() if key != name]
-            # The line that a model got stuck on is often a real one.
-            once = not others or any(repetition.fragment.strip() in text for text in before)
-            lengths[name] = repetition.start + repetition.period * once
+        found = filter(None, (_final_repetition(_Grams(texts[name], loosely)) for loosely in (False, True)))
+        if looping := [each for each in found if not _is_on_the_page(each, others, name in cut_off)]:
+            loops[name] = min(looping, key=lambda loop: loop.start + _LONGEST_REAL * loop.grams.loosely)
+    lengths = {}
+    for name, loop in loops.items():
+        others = [text[: loops[key].start] if key in loops else text for key, text in texts.items() if key != name]
+        # The line that a model got stuck on is often a real one.
+        is_real = not others or len(loop.fragment) > 4 * _SHORTEST or any(loop.fragment.strip() in t for t in others)
+        lengths[name] = loop.start if is_real else loop.first
     return lengths
 
 
-def _is_on_the_page(repetition: _Repetition, others: list[str]) -> bool:
-    if repetition.is_filler and repetition.length <= _LONGEST_REAL:
-        return True
-    fragment, *squeezed = ("".join(text.split()) for text in (repetition.fragment, repetition.text, *others))
-    own, *counts = (text.count(fragment) for text in squeezed)
-    alike = [abs(count - own) <= 1 + 0.1 * own * (repetition.length <= _LONGEST_REAL) for count in counts]
-    return any(alike) if repetition.length <= _LONGEST_REAL else bool(alike) and all(alike)
+def _ends_on_old_ground(text: str) -> bool:
+    """A quick look that spares most readings the search. A model that closed its table was not stuck in it."""
+    if text.rstrip().endswith("</table>"):
+        return False
+    masked = _NUMBER.sub("0", text)
+    ends = range(len(masked), max(_GRAM, len(masked) - 200), -40)
+    return sum(masked.count(masked[end - _GRAM : end]) > 1 for end in ends) > 1
 
 
-def _final_repetition(text: str) -> _Repetition | None:
-    """The longest repeating stretch that reaches the end of the text, or nearly."""
-    best = None
-    for end in (len(text), len(text) - 3 * _PROBE):
-        probe = text[max(0, end - _PROBE) : max(0, end)]
-        if len(probe) < _PROBE or text.count(probe) < _FEWEST_REPEATS - 1:
-            continue
-        points, before = as_numbers(text[:end]), end - _PROBE
-        for _ in range(8):  # the probe may recur inside the fragment too
-            if (before := text.rfind(probe, 0, before + _PROBE - 1)) < 0:
-                break
-            period = end - _PROBE - before
-            breaks = np.flatnonzero(points[period:] != points[:-period])
-            start = int(breaks[-1]) + 1 if len(breaks) else 0
-            if end - start >= max(_SHORTEST, _FEWEST_REPEATS * period) and (best is None or start < best.start):
-                best = _Repetition(_word_start(text, start, period), period, text)
-    return best
+def _final_repetition(grams: _Grams) -> _Repetition | None:
+    _, firsts, kinds, counts = np.unique(grams.hashes, return_index=True, return_inverse=True, return_counts=True)
+    shortest, repeats = (_LONGEST_REAL, 1) if grams.loosely else (_SHORTEST - _GRAM, _FEWEST_REPEATS)
+    is_old = (firsts[kinds] < np.arange(len(kinds))) & (counts[kinds] >= repeats)
+    if not is_old.any():
+        return None
+    start = int(np.cumsum((is_old - (1 - _NOVELTY))[::-1])[::-1].argmax())
+    repeated = np.unique(grams.hashes[start:][is_old[start:]])
+    if len(kinds) - start < max(shortest, repeats * len(repeated)):
+        return None
+    earlier = np.flatnonzero(kinds[:start] == kinds[start])
+    first, start = (_word_start(grams.text, int(grams.places[at])) for at in (earlier.max(initial=0), start))
+    return _Repetition(grams, first, start, repeated)
 
 
-def _word_start(text: str, start: int, period: int) -> int:
+def _word_start(text: str, at: int) -> int:
     """A repetition often begins with the end of the sound text, such as its full stop. Leave that alone."""
-    for separator in "\n ":
-        if start and (found := text.find(separator, start - 1, start + min(period, _PROBE))) >= 0:
-            return found + 1
-    return start
+    gap = re.compile(r"\s+").search(text, at - 1, at + _GRAM) if at else None
+    return gap.end() if gap else at
+
+
+def _is_on_the_page(repetition: _Repetition, others: list[str], cut_off: bool) -> bool:
+    own, sizes = repetition.size_in(repetition.grams.text), [repetition.size_in(text) for text in others]
+    if repetition.grams.loosely:  # real lists count too, so any sign of it in another reading will do
+        return any(size > min(2 * _SHORTEST + len(repetition.repeated) / 4, own / 2) for size in sizes) or not (
+            others or cut_off
+        )
+    alike = [size >= 0.9 * own and (size <= 1.1 * own or cut_off) for size in sizes]
+    if own > _LONGEST_REAL:
+        return bool(others) and all(alike) and not cut_off
+    fragment = repetition.fragment
+    is_filler = not any(map(str.isalpha, fragment)) or "|" in fragment or "</td>" in fragment
+    return any(alike) or (is_filler and not cut_off)

@@ -1,7 +1,7 @@
 """Where a text has Markdown, HTML or LaTeX markup."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 Kind = Literal["table", "heading", "bullet", "emphasis", "formula"]
@@ -13,65 +13,84 @@ class Markup(NamedTuple):
     kind: Kind
     start: int
     end: int
-    opener: str = ""
-    closer: str = ""
+    opener: str
+    closer: str
 
 
-_BODY = r"(?P<body>[^\s{0}](?:[^{0}]{{0,2000}}?[^\s{0}])??)"
-# Each kind's pattern, after a string without which it need not be tried. Formulas come first: they hide the rest.
-_INLINE: list[tuple[Kind, str, re.Pattern[str]]] = [
-    ("formula", "$$", re.compile(r"\$\$\s*" + _BODY.format("$") + r"\s*\$\$")),
-    ("formula", "\\[", re.compile(r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _BODY.format("$") + r"\s*\\\]")),
-    ("formula", "\\(", re.compile(r"\\\(\s*" + _BODY.format(r"$\n") + r"\s*\\\)")),
+def _body(without: str) -> str:
+    return rf"(?P<body>[^\s{without}](?:[^{without}]{{0,2000}}?[^\s{without}])??)"
+
+
+_LINE = r"(?P<body>\S(?:.*\S)?)"
+# Each pattern comes after a string without which it need not be tried. Formulas are first: they hide the rest.
+_INLINE: list[tuple[Kind, str, str]] = [
+    ("formula", "$$", r"\$\$\s*" + _body("$") + r"\s*\$\$"),
+    ("formula", "\\[", r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _body("$") + r"\s*\\\]"),
+    ("formula", "\\(", r"\\\(\s*" + _body(r"$\n") + r"\s*\\\)"),
     # Not "$5 to $6": a formula's dollars hug it, or it has a command.
-    ("formula", "$", re.compile(r"(?<![\\$])\$" + _BODY.format(r"$\n|") + r"(?<!\\)\$(?!\d)")),
-    ("formula", "$", re.compile(r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _BODY.format(r"$\n|") + r" \$(?!\d)")),
-    ("heading", "# ", re.compile(r"^#{1,6} +(?P<body>\S(?:.*\S)?)", re.M)),
-    ("bullet", " ", re.compile(r"(?<![^\n]) {0,12}(?P<open>[-*+•·●▪]) +(?![-*] )(?P<body>\S(?:.*\S)?)")),
-    ("emphasis", "**", re.compile(r"(?<![*\\])(\*\*\*?)" + _BODY.format(r"*\n") + r"\1(?!\*)")),
-    ("emphasis", "*", re.compile(r"(?<![\w*\\])\*" + _BODY.format(r"*\n") + r"(?<!\\)\*(?![\w*])")),
-    ("emphasis", "_", re.compile(r"(?<![\w\\])(__?)" + _BODY.format(r"_\n") + r"(?<!\\)\1(?!\w)")),
-    ("emphasis", "</", re.compile(r"<(b|i|u|em|strong|sub|sup)>\s*" + _BODY.format("<") + r"\s*</\1>")),
+    ("formula", "$", r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
+    ("formula", "$", r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
+    ("heading", "# ", r"(?m)^#{1,6} +" + _LINE),
+    ("bullet", " ", r"(?m)^ {0,12}(?P<bullet>[-*+•·●▪]) +(?![-*] )" + _LINE),
+    ("emphasis", "**", r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
+    ("emphasis", "*", r"(?<![\w*\\])\*" + _body(r"*\n") + r"(?<!\\)\*(?![\w*])"),
+    ("emphasis", "_", r"(?<![\w\\])(__?)" + _body(r"_\n") + r"(?<!\\)\1(?!\w)"),
+    ("emphasis", "</", r"<(b|i|u|em|strong|sub|sup)>\s*" + _body("<") + r"\s*</\1>"),
 ]
 
 _HTML_TABLE = r"<table\b[^<>]*>(?:(?!<table\b).)*?</table>"
-_RULE_ROW = r"(?:\|[ \t]*)?:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?"
-_PIPE_TABLE = rf"(?m:^[^\n]*\|[^\n]*\n(?=[^\n]*\|){_RULE_ROW}\r?$(?:\n[^\n]*\|[^\n]*)*|^\|[^\n]*\|[ \t\r]*$)"
-_TABLES = re.compile(rf"(?:{_HTML_TABLE}|{_PIPE_TABLE})(?:\s*(?:{_HTML_TABLE}|{_PIPE_TABLE}))*", re.S)
-_FRAME = re.compile(
-    rf"(?:(?m:^(?=[^\n]*\|){_RULE_ROW}\r?$)|</?(?:table|thead|tbody|tfoot|caption|tr|th|td|br)\b[^<>]*>|(?<!\\)\||\s)+"
+_RULE_ROW = r"^(?=[^\n]*\|)(?:\|[ \t]*)?:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?(?=\r?$)"
+_PIPE_TABLE = (
+    rf"^[^\n|]*\|[^\n]*\n{_RULE_ROW}(?:\r?\n[^\n|]*\|[^\r\n]*)*|(?:^\|[^\n]*\|[ \t]*(?:\r?\n(?=\|))?)+(?=\r?$)"
 )
-_RULE = re.compile(r"<br ?/?>|(?<![^\n])(?:-{3,}|\*{3,}|={3,})(?![^\r\n])")
+_TABLE = re.compile(f"{_HTML_TABLE}|{_PIPE_TABLE}", re.S | re.M)
+_BORDER = r"</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>|(?<!\\)\|"
+_FRAME = re.compile(rf"(?:{_RULE_ROW}|{_BORDER}|<br ?/?>|\s)+", re.M)
+_RULE = re.compile(r"<br ?/?>|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
+_TAKEN = "\0"
 
 
-def find_inline(text: str) -> Iterator[Markup]:
-    """Formulas, headings, bullets and emphasis. No two share a mark."""
+def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
+    """The markup, no two sharing a mark; and what only stands between words: borders, rules and `<br>`."""
+    found, frames = [], [rule.span() for rule in _RULE.finditer(text)]
+    for table in _TABLE.finditer(text) if "|" in text or "<table" in text else ():
+        inner = [frame.span() for frame in _FRAME.finditer(text, *table.span())]
+        start = inner.pop(0)[1] if inner and inner[0][0] == table.start() else table.start()
+        end = inner.pop()[0] if inner and inner[-1][1] == table.end() else table.end()
+        if start < end:
+            found.append(Markup("table", start, end, text[table.start() : start], text[end : table.end()]))
+            frames += inner
+    rest = _without(text, [*frames, *(mark for table in found for mark in _marks(table))])
     for kind, sign, pattern in _INLINE:
-        if sign not in text:
-            continue
-        rest = list(text) if pattern.search(text) else []
-        for found in pattern.finditer(text) if rest else ():
-            start, end = found.span("body")
-            first = found.start("open") if kind == "bullet" else found.start()
-            marks = text[first:start] + text[end : found.end()]
-            if "\0" in marks:
-                continue
-            yield Markup(kind, start, end, text[first:start], text[end : found.end()])
-            hidden = [(first, found.end())] if kind == "formula" else [(first, start), (end, found.end())]
-            for left, right in hidden:
-                rest[left:right] = "\0" * (right - left)
-        text = "".join(rest) or text
+        if sign in rest and (more := [*_find_inline(kind, pattern, rest, text)]):
+            found += more
+            whole = [(marks[0][0], marks[1][1]) for marks in map(_marks, more)]
+            rest = _without(rest, whole if kind == "formula" else [mark for each in more for mark in _marks(each)])
+    return found, frames
 
 
-def find_tables(text: str) -> list[Markup]:
-    """Pipe and HTML tables. Neighbours count as one, since they share the gap between them."""
-    if "|" not in text and "<table" not in text:
-        return []
-    return [Markup("table", *found.span()) for found in _TABLES.finditer(text)]
+def is_frame(gap: str) -> bool:
+    return re.search(_BORDER, gap) is not None
 
 
-def find_frames(text: str, tables: list[Markup]) -> Iterator[tuple[int, int]]:
-    """What only stands between words: the borders of tables, rules across the page, and `<br>`."""
-    for table in tables:
-        yield from (found.span() for found in _FRAME.finditer(text, table.start, table.end))
-    yield from (found.span() for found in _RULE.finditer(text))
+def breaks_line(gap: str) -> bool:
+    return "\n" in gap or "</tr>" in gap
+
+
+def _find_inline(kind: Kind, pattern: str, rest: str, text: str) -> Iterator[Markup]:
+    for match in re.finditer(pattern, rest):
+        (start, end), first = match.span("body"), match.start("bullet" if kind == "bullet" else 0)
+        if rest[first:start] + rest[end : match.end()] == text[first:start] + text[end : match.end()]:
+            yield Markup(kind, start, end, text[first:start], text[end : match.end()])
+
+
+def _marks(markup: Markup) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (markup.start - len(markup.opener), markup.start), (markup.end, markup.end + len(markup.closer))
+
+
+def _without(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        pieces += [text[done:start], _TAKEN * (end - max(start, done))]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ce_core.agreement import confidence, entropy
 from ce_core.agreement.alphabet import Alphabet
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.comparison import Comparison
+from ce_core.agreement.confidence import DEFAULT_WEIGHTS, gather
 from ce_core.agreement.draft import Draft, verbatim, write
 from ce_core.agreement.entropy import Aggregate as Aggregate
 from ce_core.agreement.fold import fold
@@ -107,15 +107,12 @@ class Method(Options):
     def _verdict(self, ballot: Ballot, tally: Tally, draft: Draft, **scores: Any) -> Consensus:
         testimony = Testimony.of(ballot, draft)
         words: tuple[Word, ...] = ()
-        if len(testimony.firsts):
-            learned = self.profile.confidence if self.profile and self.merge == "vote" else {}
-            evidence = confidence.gather(ballot, tally, draft, testimony, detailed=bool(learned))
-            chances = confidence.confidences(evidence, learned or confidence.DEFAULT_WEIGHTS).round(3).tolist()
-            spans = zip(draft.starts[testimony.firsts].tolist(), draft.ends[testimony.lasts].tolist(), strict=True)
-            words = tuple(
-                Word(draft.text[start:end], start, end, chances[at], testimony.alternatives.get(at, ()))
-                for at, (start, end) in enumerate(spans)
-            )
+        if testimony.words:
+            learned = self.profile.confidence if self.profile else {}
+            evidence = gather(ballot, tally, draft, testimony, for_profile=bool(learned))
+            chances = evidence.confidences(learned or DEFAULT_WEIGHTS).round(3).tolist()
+            alternatives = [testimony.alternatives.get(at, ()) for at in range(len(chances))]
+            words = tuple(map(Word, testimony.words, testimony.starts, testimony.ends, chances, alternatives))
         mean = fmean(word.confidence or 0 for word in words) if words else None
         return Consensus(text=draft.text, confidence=mean, words=words, **scores)
 

@@ -1,21 +1,19 @@
 """The words of a draft, and what each reading has in their place."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
 import numpy as np
-import regex
-from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import BLANK, NOTHING, UNSPACED, Alphabet, Bools, Ints
+from ce_core.agreement.alphabet import BLANK, NOTHING, UNSPACED, Alphabet, Bools, Ints, count_in, is_letter
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.draft import Draft
 from ce_core.model.consensus import Alternative
 
 _NUMBER = re.compile(r"(?:-(?=\d))?\d(?:[.,:/]?\d)*")
-_NOT_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
 class Dissent(IntEnum):
@@ -35,72 +33,58 @@ class Testimony:
     """Arrays have a column for each word, and a row for each reading.
 
     Attributes:
-        firsts: The first column of the alignment that each word has.
-        lasts: The last.
+        starts: Where each word starts in the draft's text.
         territories: Each word's `[start, end]` of columns, with what lost the vote around it.
         witnesses: Whether the reading covers the place of the word.
     """
 
-    firsts: Ints
-    lasts: Ints
+    words: list[str]
+    starts: list[int]
+    ends: list[int]
     territories: Ints
     witnesses: Bools
-    dissent: NDArray[np.int8]
+    dissent: Ints
     alternatives: dict[int, tuple[Alternative, ...]]
 
     @classmethod
     def of(cls, ballot: Ballot, draft: Draft) -> Self:
-        alignment = ballot.alignment
-        unspaced = alignment.alphabet.having(UNSPACED.match)
-        firsts, lasts, territories = find_words(draft.keys, alignment.alphabet)
+        alignment, alphabet = ballot.alignment, ballot.alignment.alphabet
+        firsts, lasts, territories = find_words(draft.keys, alphabet)
         witnesses = ballot.present[:, lasts]
         differs = (alignment.keys != draft.keys) & ballot.present
-        # A gap is in dispute where a row has none between two words; beside an unspaced script that means nothing.
-        gapless = differs & (draft.keys == BLANK) & (alignment.keys == NOTHING)
-        touching = gapless[:, territories[:, 0] - 1] | gapless[:, territories[:, 1]]
-        dissent = np.where(touching & ~unspaced[draft.keys[firsts]], Dissent.SPACING, Dissent.NONE).astype(np.int8)
+        dissent = np.where(_runs_together(ballot, draft, differs, territories), Dissent.SPACING, Dissent.NONE)
 
-        keys = alignment.alphabet.write(draft.keys)
-        seen: dict[int, dict[str, list[str]]] = {}
+        letters = alphabet.having(is_letter)
+        seen: dict[int, dict[str, tuple[str, ...]]] = defaultdict(dict)
         for row, name in enumerate(ballot.names):
-            disputed = np.flatnonzero(count_in(territories, differs[row]) * witnesses[row])
-            if not len(disputed):
-                continue
-            their_keys, glyphs = (alignment.alphabet.write(each[row]) for each in (alignment.keys, alignment.glyphs))
-            for word, (start, end) in zip(disputed.tolist(), territories[disputed].tolist(), strict=True):
-                ours, theirs = "".join(keys[start:end]), "".join(their_keys[start:end]).strip()
-                dissent[row, word] = _kind(ours, theirs, ballot.task == "answer") or dissent[row, word]
-                if dissent[row, word] and theirs != ours:
-                    written = (
-                        " " if k == " " else g for k, g in zip(their_keys[start:end], glyphs[start:end], strict=True)
-                    )
-                    seen.setdefault(word, {}).setdefault("".join(written).strip(), []).append(name)
-        alternatives = {
-            word: tuple(Alternative(text, tuple(names)) for text, names in options.items())
-            for word, options in seen.items()
-        }
+            words = np.flatnonzero(count_in(territories, differs[row]) * witnesses[row])
+            keys, spans = alignment.keys[row], territories[words]
+            in_letters = count_in(spans, differs[row] & (letters[keys] | letters[draft.keys])).tolist()
+            ours, theirs = alphabet.excerpts(draft.keys, spans), alphabet.excerpts(keys, spans)
+            written = alphabet.excerpts(np.where(keys == BLANK, BLANK, alignment.glyphs[row]), spans)
+            if ballot.task == "answer":
+                ours, theirs = ([text.casefold() for text in texts] for texts in (ours, theirs))
+            kinds = list(map(_kind, ours, theirs, in_letters))
+            dissent[row, words] = np.maximum(dissent[row, words], kinds)
+            for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
+                if kind:
+                    seen[word][text] = (*seen[word].get(text, ()), name)
+        starts, ends = draft.starts[firsts].tolist(), draft.ends[lasts].tolist()
         return cls(
-            firsts=firsts,
-            lasts=lasts,
+            words=[draft.text[start:end] for start, end in zip(starts, ends, strict=True)],
+            starts=starts,
+            ends=ends,
             territories=territories,
             witnesses=witnesses,
             dissent=dissent * witnesses,
-            alternatives=alternatives,
+            alternatives={word: tuple(map(Alternative, texts, texts.values())) for word, texts in seen.items()},
         )
-
-
-def count_in(territories: Ints, marks: Bools) -> Ints:
-    """How many of each word's columns are marked."""
-    running = np.append(0, np.cumsum(marks))
-    counts: Ints = running[territories[:, 1]] - running[territories[:, 0]]
-    return counts
 
 
 def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:
     """Each word's first and last column, and its territory."""
-    unspaced = alphabet.having(UNSPACED.match)
     written = np.flatnonzero(keys != NOTHING)
-    is_gap, alone = keys[written] == BLANK, unspaced[keys[written]]
+    is_gap, alone = keys[written] == BLANK, alphabet.having(UNSPACED.match)[keys[written]]
     parted = is_gap | alone
     begins = np.flatnonzero(~is_gap & (alone | np.roll(parted, 1)))
     ends = np.flatnonzero(~is_gap & (alone | np.roll(parted, -1)))
@@ -108,17 +92,31 @@ def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:
     return written[begins], written[ends], np.column_stack([written[begins - 1] + 1, stops])
 
 
-def _kind(ours: str, theirs: str, any_case: bool) -> Dissent:
-    if any_case:
-        ours, theirs = ours.casefold(), theirs.casefold()
+def _runs_together(ballot: Ballot, draft: Draft, differs: Bools, territories: Ints) -> Bools:
+    """Where a row has no gap between a word and its neighbour. Beside an unspaced script that means nothing."""
+    keys = ballot.alignment.keys
+    unspaced = count_in(territories, ballot.alignment.alphabet.having(UNSPACED.match)[draft.keys]) > 0
+    gaps = territories[:-1, 1]
+    is_closed = differs[:, gaps] & (draft.keys[gaps] == BLANK) & ~(unspaced[:-1] | unspaced[1:])
+    has_word = np.array([count_in(territories, row > BLANK) > 0 for row in keys])
+    is_closed &= has_word[:, :-1] & has_word[:, 1:]
+    joined = np.zeros_like(has_word)
+    joined[:, :-1] |= is_closed
+    joined[:, 1:] |= is_closed
+    return joined
+
+
+def _kind(ours: str, theirs: str, in_letters: int) -> Dissent:
     if theirs == ours:
         return Dissent.NONE
     if not theirs:
         return Dissent.MISSING
-    if theirs.replace(" ", "") == ours:
-        return Dissent.SPACING
-    if _NUMBER.findall(ours) != _NUMBER.findall(theirs):
-        return Dissent.DIGITS
-    if ours in theirs.split():
-        return Dissent.BESIDE
-    return Dissent.PUNCTUATION if _NOT_LETTER.sub("", ours) == _NOT_LETTER.sub("", theirs) else Dissent.LETTERS
+    if not (ours + theirs).isalpha():
+        if theirs.replace(" ", "") == ours:
+            return Dissent.SPACING
+        numbers = _NUMBER.findall(theirs)
+        if ours in theirs.split() and len(numbers) <= len(_NUMBER.findall(ours)):
+            return Dissent.BESIDE
+        if _NUMBER.findall(ours) != numbers:
+            return Dissent.DIGITS
+    return Dissent.LETTERS if in_letters else Dissent.PUNCTUATION

@@ -17,6 +17,7 @@ _PLACEHOLDERS = re.compile(r"<!--[^<>]{0,200}-->|!\[[^\]\n]{0,200}\]\([^)\n]*\)"
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?/?>")
 _FORMATTING_TAGS = set("table thead tbody tfoot caption tr th td br b i u em strong sub sup".split())
 _DOCUMENT = re.compile(r"\s*<(?:doctag|html|body|div|\?xml)\b")
+_ABOUT_THE_DOCUMENT = re.compile(r"<\?xml.*?\?>|<(head|metadata|style)>.*?</\1>", re.S | re.I)
 _CELL_TOKENS = re.compile(r"<(?:[felux]cel|[cr]hed|srow|(nl))>")
 
 _INTRODUCTION = re.compile(r"\s*([^\n]{8,300}[:：])\**[ \t\r]*\n\s*(?:---+\s*\n)?(?=\S)")
@@ -70,7 +71,7 @@ def _without_tags(text: str, others: list[str]) -> str:
         return "\n" if found[1] else ""
 
     bare = _PLACEHOLDERS.sub(lambda found: found[0] if on_the_page(found[0]) else "", text)
-    bare = _TAG.sub(tag, re.sub(r"\A\s*<\?xml.*?\?>", "", bare))
+    bare = _TAG.sub(tag, _ABOUT_THE_DOCUMENT.sub(lambda found: found[0] if on_the_page(found[0]) else "", bare))
     if is_document:
         bare = _CELL_TOKENS.sub(lambda found: "\n" if found[1] else " ", bare)
     return text if bare == text else re.sub(r"\n\s*\n", "\n\n", bare).strip()

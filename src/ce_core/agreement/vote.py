@@ -1,15 +1,18 @@
 """The weighted vote in each column of an alignment."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, NOTHING, Floats, Ints
+from ce_core.agreement.alphabet import BLANK, NOTHING, Floats, Ints, count_in, stretches
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.clues import candidates
+from ce_core.model.reading import Outcome
 
-_USUAL_PROBABILITY = 0.9  # stands in where an engine gives none
+_USUAL_PROBABILITY = 0.98  # stands in where an engine gives none
+_AFTER_A_LOOP = 0.7
 _STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
 
 
@@ -35,7 +38,27 @@ def vote(ballot: Ballot, learned: Mapping[str, float]) -> Tally:
 
     winners, sureness = np.full(ballot.alignment.width, ballot.ranking[0]), np.ones(ballot.alignment.width)
     winners[contested], sureness[contested] = best, heads[best, np.arange(len(best))]
+    _restore_displaced(ballot, winners, sureness)
     return Tally(winners, sureness)
+
+
+def _restore_displaced(ballot: Ballot, winners: Ints, sureness: Floats) -> None:
+    """A word that most rows have, each in another place, loses everywhere. Put it back where the best row has it."""
+    alignment = ballot.alignment
+    is_empty = alignment.keys[winners, np.arange(alignment.width)] == NOTHING
+    places: dict[tuple[str, int], list[tuple[int, Ints]]] = defaultdict(list)
+    for row in filter(ballot.aligned.__getitem__, ballot.ranking):
+        reading, columns, seen = alignment.rows[row], alignment.columns[row], Counter[str]()
+        words = stretches(reading.keys != BLANK)
+        for start, end in words[count_in(words, ~is_empty[columns]) == 0].tolist():
+            word = reading.string[start:end]
+            seen[word] += 1
+            places[word, seen[word]].append((row, columns[start - 1 : end + 1]))
+    for found in places.values():
+        if sum(ballot.shares[row] for row, _ in found) * 2 > ballot.shares[ballot.aligned].sum():
+            row, columns = found[0]
+            columns = columns[is_empty[columns]]
+            winners[columns], sureness[columns] = row, 0.5
 
 
 def uphold(ballot: Ballot, row: int) -> Tally:
@@ -52,9 +75,18 @@ def plain_support(ballot: Ballot, columns: Ints) -> Floats:
 
 def _say(ballot: Ballot, columns: Ints) -> Floats:
     """How much of its weight each row puts on each column."""
-    own = np.nan_to_num(ballot.alignment.probabilities[:, columns], nan=_USUAL_PROBABILITY)
-    say: Floats = own.clip(0.01) * ballot.present[:, columns] * ballot.aligned[:, None]
+    own = np.nan_to_num(ballot.alignment.probabilities, nan=_USUAL_PROBABILITY)
+    overall = np.average(own, axis=1, weights=ballot.alignment.keys != NOTHING, keepdims=True)
+    say: Floats = (
+        _certainty(own[:, columns]) * _certainty(overall) * ballot.present[:, columns] * ballot.aligned[:, None]
+    )
+    say[[reading.outcome is Outcome.LOOPING for reading in ballot.readings.values()]] *= _AFTER_A_LOOP
     return say
+
+
+def _certainty(probabilities: Floats) -> Floats:
+    """From 99% to 90% is a longer step than from 60% to 50%."""
+    return -np.log1p(-probabilities.clip(0.3, 0.995))
 
 
 def _backing(choices: Ints, votes: Floats) -> Floats:

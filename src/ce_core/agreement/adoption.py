@@ -1,0 +1,72 @@
+"""Which markup the merged text gets. It is taken whole from one reading, so it stays well formed."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ce_core.agreement.alphabet import BLANK, Ints
+from ce_core.agreement.ballot import Ballot
+from ce_core.agreement.markup import Kind, Markup
+
+_OUTERMOST_FIRST: tuple[Kind, ...] = ("table", "heading", "bullet", "emphasis", "formula")
+
+
+class Claim(NamedTuple):
+    """A row's markup, and the columns that it spans."""
+
+    row: int
+    markup: Markup
+    span: slice
+
+
+def adopt(ballot: Ballot, keys: Ints, unwanted: Collection[str]) -> list[Claim]:
+    """The markup for the winning `keys`, outermost first."""
+    kinds = [kind for kind in _OUTERMOST_FIRST if kind not in unwanted]
+    claims = [claim for kind in kinds for claim in _adopt_kind(ballot, keys, kind)]
+    tables = [claim for claim in claims if claim.markup.kind == "table"]
+    return [
+        claim
+        for claim in claims
+        if all(claim.row == table.row or not _overlap(claim.span, table.span) for table in tables)
+    ]
+
+
+def _adopt_kind(ballot: Ballot, keys: Ints, kind: Kind) -> Iterator[Claim]:
+    """Markup that most witnesses have, from the row whose content there is closest to the winners'.
+
+    A table or formula says more than emphasis does, so the most trusted row's word is enough for one.
+    """
+    alignment = ballot.alignment
+    claims = [
+        Claim(row, markup, slice(alignment.columns[row][markup.start], alignment.columns[row][markup.end - 1] + 1))
+        for row in ballot.ranking
+        for markup in alignment.rows[row].markup
+        if markup.kind == kind and ballot.aligned[row]
+    ]
+    if not claims:
+        return
+    marked = np.zeros(alignment.keys.shape, bool)
+    for claim in claims:
+        marked[claim.row, claim.span] = True
+    first_wins_a_tie = 1e-6 * (np.arange(len(marked)) == 0)
+    witnesses = (alignment.keys > BLANK) * (ballot.shares + first_wins_a_tie)[:, None]
+    wanted = (witnesses * marked).sum(axis=0) * 2 > witnesses.sum(axis=0)
+    if kind in ("table", "formula"):
+        wanted |= marked[ballot.ranking[0]]
+    wanted &= keys > BLANK
+
+    def fit(claim: Claim) -> int:
+        """The graphemes that it has right and that call for it, less all the others."""
+        own, won = alignment.keys[claim.row, claim.span], keys[claim.span]
+        return int(2 * ((own == won) & wanted[claim.span]).sum() - (np.maximum(own, won) > BLANK).sum())
+
+    taken = np.zeros(alignment.width, bool)
+    for score, claim in sorted(((fit(claim), claim) for claim in claims), key=lambda scored: -scored[0]):
+        if score > 0 and not taken[claim.span].any():
+            taken[claim.span] = True
+            yield claim
+
+
+def _overlap(a: slice, b: slice) -> bool:
+    return bool(a.start < b.stop and b.start < a.stop)
