@@ -128,7 +128,7 @@ def _without_overlaps(row: Row) -> Row:
     joined = row[:1]
     for box in row[1:]:
         shorter, longer = sorted((joined[-1], box), key=lambda box: box.length)
-        if longer.gap_to(shorter) < 0 and 0.7 < shorter.height / longer.height < 1.2:
+        if longer.gap_to(shorter) < 0 and 0.4 < shorter.height / longer.height < 1.2:
             joined[-1] = longer.joined(shorter)
         else:
             joined.append(box)

@@ -73,7 +73,8 @@ def find_marks(page: Pixels) -> Marks:
     thickness = area / longer
     is_rule = (longer > 20 * thickness) & ((height > width) | (thickness < 2 * _SMALLEST_LETTER))
     is_rim = (np.minimum(left, top) == 0) | (left + width == grey.shape[1]) | (top + height == grey.shape[0])
-    is_rule |= _joins(rules, stats)[1:]
+    touches_rule = np.isin(np.arange(1, len(stats)), labels[cv2.dilate(rules, np.ones((3, 3), np.uint8)) > 0])
+    is_rule |= touches_rule & (np.minimum(width, height) < _THICKEST_RULE)  # a cell's wall looks like a 1
     is_filler = _repeats(labels, stats) | _repeats(labels.T, stats[:, [1, 0, 3, 2, 4]])
     marks = Marks((left + width / 2) / scale, (top + height / 2) / scale, width / scale, height / scale, is_filler[1:])
     return marks[~is_speck & ~is_rule & ~is_frame & ~is_rim]
@@ -97,13 +98,6 @@ def _rules(ink: Pixels) -> Pixels:
         for shape in [(1, _SHORTEST_RULE), (_SHORTEST_RULE, 1)]
     )
     return np.asarray(cv2.morphologyEx(across | down, cv2.MORPH_TOPHAT, np.ones((_THICKEST_RULE,) * 2, np.uint8)))
-
-
-def _joins(rules: Pixels, stats: NDArray[Any]) -> NDArray[np.bool_]:
-    """For each label, whether it runs from one rule down to the next: a cell's wall, which looks like a 1."""
-    left, top, width, height, _ = stats.T
-    ends = np.clip([top - 1, top + height], 0, len(rules) - 1)
-    return np.asarray(rules[ends, (left + width // 2).clip(0, rules.shape[1] - 1)].all(axis=0))
 
 
 def _repeats(labels: NDArray[Any], stats: NDArray[Any]) -> NDArray[np.bool_]:

@@ -118,17 +118,27 @@ def _are_columns(left: list[_Line], right: list[_Line]) -> bool:
     """Whether these are two columns, and not a table: prose on both sides, or rows that don't line up."""
     if min(len(left), len(right)) < _COLUMN_LINES - 1:
         return False
-    near_left, near_right = [row[-1] for row in _rows(left)], [row[0] for row in _rows(right)]
+    near_left, near_right = [_cells(row)[-1] for row in _rows(left)], [_cells(row)[0] for row in _rows(right)]
     prose = [sum(line.is_prose for line in side) for side in (near_left, near_right)]
     if min(prose) >= _COLUMN_LINES and prose[0] >= 0.6 * len(near_left) and prose[1] >= 0.6 * len(near_right):
         return True
-    if all(
-        line.right - line.left >= _FULL_LENGTH * line.height for side in (near_left, near_right) for line in side[:-1]
-    ):
+    is_full = [line.right - line.left >= _FULL_LENGTH * line.height for line in near_left[:-1] + near_right[:-1]]
+    if min(prose) >= 2 and len(is_full) >= _COLUMN_LINES and all(is_full):
         return True
     fewer, more = sorted((near_left, near_right), key=len)
     aligned = sum(any(abs(line.y - other.y) < line.height / 4 for other in more) for line in fewer)
     return min(prose) >= 2 and max(prose) >= 2 * _COLUMN_LINES and aligned < 0.7 * len(fewer)
+
+
+def _cells(row: list[_Line]) -> list[_Line]:
+    """The row, with lines that are only a word's space apart taken as one."""
+    cells = row[:1]
+    for line in row[1:]:
+        if line.left - cells[-1].right < line.height / 2:
+            cells[-1] = cells[-1]._replace(right=line.right)
+        else:
+            cells.append(line)
+    return cells
 
 
 def _rows(lines: list[_Line]) -> list[list[_Line]]:

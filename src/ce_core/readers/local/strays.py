@@ -12,11 +12,12 @@ from ce_core.readers.local.marks import Marks
 _CELLS_PER_LETTER = 8
 # In letter sizes.
 _LOWEST, _TALLEST = 0.5, 3.0  # lower ink is a rule, and taller ink a picture
+_SHORTEST_DASH, _LONGEST_DASH = 0.4, 1.5
 _REACH = 0.75  # of a mark along its line
 _SHORTEST_LINE = 4  # in its own heights
 _MARGIN = 0.6  # around a line's ink, in its heights
 _NEAR = 0.8  # in line heights
-_DASH = 4  # a mark's width over its height
+_FLATTEST = 4  # a letter's width over its height
 _MOST_WORDS = 40  # more are the grain of a picture
 
 
@@ -35,15 +36,15 @@ def possible_words(marks: Marks, boxes: list[Box], tilt: float) -> list[Box]:
     size = _letter_size(marks, boxes)
     rows = [box.turned(-tilt) for box in boxes if not box.is_vertical]
     found = []
-    for run in _runs(
-        marks[marks.width < _DASH * marks.height].outside(boxes), size, tilt, lowest=0.8 * size
-    ):  # so that a colon's dots meet
+    signs = marks[marks.width < np.maximum(_FLATTEST * marks.height, _LONGEST_DASH * size)]
+    for run in _runs(signs.outside(boxes), size, tilt, lowest=0.8 * size):  # so that a colon's dots meet
         level = run.turned(-tilt)
         beside = [row for row in rows if abs(row.y - level.y) < row.height / 4]
         row = min(beside, key=lambda row: abs(row.x - level.x) - row.length / 2, default=None)
-        if row and row.height / 4 < run.height < row.height:
+        is_dash = 2 * run.height < run.length and _SHORTEST_DASH < run.length / size < _LONGEST_DASH
+        if row and (is_dash or row.height / 4 < run.height < row.height):
             found.append(Box(level.x, row.y, run.length + row.height * _MARGIN, row.height).turned(tilt))
-        elif run.height > _LOWEST * size and (run.is_long or not boxes):
+        elif run.height > _LOWEST * size and (run.is_long or not boxes) and _is_new(_with_margin(run), marks, boxes):
             found.append(_with_margin(run))
     return sorted(found, key=lambda box: -box.length)[: max(_MOST_WORDS, len(rows))]
 
@@ -60,6 +61,12 @@ def absorb(boxes: list[Box], words: list[Box]) -> tuple[list[Box], list[Box]]:
         else:
             boxes[at] = boxes[at].joined(word)
     return boxes, apart
+
+
+def _is_new(box: Box, marks: Marks, boxes: list[Box]) -> bool:
+    """Whether the box is clear of what the others hold. Specks around a word must not have it read twice."""
+    inside = marks.inside(box)
+    return len(inside) - len(inside.outside(boxes)) <= 1
 
 
 def _letter_size(marks: Marks, boxes: list[Box]) -> float:
