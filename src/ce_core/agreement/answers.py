@@ -8,9 +8,7 @@ from rapidfuzz.distance import Levenshtein
 from ce_core.agreement.fold import Folded
 
 _ANY_DIFFERENCE = 0.7  # 2590 is no better for being close to 2580
-import os
-
-_PART = float(os.environ.get("PART", 0.7))  # of the distance, where one answer only says more than the other
+_PART = 0.7  # of the distance, where one answer only says more than the other
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -25,7 +23,7 @@ def distance(a: str, b: str) -> float:
     if a == b:
         return 0
     apart = _ANY_DIFFERENCE + (1 - _ANY_DIFFERENCE) * Levenshtein.normalized_distance(a, b)
-    return apart * _PART if _contains(a, b) or _contains(b, a) else apart
+    return apart * _PART if contains(a, b) or contains(b, a) else apart
 
 
 def standing(answer: str, answers: Sequence[str], shares: Sequence[float]) -> tuple[float, float, float]:
@@ -33,11 +31,11 @@ def standing(answer: str, answers: Sequence[str], shares: Sequence[float]) -> tu
     votes = list(zip(answers, shares, strict=True))
     return (
         -sum(share for other, share in votes if other == answer),
-        -sum(share for other, share in votes if _contains(answer, other)),
+        -sum(share for other, share in votes if contains(answer, other)),
         sum(share * Levenshtein.distance(answer, other) for other, share in votes),
     )
 
 
-def _contains(whole: str, part: str) -> bool:
+def contains(whole: str, part: str) -> bool:
     """100 does not contain 10."""
     return bool(part) and part in whole and set(_NUMBER.findall(part)) <= set(_NUMBER.findall(whole))

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, NOTHING, Floats, Ints, stretches
+from ce_core.agreement.alphabet import NOTHING, Floats, Ints
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.families import family
 
 PLAIN_VOTE = "plain vote"
+_WORD = 4  # a longer omission is judged as a whole, never by its letters
 _EDGE = 24  # columns; page numbers, running heads and catchwords stand within them
 
 
@@ -39,25 +40,32 @@ def candidates(ballot: Ballot, columns: Ints, support: Floats) -> Iterator[tuple
         size = min(int(lengths[column]).bit_length(), 8)
         options = []
         for key, rows in camps.items():
-            glyph, backers = glyphs[key], sorted({readers[row] for row in rows})
-            left, right = glyphs[before[rows[0], column]], glyphs[after[rows[0], column]]
-            rivals = [glyphs[other] for other in camps if other != key]
-            clues = [
-                *(f"read by {reader}" for reader in backers),
-                f"read only by {' & '.join(backers)}",  # readers that err together count for less than their sum
-                *(f"[{glyph}] over [{rival}]" for rival in rivals),
-                *(f"[{glyph}] over [{rival}] by {reader}" for rival in rivals for reader in backers),
-                *(f"[{glyph}] by {reader}" for reader in backers),
-                f"[{glyph}]",
-                f"{left}[{glyph}]",
-                f"[{glyph}]{right}",
-                f"{left}[{glyph}]{right}",
-            ]
+            backers = sorted({readers[row] for row in rows})
+            # Readers that err together count for less than their sum.
+            clues = [*(f"read by {reader}" for reader in backers), f"read only by {' & '.join(backers)}"]
             if key == NOTHING:
                 clues += [f"omitted at {zone}", f"omitted {size}", f"omitted {size} at {zone}"]
                 clues += [f"omitted {size} by {reader}" for reader in backers]
+            if lengths[column] < _WORD:
+                rivals = [glyphs[other] for other in camps if other != key]
+                left, right = glyphs[before[rows[0], column]], glyphs[after[rows[0], column]]
+                clues += _confusions(left, glyphs[key], right, rivals, backers)
+            else:
+                clues = [f"{clue}, in a passage" for clue in clues]
             options.append(Candidate(key, rows, dict.fromkeys(clues, 1.0) | {PLAIN_VOTE: log(backing[rows[0]])}))
         yield at, options
+
+
+def _confusions(left: str, glyph: str, right: str, rivals: list[str], backers: list[str]) -> list[str]:
+    return [
+        f"[{glyph}]",
+        f"{left}[{glyph}]",
+        f"[{glyph}]{right}",
+        f"{left}[{glyph}]{right}",
+        *(f"[{glyph}] by {reader}" for reader in backers),
+        *(f"[{glyph}] over [{rival}]" for rival in rivals),
+        *(f"[{glyph}] over [{rival}] by {reader}" for rival in rivals for reader in backers),
+    ]
 
 
 def _neighbours(keys: Ints) -> tuple[Ints, Ints]:

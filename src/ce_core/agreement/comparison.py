@@ -17,12 +17,15 @@ from ce_core.agreement.blocks import broken_sentences, in_order_of
 from ce_core.agreement.fold import Folded, fold
 from ce_core.agreement.options import Options
 from ce_core.agreement.semantic import semantic_distances
+from ce_core.model.profile import Profile
 from ce_core.model.reading import Outcome, Reading
 
 Item = TypeVar("Item")
 
 _REORDERED = 0.02  # the least distance that a change of order must explain
+# What counts against a page, beside its distance to the others, for leading the merge:
 _COHERENCE = 0.3
+_RECORD = 4
 
 
 @dataclass(frozen=True)
@@ -66,11 +69,9 @@ class Comparison:
     def delta(self) -> float:
         return entropy.delta(self.distances, self.names, self.options.aggregate)
 
-    @cached_property
-    def ranking(self) -> list[int]:
+    def ranking(self, profile: Profile | None) -> tuple[int, ...]:
         """The rows, best first. Those that were cut off come last, and the one listed first wins a tie."""
-        known = self.options.profile.readers if self.options.profile else {}
-        errors = [known.get(families.family(name), 0) for name in self.names]
+        errors = np.array([profile.readers.get(families.family(name), 1) if profile else 0 for name in self.names])
         costs: list[tuple[float, ...]]
         if self.options.raw or self.options.metric == "semantic":
             costs = [(cost,) for cost in self.entropies + errors]
@@ -79,16 +80,11 @@ class Comparison:
             standings = [answers.standing(gist, gists, shares) for gist in gists]
             costs = [(same, part, error, far) for (same, part, far), error in zip(standings, errors, strict=True)]
         else:
-            costs = [
-                (cost,)
-                for cost in self.entropies + self._oddness() + float(os.environ.get("ERR", 4)) * np.array(errors)
-            ]
+            costs = [(cost,) for cost in self.entropies + self._oddness + _RECORD * errors]
         cut_off = ~self._complete & (not self.options.raw)
-        return sorted(range(len(costs)), key=lambda row: (cut_off[row], *(round(cost, 9) for cost in costs[row])))
+        return tuple(sorted(range(len(costs)), key=lambda row: (cut_off[row], *np.round(costs[row], 9))))
 
-    def ballot(self, *, upheld: int | None = None) -> Ballot:
-        """A row that is `upheld` keeps its order of blocks, and does not make the others look cut off."""
-        ranking = sorted(self.ranking, key=lambda row: row != upheld)
+    def ballot(self, ranking: Sequence[int], *, may_stop_early: bool = True) -> Ballot:
         return Ballot(
             task=self.options.task,
             readings={name: self.readings[name] for name in self.names},
@@ -96,7 +92,7 @@ class Comparison:
             ranking=ranking,
             weights=self.weights,
             delta=self.delta,
-            may_stop_early=not self.options.raw and upheld is None,
+            may_stop_early=may_stop_early and not self.options.raw,
         )
 
     def _between_pages(self, i: int, j: int) -> float:
@@ -111,6 +107,7 @@ class Comparison:
             distance = min(distance, _edit_distance(short.content, long.content[: len(short.content)]))
         return distance
 
+    @cached_property
     def _oddness(self) -> Floats:
         """How unusual each page's markup and order of blocks are. The best row's become the merged text's."""
         sizes = np.array([len(row.keys) for row in self.rows])
@@ -129,9 +126,6 @@ class Comparison:
     @cached_property
     def _complete(self) -> Bools:
         return np.array([self.readings[name].outcome is Outcome.COMPLETE for name in self.names])
-
-
-import os
 
 
 def _pairwise(items: Sequence[Item], distance: Callable[[Item, Item], float]) -> Floats:

@@ -45,7 +45,8 @@ class Evidence(NamedTuple):
     signals: Signals
     ceilings: Floats
 
-    def confidences(self, weights: Mapping[str, float]) -> Floats:
+    def confidences(self, learned: Mapping[str, float]) -> Floats:
+        weights = learned or DEFAULT_WEIGHTS
         log_odds = sum(weights[name] * signal for name, signal in self.signals.items() if name in weights)
         chances: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -7, 6)))
         return np.minimum(chances, self.ceilings)

@@ -1,6 +1,5 @@
 """Writing out the winners of a vote, with the readings' lines, tables, formulas and emphasis."""
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -9,9 +8,7 @@ import numpy as np
 from ce_core.agreement.adoption import Claim, adopt
 from ce_core.agreement.alphabet import BLANK, NOTHING, Alphabet, Ints, stretches
 from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.markup import breaks_line, is_frame
-
-_PADDING = re.compile(r"(?<=---)-+|(?<= ) +| (?:row|col)span=\"?1\b\"?")
+from ce_core.agreement.markup import breaks_line, has_padding, is_frame, without_padding
 
 
 class Draft(NamedTuple):
@@ -46,8 +43,8 @@ def write(ballot: Ballot, winners: Ints, unwanted: Collection[str] = ()) -> Draf
     keys, pieces = alphabet.keys(glyphs), alphabet.write(glyphs)
     openers, closers = _dress(ballot, keys, pieces, claims)
     if any(claim.markup.kind == "table" for claim in claims) and not _keeps_padding(ballot, unwanted):
-        pieces = [_PADDING.sub("", piece) if len(piece) > 1 and is_frame(piece) else piece for piece in pieces]
-        openers, closers = ({at: _PADDING.sub("", mark) for at, mark in marks.items()} for marks in (openers, closers))
+        pieces = [without_padding(piece) if len(piece) > 1 and is_frame(piece) else piece for piece in pieces]
+        openers, closers = ({at: without_padding(mark) for at, mark in marks.items()} for marks in (openers, closers))
     return _assemble(keys, pieces, openers, closers)
 
 
@@ -113,10 +110,7 @@ def _dress(ballot: Ballot, keys: Ints, pieces: list[str], claims: list[Claim]) -
 
 def _keeps_padding(ballot: Ballot, unwanted: Collection[str]) -> bool:
     """Padded cells and long rules cost tokens and say nothing, so they stay only if every reading has them."""
-    return "table padding" not in unwanted and all(
-        any(_PADDING.search(glyph) for glyph in re.findall(r"[- ]*\|[- ]*|<t[dh] [^<>]*>", row.text))
-        for row in ballot.alignment.rows
-    )
+    return "table padding" not in unwanted and all(has_padding(row.text) for row in ballot.alignment.rows)
 
 
 def _assemble(keys: Ints, pieces: list[str], openers: dict[int, str], closers: dict[int, str]) -> Draft:

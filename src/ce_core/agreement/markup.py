@@ -47,6 +47,7 @@ _TABLE = re.compile(f"{_HTML_TABLE}|{_PIPE_TABLE}", re.S | re.M)
 _BORDER = r"</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>|(?<!\\)\|"
 _FRAME = re.compile(rf"(?:{_RULE_ROW}|{_BORDER}|<br ?/?>|\s)+", re.M)
 _RULE = re.compile(r"<br ?/?>|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
+_PADDING = re.compile(r'(?<=---)-+|(?<= ) +| (?:row|col)span="?1\b"?')
 _TAKEN = "\0"
 
 
@@ -71,6 +72,14 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
 
 def is_frame(gap: str) -> bool:
     return re.search(_BORDER, gap) is not None
+
+
+def has_padding(text: str) -> bool:
+    return any(_PADDING.search(frame) for frame in re.findall(rf"[- ]{{0,4}}(?:{_BORDER})[- ]{{0,4}}", text))
+
+
+def without_padding(frame: str) -> str:
+    return _PADDING.sub("", frame)
 
 
 def breaks_line(gap: str) -> bool:

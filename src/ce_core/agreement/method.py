@@ -10,7 +10,7 @@ import numpy as np
 from ce_core.agreement.alphabet import Alphabet
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.comparison import Comparison
-from ce_core.agreement.confidence import DEFAULT_WEIGHTS, gather
+from ce_core.agreement.confidence import gather
 from ce_core.agreement.draft import Draft, verbatim, write
 from ce_core.agreement.entropy import Aggregate as Aggregate
 from ce_core.agreement.fold import fold
@@ -40,7 +40,7 @@ class Method(Options):
         if len(texts) < 2:
             return self._unchecked(next(iter(texts.values()), ""), readings)
         comparison = Comparison(self, texts, readings)
-        ballot = comparison.ballot()
+        ballot = comparison.ballot(comparison.ranking(self.profile))
         for name in np.array(ballot.names, object)[ballot.stopped_early]:
             readings[name] = replace(readings[name], outcome=Outcome.TRUNCATED, reason="stopped early")
         return self._verdict(
@@ -91,7 +91,8 @@ class Method(Options):
             return self._unchecked(text.text, readings), False
         plain = replace(self, profile=None)  # a profile knows nothing about the maker of this text
         comparison = Comparison(plain, {_CHECKED: text.text, **texts}, {_CHECKED: text, **readings})
-        ballot, distances = comparison.ballot(upheld=0), comparison.distances[0, 1:]
+        ballot = comparison.ballot(range(len(texts) + 1), may_stop_early=False)
+        distances = comparison.distances[0, 1:]
         delta = float(np.average(distances, weights=ballot.shares[1:]))
         verdict = plain._verdict(
             ballot,
@@ -110,7 +111,7 @@ class Method(Options):
         if testimony.words:
             learned = self.profile.confidence if self.profile else {}
             evidence = gather(ballot, tally, draft, testimony, for_profile=bool(learned))
-            chances = evidence.confidences(learned or DEFAULT_WEIGHTS).round(3).tolist()
+            chances = evidence.confidences(learned).round(3).tolist()
             alternatives = [testimony.alternatives.get(at, ()) for at in range(len(chances))]
             words = tuple(map(Word, testimony.words, testimony.starts, testimony.ends, chances, alternatives))
         mean = fmean(word.confidence or 0 for word in words) if words else None

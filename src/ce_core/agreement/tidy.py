@@ -15,7 +15,9 @@ _TOKENS = re.compile(
 )
 _PLACEHOLDERS = re.compile(r"<!--[^<>]{0,200}-->|!\[[^\]\n]{0,200}\]\([^)\n]*\)")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?/?>")
-_FORMATTING_TAGS = set("table thead tbody tfoot caption tr th td br b i u em strong sub sup".split())
+_FORMATTING_TAGS = set(
+    ["table", "thead", "tbody", "tfoot", "caption", "tr", "th", "td", "br", "b", "i", "u", "em", "strong", "sub", "sup"]
+)
 _DOCUMENT = re.compile(r"\s*<(?:doctag|html|body|div|\?xml)\b")
 _ABOUT_THE_DOCUMENT = re.compile(r"<\?xml.*?\?>|<(head|metadata|style)>.*?</\1>", re.S | re.I)
 _CELL_TOKENS = re.compile(r"<(?:[felux]cel|[cr]hed|srow|(nl))>")

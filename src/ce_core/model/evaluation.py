@@ -25,6 +25,7 @@ class Evaluation(BaseModel):
         readers: Each reader's error, on the pages that it was asked to read.
         selection: The error of the reading closest to the others.
         ensemble: The error of the merged text.
+        without_profile: The same for the plain vote, where a profile was used.
         word_auroc: The chance that a wrong word has less confidence than a right one; None without both.
         calibration_error: The mean gap between confidence and the share of words that are right.
         curve: Error against coverage, by rising θ.
@@ -36,6 +37,7 @@ class Evaluation(BaseModel):
     readers: dict[str, float]
     selection: float
     ensemble: float
+    without_profile: float | None = None
     word_auroc: float | None
     calibration_error: float | None
     curve: tuple[CurvePoint, ...]

@@ -11,8 +11,6 @@ from ce_core.model.errors import InputError
 from ce_core.model.evaluation import Evaluation
 from ce_core.model.results import parse
 
-Markup = Literal["emphasis", "headings", "decoration", "table_padding"]
-
 
 class Profile(BaseModel):
     """How far to trust each reader of a panel, and where to put θ. `calibrate` makes one.
@@ -34,7 +32,7 @@ class Profile(BaseModel):
     aggregate: str = "mean_distance"
     readers: dict[str, float]
     threshold: float = Field(ge=0, le=1)
-    unwanted_markup: tuple[Markup, ...] = ()
+    unwanted_markup: tuple[str, ...] = ()
     vote: dict[str, float] = Field(default={}, repr=False)
     confidence: dict[str, float] = Field(default={}, repr=False)
     evaluation: Evaluation | None = Field(default=None, repr=False)
