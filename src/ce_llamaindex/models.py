@@ -1,7 +1,7 @@
 """A LlamaIndex LLM as a reader."""
 
 import re
-from typing import Any, TypeAlias
+from typing import Any
 
 from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ImageBlock, TextBlock
@@ -18,18 +18,19 @@ from ce_core.rag.replies import field, reading_of, stop_reasons
 from ce_core.readers.protocol import Reader
 from ce_llamaindex.pickling import model_from, model_state
 
-ChatModel: TypeAlias = BaseLLM | MultiModalLLM
-
 _GEMINI_STOP = re.compile(r"Response was terminated early: (\w+)")
 _TOKEN_FIELDS = (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens"))
 
 
-def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None = None, samples: int = 1) -> Reader:
+def as_reader(model: BaseLLM, *, name: str | None = None, prompt: str | None = None, samples: int = 1) -> Reader:
     """Wrap an LLM, to give it a name, a transcription prompt of its own, or several samples a page."""
-    if not isinstance(model, BaseLLM | MultiModalLLM):
-        raise ConfigurationError(f"expected a LlamaIndex LLM or a ce_core reader, not {type(model).__name__}")
+    if not isinstance(model, BaseLLM):
+        raise ConfigurationError(
+            f"expected a LlamaIndex LLM or a ce_core reader, not {type(model).__name__}"
+            + ("; use its provider's LLM class, which takes images" if isinstance(model, MultiModalLLM) else "")
+        )
     name = name or model_name(model) or type(model).__name__
-    if isinstance(model, BaseLLM) and not _chats(model):
+    if not _chats(model):
         raise ConfigurationError(
             f"{name} is not set up as a chat model, so LlamaIndex would drop the image; pass is_chat_model=True"
         )
@@ -37,7 +38,7 @@ def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None =
 
 
 class _LLMReader:
-    def __init__(self, model: ChatModel, name: str, prompt: str | None, samples: int) -> None:
+    def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity = _identity(model)
         self.retries_itself = bool(field(model, "max_retries"))
@@ -73,10 +74,10 @@ def _chats(model: BaseLLM) -> bool:
     if "is_chat_model" in type(model).model_fields:
         return bool(field(model, "is_chat_model"))
     # `metadata` would say, but some integrations ask their server for it, and fail for a model they don't list.
-    return type(model).chat is not CustomLLM.chat
+    return next(kind for kind in type(model).__mro__ if "chat" in vars(kind)) is not CustomLLM
 
 
-def _identity(model: ChatModel) -> str | None:
+def _identity(model: BaseLLM) -> str | None:
     name = model_name(model)
     # Google's integration keeps its sampling settings out of its fields.
     return name and identity_of(name, settings_of(model) | {"generation": field(model, "_generation_config")})

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
+from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.readers.base import BaseReader
 from llama_index.core.schema import Document
 
@@ -12,7 +13,7 @@ from ce_core.pipeline.sheets import OnError
 from ce_core.rag.ingestion import AdapterOptions, Ingestion, Request, Sources
 from ce_core.readers.protocol import Reader
 from ce_llamaindex.documents import document_of
-from ce_llamaindex.models import ChatModel, as_reader
+from ce_llamaindex.models import as_reader
 from ce_llamaindex.pickling import checked
 
 
@@ -42,9 +43,9 @@ class ConsensusOCRReader(BaseReader):
 
     def __init__(
         self,
-        models: Sequence[ChatModel | Reader] | None = None,
+        models: Sequence[BaseLLM | Reader] | None = None,
         *,
-        expert: ChatModel | Reader | None = None,
+        expert: BaseLLM | Reader | None = None,
         password: str | None = None,
         question: str | None = None,
         **options: Unpack[AdapterOptions],

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import aclosing, closing
 from typing import Any, Unpack
 
+from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.schema import BaseNode, TransformComponent
 from pydantic import PrivateAttr
 
@@ -13,7 +14,7 @@ from ce_core.pipeline.sheets import OnError
 from ce_core.rag.ingestion import AdapterOptions, Ingestion
 from ce_core.readers.protocol import Reader
 from ce_llamaindex.images import ImageBatch
-from ce_llamaindex.models import ChatModel, as_reader
+from ce_llamaindex.models import as_reader
 from ce_llamaindex.pickling import PickledWhole
 
 
@@ -30,9 +31,9 @@ class ConsensusOCRTransform(PickledWhole, TransformComponent):
 
     def __init__(
         self,
-        models: Sequence[ChatModel | Reader] | None = None,
+        models: Sequence[BaseLLM | Reader] | None = None,
         *,
-        expert: ChatModel | Reader | None = None,
+        expert: BaseLLM | Reader | None = None,
         question: str | None = None,
         on_error: OnError | None = None,
         **options: Unpack[AdapterOptions],

@@ -3,9 +3,8 @@
 import chromadb
 import pytest
 from langchain_chroma import Chroma
-from langchain_core.embeddings import Embeddings
 from langchain_text_splitters import RecursiveCharacterTextSplitter
-from llama_index.core import MockEmbedding, VectorStoreIndex
+from llama_index.core import VectorStoreIndex
 from llama_index.core.ingestion import IngestionPipeline
 from llama_index.core.node_parser import SentenceSplitter
 from llama_index.core.vector_stores import MetadataFilter, MetadataFilters
@@ -14,22 +13,11 @@ from llama_index.vector_stores.chroma import ChromaVectorStore
 import ce_langchain
 import ce_llamaindex
 from ce_core import Pipeline
-from tests.support.indexing import CLEAN, CLOSING, damaged_scan, embed
+from tests.frameworks.embeddings import SIZE, LangChainWords, LlamaIndexWords
+from tests.support.indexing import CLEAN, CLOSING, DAMAGED, damaged_page, damaged_scan, scored_page
 
-
-class LangChainWords(Embeddings):
-    def embed_documents(self, texts):
-        return list(map(embed, texts))
-
-    def embed_query(self, text):
-        return embed(text)
-
-
-class LlamaIndexWords(MockEmbedding):
-    def _get_text_embedding(self, text):
-        return embed(text)
-
-    _get_query_embedding = _get_text_embedding
+BY_CHARACTERS = RecursiveCharacterTextSplitter(chunk_size=70, chunk_overlap=0)
+BY_SENTENCES = SentenceSplitter(chunk_size=70, chunk_overlap=0, tokenizer=list, paragraph_separator="\n\n")
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +32,7 @@ def client(tmp_path):
 
 
 def test_langchain(local, client):
-    split = ce_langchain.ConsensusOCR(pipeline=local) | ce_langchain.ReliabilitySplitter(
-        RecursiveCharacterTextSplitter(chunk_size=70, chunk_overlap=0)
-    )
+    split = ce_langchain.ConsensusOCR(pipeline=local) | ce_langchain.ReliabilitySplitter(BY_CHARACTERS)
     store, unfiltered = (Chroma(name, LangChainWords(), client=client) for name in ("filtered", "unfiltered"))
     for _ in range(2):
         store.add_documents((split | ce_langchain.ReliabilityFilter()).invoke(damaged_scan()))
@@ -59,10 +45,8 @@ def test_langchain(local, client):
 
 
 def test_llamaindex(local, client):
-    words = LlamaIndexWords(embed_dim=256)
-    splitter = ce_llamaindex.ReliabilitySplitter(
-        SentenceSplitter(chunk_size=70, chunk_overlap=0, tokenizer=list, paragraph_separator="\n\n")
-    )
+    words = LlamaIndexWords(embed_dim=SIZE)
+    splitter = ce_llamaindex.ReliabilitySplitter(BY_SENTENCES)
 
     def index(name, *filters):
         store = ChromaVectorStore(client.get_or_create_collection(name))
@@ -81,3 +65,20 @@ def test_llamaindex(local, client):
     assert len(search(unfiltered, "ship cargo ledger")) == 3
     reliable = MetadataFilters(filters=[MetadataFilter(key="ce_confidence", operator=">=", value=0.8)])
     assert search(unfiltered, "ship cargo ledger", filters=reliable) == [CLEAN, CLOSING]
+
+
+def test_flags_and_unknown_scores_can_be_stored_and_searched(client):
+    pages = [damaged_page(), scored_page("One reader saw this.", lambda word: None, index=1, delta=None)]
+    rejected = {DAMAGED, "One reader saw this."}
+
+    flag = ce_langchain.ReliabilitySplitter(BY_CHARACTERS) | ce_langchain.ReliabilityFilter(action="flag")
+    store = Chroma("langchain", LangChainWords(), client=client)
+    store.add_documents(flag.invoke(ce_langchain.to_documents(pages)))
+    assert set(store.get(where={"ce_rejected": 1})["documents"]) == rejected
+
+    nodes = ce_llamaindex.ReliabilitySplitter(BY_SENTENCES)(ce_llamaindex.to_documents(pages))
+    nodes = LlamaIndexWords(embed_dim=SIZE)(ce_llamaindex.ReliabilityFilter(action="flag")(nodes))
+    store = ChromaVectorStore(client.create_collection("llamaindex"))
+    store.add(nodes)
+    found = store.get_nodes(None, MetadataFilters(filters=[MetadataFilter(key="ce_rejected", value=1)]))
+    assert {node.text for node in found} == rejected

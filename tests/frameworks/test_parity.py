@@ -12,12 +12,14 @@ from llama_index.llms.openai_like import OpenAILike
 import ce_langchain
 import ce_llamaindex
 from ce_core import load_results, save_results
+from tests.frameworks.embeddings import SIZE, LangChainWords, LlamaIndexWords
 from tests.support.fakes import FakeReader, inked_page, numbered_pages, pdf_of
-from tests.support.indexing import INVOICE, damaged_panel, invoice_panel
+from tests.support.indexing import INVOICE, damaged_panel, invoice_panel, panel_of
 
 
 class LangChain:
     adapter = ce_langchain
+    embeddings = LangChainWords()
     splitter = RecursiveCharacterTextSplitter(chunk_size=100, chunk_overlap=0)
 
     def model(self, name, server):
@@ -37,6 +39,7 @@ class LangChain:
 
 class LlamaIndex:
     adapter = ce_llamaindex
+    embeddings = LlamaIndexWords(embed_dim=SIZE)
     splitter = SentenceSplitter(chunk_size=100, chunk_overlap=0, tokenizer=list, paragraph_separator="\n\n")
 
     def model(self, name, server):
@@ -104,6 +107,34 @@ def test_a_question_about_an_image(framework, server):
     [(_, text, metadata)] = framework.plain(framework.read(inked_page(), models, "Which number?", task="answer"))
     assert (text, metadata["ce_question"], metadata["ce_readers"]) == ("48213", "Which number?", 3)
     assert all("Which number?" in request.prompt and request.images for request in server.requests)
+
+
+@each
+def test_one_model_sampled_three_times_outvotes_its_own_slip(framework, server):
+    answers = iter(["43213", "48213", "48213"])
+    server.replies["m"] = lambda _: next(answers)
+    model = framework.adapter.as_reader(framework.model("m", server), samples=3)
+    [(_, text, metadata)] = framework.plain(framework.read(inked_page(), [model], "Which number?"))
+    assert (text, metadata["ce_readers"], len(server.requests)) == ("48213", 3, 3)
+    assert metadata["ce_delta"] > 0
+
+
+@each
+def test_the_framework_s_embedding_model_measures_the_distance(framework):
+    def delta(**options):
+        panel = panel_of("wool and salt", "salt and wool")  # the same, to a bag of words
+        [(_, _, metadata)] = framework.plain(framework.read(inked_page(), panel, "Which cargo?", **options))
+        return metadata["ce_delta"]
+
+    assert delta(metric="semantic", embed=framework.embeddings) == pytest.approx(0, abs=1e-6)
+    assert delta() > 0.3
+
+
+@each
+def test_a_failed_page_that_is_kept_never_passes_the_filter(framework):
+    documents = framework.read(inked_page(), [FakeReader("a", ValueError("Bad luck"))], on_failure="keep")
+    assert [(text, metadata["ce_status"]) for _, text, metadata in framework.plain(documents)] == [("", "failed")]
+    assert framework.kept(documents) == []
 
 
 WITHOUT = """

@@ -49,7 +49,7 @@ def test_the_image_arrives_and_the_stop_reason_counts(provider, reply, outcome, 
 def test_a_prompt_that_gemini_blocks_is_no_reading():
     with replying({"promptFeedback": {"blockReason": "SAFETY"}}) as server:
         reading = hosted_reader("google_genai:m", base_url=server.url).read(IMAGE, "Read.")
-    assert not reading.usable and reading.reason
+    assert reading.outcome in ("filtered", "refused") and reading.reason
 
 
 @pytest.mark.parametrize(

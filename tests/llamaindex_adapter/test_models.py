@@ -1,11 +1,13 @@
 import asyncio
 import pickle
 import threading
+from typing import ClassVar
 
 import httpx
 import pytest
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse
-from llama_index.core.llms import MockLLM
+from llama_index.core.llms import CustomLLM, MockLLM
+from llama_index.core.multi_modal_llms import MultiModalLLM
 
 from ce_core import ConfigurationError, PageError, PageImage, Usage
 from ce_llamaindex import ConsensusOCRReader, as_reader
@@ -15,7 +17,15 @@ from tests.support.server import Reply
 IMAGE = PageImage(inked_page())
 
 
-class Scripted(MockLLM):
+class Completing(CustomLLM):
+    """Its inherited `chat` passes on only the messages' text."""
+
+    metadata: ClassVar = None
+    complete: ClassVar = None
+    stream_complete: ClassVar = None
+
+
+class Scripted(Completing):
     """Replies in the forms of integrations that the tests don't install."""
 
     reply: object = None
@@ -24,10 +34,6 @@ class Scripted(MockLLM):
         if isinstance(self.reply, Exception):
             raise self.reply
         return ChatResponse(message=ChatMessage("Text"), raw=self.reply)
-
-
-def scripted(reply):
-    return Scripted().model_copy(update={"reply": reply, "is_chat_model": True})
 
 
 def test_the_image_arrives_from_one_event_loop_after_another(server, llm, monkeypatch):
@@ -63,17 +69,26 @@ def test_how_a_reply_ended(llm, reply, outcome):
     ],
 )
 def test_other_providers_forms(reply, outcome, tokens):
-    reading = as_reader(scripted(reply)).read(IMAGE, "Read.")
+    reading = as_reader(Scripted(reply=reply)).read(IMAGE, "Read.")
     assert (reading.outcome, reading.usage.tokens) == (outcome, tokens)
+
+
+def test_a_legacy_multi_modal_model_is_turned_away():
+    class Legacy(MultiModalLLM):
+        pass
+
+    Legacy.__abstractmethods__ = frozenset()
+    with pytest.raises(ConfigurationError, match="not Legacy; use its provider's LLM class"):
+        as_reader(Legacy())
 
 
 def test_other_errors_go_to_the_pipeline():
     with pytest.raises(RuntimeError, match="OTHER"):
-        as_reader(scripted(RuntimeError("Response was terminated early: OTHER"))).read(IMAGE, "Read.")
+        as_reader(Scripted(reply=RuntimeError("Response was terminated early: OTHER"))).read(IMAGE, "Read.")
 
 
 def test_a_model_that_would_drop_the_image_is_rejected(llm):
-    for model in (llm("m", is_chat_model=False), MockLLM()):
+    for model in (llm("m", is_chat_model=False), MockLLM(), Completing()):
         with pytest.raises(ConfigurationError, match="drop the image"):
             ConsensusOCRReader(models=[model])
 
@@ -92,7 +107,7 @@ def test_identity_and_retries(llm):
     others = [llm("n"), llm("m", temperature=1), llm("m", additional_kwargs={"seed": 1}), llm("m", api_base="http://x")]
     assert len(identities(llm("m"), *others) - {None}) == 5
     assert len(identities(llm("m"), llm("m", api_key="sk-2", timeout=1, default_headers={"Authorization": "x"}))) == 1
-    assert identities(scripted(None)) == {None}
+    assert identities(Scripted()) == {None}
     assert [as_reader(llm("m", max_retries=count)).retries_itself for count in (0, 3)] == [False, True]
 
 
@@ -111,7 +126,7 @@ def test_a_used_model_pickles_with_its_key(server, llm):
 
 
 def test_a_model_that_would_lose_something_is_not_pickled_and_not_harmed(llm):
-    locked = scripted(lock := threading.Lock())
+    locked = Scripted(reply=(lock := threading.Lock()))
     for model in (locked, llm("m", http_client=httpx.Client())):
         with pytest.raises(ConfigurationError, match="leave out num_workers"):
             pickle.dumps(ConsensusOCRReader(models=[model]))

@@ -54,6 +54,15 @@ def test_as_a_file_extractor_it_merges_the_file_s_metadata_and_keeps_its_ids(fol
     assert len(set(ids)) == 4
 
 
+def test_a_skipped_page_does_not_shift_the_ids_of_the_others():
+    def ids(first_reply):
+        reader = ConsensusOCRReader([FakeReader("a", first_reply, CLEAN)], max_concurrency=1)
+        return [document.id_ for document in reader.load_data(PDF)]
+
+    [second] = ids(ValueError("Bad luck"))
+    assert ids(CLEAN)[1] == second
+
+
 def test_another_file_system(tmp_path):
     fs, reader = fsspec.filesystem("memory"), ConsensusOCRReader(agreeing_panel())
     fs.pipe(path := f"/{tmp_path.name}/a.pdf", PDF)

@@ -1,12 +1,13 @@
 import asyncio
 import base64
 import pickle
+import threading
 
 import pytest
 from llama_index.core import MockEmbedding
 from llama_index.core.ingestion import IngestionCache, IngestionPipeline
 from llama_index.core.node_parser import SentenceSplitter
-from llama_index.core.schema import Document, ImageDocument, ImageNode, NodeRelationship, TextNode
+from llama_index.core.schema import Document, ImageDocument, ImageNode, NodeRelationship, TextNode, TransformComponent
 from llama_index.core.storage.docstore import SimpleDocumentStore
 from llama_index.core.vector_stores import SimpleVectorStore
 
@@ -54,6 +55,26 @@ def test_images_become_scored_text_in_place_and_bad_ones_are_reported(tmp_path, 
     assert first.get_content("llm") == first.text and first.image_resource is None
     assert [error.source for error in errors] == ["node broken", "node remote", str(tmp_path)]
     assert "never fetched" in errors[1].cause
+
+
+def test_an_async_run_leaves_the_loop_free():
+    async def ingest():
+        loop, waits = asyncio.get_running_loop(), []
+
+        def once_the_loop_turns(result):
+            loop.call_soon_threadsafe((turned := threading.Event()).set)
+            waits.append(turned.wait(10))
+            return result
+
+        class Waiting(TransformComponent):
+            def __call__(self, nodes):
+                return once_the_loop_turns(nodes)
+
+        ocr = ConsensusOCRTransform([FakeReader("a", lambda *_: once_the_loop_turns(CLEAN))])
+        pipeline = IngestionPipeline(transformations=[ocr, ReliabilitySplitter(Waiting())])
+        return texts(await pipeline.arun(nodes=[ImageNode(image=encoded(600))])), waits
+
+    assert asyncio.run(ingest()) == ([CLEAN], [True, True])
 
 
 def test_two_images_never_share_a_cache_entry():

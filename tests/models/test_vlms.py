@@ -1,5 +1,6 @@
 """Real vision models, served on loopback by `transformers serve`, through the real client and `ConsensusOCR`."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def served(tmp_path_factory):
                 time.sleep(1)
             yield f"http://127.0.0.1:{port}/v1"
         finally:
-            process.kill()
+            process.terminate()  # lets it stop its models' processes
 
 
 def is_up(url):
@@ -52,13 +53,10 @@ def is_up(url):
 
 
 def test_three_real_models_read_an_image(served):
-    models = [
-        as_reader(
-            ChatOpenAI(model=name, base_url=served, api_key="none", temperature=0, max_tokens=120, max_retries=0),
-            prompt=prompt,
-        )
-        for name, prompt in PROMPTS.items()
-    ]
+    client = {"base_url": served, "api_key": "none", "temperature": 0, "max_tokens": 120, "max_retries": 0}
+    # Granite's own settings turn the key-value cache off, so that each token would go over the whole image again.
+    client["extra_body"] = {"generation_config": json.dumps({"use_cache": True})}
+    models = [as_reader(ChatOpenAI(model=name, **client), prompt=prompt) for name, prompt in PROMPTS.items()]
     pages = []
 
     [document] = ConsensusOCR(models=models, timeout=SECONDS_TO_READ, retries=0, on_page=pages.append).invoke(

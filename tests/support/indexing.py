@@ -1,8 +1,7 @@
-"""Scored pages, panels and embeddings for the tests of both adapters."""
+"""Scored pages, panels and a scan for the tests of both adapters."""
 
 import functools
 import re
-import zlib
 
 from PIL import ImageFilter
 
@@ -77,12 +76,3 @@ def damaged_scan():
     box = (0, 85, 660, 135)
     page.paste(page.crop(box).filter(ImageFilter.MinFilter(3)).filter(ImageFilter.GaussianBlur(2.6)), box)
     return pdf_of([page])
-
-
-def embed(text):
-    """A bag of words, which is enough for retrieval to mean something and needs no model."""
-    vector = [0.0] * 256
-    for word in re.findall(r"\w+", text.lower()):
-        vector[zlib.crc32(word.encode()) % len(vector)] += 1
-    length = sum(value * value for value in vector) ** 0.5 or 1
-    return [value / length for value in vector]

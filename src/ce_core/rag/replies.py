@@ -39,6 +39,7 @@ def stop_reasons(reply: object) -> list[str]:
     """Every word that a provider's reply, or a framework's summary of it, has on why it ended."""
     reasons = [field(reply, key) for key in _STOP_KEYS]
     reasons += [field(reply, "choices", 0, "finish_reason"), field(reply, "incomplete_details", "reason")]
+    reasons.append(field(reply, "prompt_feedback", "block_reason"))  # Gemini, when it blocks the prompt itself
     if field(reply, "done") is False:  # Ollama, when its guard against repetition stops the model
         reasons.append(_UNFINISHED)
     return [str(getattr(reason, "name", reason)) for reason in reasons if reason]
