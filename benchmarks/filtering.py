@@ -113,7 +113,7 @@ def plot(results: dict[str, list[np.ndarray]], output: Path) -> None:
         axes.plot(shares, by_chunk, color="tab:blue", label="by chunk")
         axes.set(title=name, xlabel="text kept", ylabel="character error of the kept text", xlim=(0.3, 1), ylim=0)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
     figure.savefig(output, dpi=110)

@@ -16,7 +16,7 @@ from langgraph.types import Command, interrupt
 from ce_langchain import ConsensusOCR, ReliabilityFilter, ReliabilitySplitter
 
 split = ConsensusOCR() | ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=60, chunk_overlap=0))
-reliable = ReliabilityFilter(min_confidence=0.9, min_number_confidence=0.8)
+reliable = ReliabilityFilter(min_confidence=0.95, min_number_confidence=0.8)
 
 
 class State(TypedDict, total=False):

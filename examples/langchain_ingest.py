@@ -23,7 +23,9 @@ def main(scans: str, folder: str) -> None:
     store = Chroma("scans", embeddings, persist_directory=folder)
     ingest = (
         ConsensusOCR()
-        | ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=60, chunk_overlap=0))
+        | ReliabilitySplitter(
+            RecursiveCharacterTextSplitter(chunk_size=60, chunk_overlap=0)
+        )  # tiny, to suit the sample
         | ReliabilityFilter()
     )
 

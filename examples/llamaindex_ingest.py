@@ -11,7 +11,7 @@ import sys
 import chromadb
 from llama_index.core import MockEmbedding
 from llama_index.core.ingestion import IngestionPipeline
-from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.node_parser import TokenTextSplitter
 from llama_index.vector_stores.chroma import ChromaVectorStore
 
 from ce_llamaindex import ConsensusOCRReader, ReliabilityFilter, ReliabilitySplitter
@@ -20,7 +20,7 @@ from ce_llamaindex import ConsensusOCRReader, ReliabilityFilter, ReliabilitySpli
 def main(scans: str, folder: str) -> None:
     embed_model = MockEmbedding(embed_dim=64)  # needs no key and means nothing: put your model here
     store = ChromaVectorStore(chromadb.PersistentClient(folder).get_or_create_collection("scans"))
-    splitter = SentenceSplitter(chunk_size=20, chunk_overlap=0, paragraph_separator="\n\n")
+    splitter = TokenTextSplitter(chunk_size=18, chunk_overlap=0, separator="\n")  # tiny, to suit the sample
     pipeline = IngestionPipeline(
         transformations=[ReliabilitySplitter(splitter), ReliabilityFilter(), embed_model], vector_store=store
     )

@@ -15,6 +15,7 @@ import ce_llamaindex
 from ce_core import Pipeline
 from tests.frameworks.embeddings import SIZE, LangChainWords, LlamaIndexWords
 from tests.support.indexing import CLEAN, CLOSING, DAMAGED, damaged_page, damaged_scan, scored_page
+from tests.support.scans import PARAGRAPHS, grainy, printed
 
 BY_CHARACTERS = RecursiveCharacterTextSplitter(chunk_size=70, chunk_overlap=0)
 BY_SENTENCES = SentenceSplitter(chunk_size=70, chunk_overlap=0, tokenizer=list, paragraph_separator="\n\n")
@@ -65,6 +66,12 @@ def test_llamaindex(local, client):
     assert len(search(unfiltered, "ship cargo ledger")) == 3
     reliable = MetadataFilters(filters=[MetadataFilter(key="ce_confidence", operator=">=", value=0.8)])
     assert search(unfiltered, "ship cargo ledger", filters=reliable) == [CLEAN, CLOSING]
+
+
+def test_a_clean_scan_loses_nothing_at_the_default(local):
+    split = ce_langchain.ConsensusOCR(pipeline=local) | ce_langchain.ReliabilitySplitter(BY_CHARACTERS)
+    kept, rejected = ce_langchain.ReliabilityFilter().partition(split.invoke(grainy(printed(*PARAGRAPHS))))
+    assert len(kept) >= len(PARAGRAPHS) and not rejected
 
 
 def test_flags_and_unknown_scores_can_be_stored_and_searched(client):

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 Action = Literal["drop", "flag"]
 
-MIN_CONFIDENCE = 0.8
+MIN_CONFIDENCE = 0.7
 """The default. docs/filtering.md says how it was chosen."""
 
 
