@@ -33,7 +33,7 @@ Total due\t1,284.50
 Payment is due within thirty days of delivery.
 Please quote the invoice number when you pay."""
 
-SMUDGED = "bindings"
+SMUDGED = "inding"  # the middle of "bindings"
 SIZE, MARGIN, PITCH, DPI = (1240, 874), 130, 52, 150
 FONT = ImageFont.load_default(34)
 
@@ -54,7 +54,7 @@ def typeset(text: str) -> Image.Image:
 
 def smudge(page: Image.Image, box: tuple[int, int, int, int]) -> None:
     """Let the ink run, as under a wet thumb."""
-    page.paste(page.crop(box).filter(ImageFilter.MinFilter(5)).filter(ImageFilter.GaussianBlur(3.2)), box)
+    page.paste(page.crop(box).filter(ImageFilter.MinFilter(5)).filter(ImageFilter.GaussianBlur(3)), box)
 
 
 def scan(page: Image.Image, tilt: float) -> Image.Image:

@@ -62,7 +62,7 @@ def _inked_part(image: Pixels) -> tuple[NDArray[np.intp], ...]:
     steps = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     edges = steps >= int(np.clip(_GRAIN_MARGIN * np.median(steps[::4, ::4]), _FAINTEST_EDGE, _CERTAIN_EDGE))
     busy = (edges.any(axis=others).view(np.uint8) for others in [(1, 2), (0, 2)])
-    near = (cv2.dilate(line, np.ones((2 * _SPACING + 1, 1), np.uint8)) for line in busy)
+    near = (cv2.dilate(line[:, None], np.ones((2 * _SPACING + 1, 1), np.uint8)) for line in busy)
     return np.ix_(*(np.flatnonzero(line) if line.any() else np.arange(len(line)) for line in near))
 
 

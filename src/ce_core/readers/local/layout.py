@@ -14,7 +14,7 @@ from ce_core.readers.local.detection import LETTER_SIZE, detect
 from ce_core.readers.local.marks import Marks, find_marks
 from ce_core.readers.local.networks import Network, Pixels
 from ce_core.readers.local.order import Paragraph, Row, arrange
-from ce_core.readers.local.orientation import quarter_turns, reads_backwards, tilt_of
+from ce_core.readers.local.orientation import Compass, tilt_of
 from ce_core.readers.local.recognition import Recogniser
 from ce_core.readers.local.strays import absorb, missed_lines, possible_words
 
@@ -41,10 +41,15 @@ class Layout:
 
 @dataclass(frozen=True)
 class Surveyor:
-    """Finds a page's layout, once for all the readers that hold an equal surveyor."""
+    """Finds a page's layout, once for all the readers that hold an equal surveyor.
+
+    Attributes:
+        other_languages: Tesseract's, if some of them are beyond the recogniser.
+    """
 
     detector: Path
     recogniser: Path
+    other_languages: tuple[str, ...] = ()
     right_to_left: bool = False
 
     def layout(self, image: PageImage) -> Layout:
@@ -52,14 +57,16 @@ class Surveyor:
 
     def _survey(self, page: Pixels) -> Layout:
         detector, recogniser = networks.load(self.detector, threads=networks.CORES), Recogniser(self.recogniser)
-        marks = find_marks(page)
+        compass, marks = Compass(recogniser, self.other_languages), find_marks(page)
         boxes, scale = _find_lines(detector, page, marks[~marks.is_filler].letter_size)
-        if turns := quarter_turns(page, boxes, recogniser):
+        if turns := compass.quarter_turns(page, boxes):
             page = np.ascontiguousarray(np.rot90(page, turns))
             marks, boxes = find_marks(page), _with_headlines(detector, page, detect(detector, page, scale), scale)
         tilt = tilt_of(boxes)
-        boxes = [_directed(box, tilt, page, recogniser) for box in boxes]
-        boxes = [box for box in _without_blots(boxes, page, recogniser) if not _is_filler(box, marks, page, recogniser)]
+        boxes = [_directed(box, tilt, page, compass) for box in boxes]
+        boxes = [box for box in boxes if not _is_filler(box, marks, page, recogniser)]
+        if not self.other_languages:  # or what is illegible to the recogniser may still be text
+            boxes = _without_blots(boxes, page, recogniser)
         marks = marks[~marks.is_filler]
         boxes += missed_lines(marks, boxes, tilt)
         boxes, apart = absorb(boxes, possible_words(marks, boxes, tilt))
@@ -95,10 +102,10 @@ def _with_headlines(detector: Network, page: Pixels, boxes: list[Box], scale: fl
     return boxes
 
 
-def _directed(box: Box, tilt: float, page: Pixels, recogniser: Recogniser) -> Box:
+def _directed(box: Box, tilt: float, page: Pixels, compass: Compass) -> Box:
     """A short box is too short to show its own slant, and a vertical one may run up or down."""
     if box.is_vertical and box.is_long:
-        return box.reversed() if reads_backwards(page, [box], recogniser) else box
+        return box.reversed() if compass.reads_backwards(page, [box]) else box
     if box.is_vertical:  # a lone 1 or I
         return Box(box.x, box.y, max(box.height, box.length / 2), box.length, tilt)
     return box if box.is_long else replace(box, angle=tilt)

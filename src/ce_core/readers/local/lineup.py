@@ -33,12 +33,16 @@ def line_up(
 ) -> list[Reader]:
     codes = tesseract_codes(languages or ()) or ["eng"]
     model, path = _recogniser(codes, model_folder)
-    is_right_to_left = bool(SCRIPTS.get(codes[0], frozenset()) & RIGHT_TO_LEFT)
-    surveyor = Surveyor(_RAPIDOCR_MODELS / BUNDLED_DETECTOR, path, is_right_to_left)
     beyond_rapidocr = [code for code in codes if code not in SCRIPTS or not SCRIPTS[code] <= model.scripts]
     second = _tesseract(codes, use_tesseract)
     if unread := [code for code in beyond_rapidocr if not (second and code in second.languages)]:
         raise ConfigurationError(_how_to_read(unread[0], model_folder))
+    surveyor = Surveyor(
+        detector=_RAPIDOCR_MODELS / BUNDLED_DETECTOR,
+        recogniser=path,
+        other_languages=second.languages if second and beyond_rapidocr else (),
+        right_to_left=bool(SCRIPTS.get(codes[0], frozenset()) & RIGHT_TO_LEFT),
+    )
     has_work = any(code not in SCRIPTS or code not in beyond_rapidocr for code in codes)
     first = RapidOCR(surveyor, model.scripts) if has_work else None
 

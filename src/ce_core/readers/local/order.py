@@ -15,6 +15,7 @@ Paragraph: TypeAlias = list[Row]
 _COLUMN_LINES = 4  # it takes as many to show a column, or one fewer if they are full
 # In line heights.
 _PROSE_LENGTH, _FULL_LENGTH = 6.5, 13  # a table's cells are seldom as long as the first, and hardly ever as the second
+_WIDEST_PITCH = 2.6  # of the lines in a paragraph, as in a typescript
 _CLEAR = 2.5  # from a running head to the text
 _MARGINS = 0.5  # between a box's ends and its ink
 
@@ -162,7 +163,7 @@ def _paragraphs(rows: list[list[_Line]]) -> list[Paragraph]:
     ys = [median(line.y for line in row) for row in rows]
     height = median(line.height for row in rows for line in row)
     steps = [below - above for above, below in pairwise(ys)]
-    pitch = min(float(np.percentile(steps, 30)), 2 * height) if steps else math.inf
+    pitch = min(float(np.percentile(steps, 30)), _WIDEST_PITCH * height) if steps else math.inf
     paragraphs: list[Paragraph] = []
     for at, row in enumerate(rows):
         if at == 0 or steps[at - 1] > 1.4 * pitch or _is_indented(rows, at, height):

@@ -1,36 +1,57 @@
-"""Which way up a page is, found by trying: the right way is the one that the recogniser can read."""
+"""Which way up a page is, found by trying: the right way is the one that can be read."""
 
-from dataclasses import replace
-from statistics import median
+from dataclasses import dataclass, replace
+from statistics import fmean, median
 
-from ce_core.readers.local import networks
+from ce_core.readers.local import networks, tesseract
 from ce_core.readers.local.box import Box
 from ce_core.readers.local.networks import Pixels
 from ce_core.readers.local.recognition import Recogniser
+from ce_core.readers.local.view import Piece, View
 
 _SAMPLED_LINES, _SAMPLED_LENGTH = 4, 8
+_FEWEST_CHARACTERS = 0.8  # to a line's height of its length, in any script
 _PLAINLY_LEGIBLE = 0.98  # "Appendix" upside down is a fairly sure "xipueddy"
-_FLIP_MARGIN = 0.1  # a script that the recogniser does not know is illegible both ways, and stays as it is
+_LEGIBLE, _FLIP_MARGIN = 0.7, 0.1  # a script that no engine knows is illegible both ways, and stays as it is
 
 
-def quarter_turns(page: Pixels, boxes: list[Box], recogniser: Recogniser) -> int:
-    """How often to turn the page anticlockwise. Vertical Chinese or Japanese gets one turn, and then reads as rows."""
-    sideways = sum(box.length * (1 if box.is_vertical else -1) for box in boxes if box.is_long) > 0
-    longest = sorted((box for box in boxes if box.is_vertical == sideways), key=lambda box: -box.length / box.height)
-    sample = [replace(box, length=min(box.length, _SAMPLED_LENGTH * box.height)) for box in longest[:_SAMPLED_LINES]]
-    downwards = [box.reversed() if sideways and box.angle < 0 else box for box in sample]
-    return sideways + 2 * reads_backwards(page, downwards, recogniser)
+@dataclass(frozen=True)
+class Compass:
+    """Tells directions of writing.
+
+    Attributes:
+        languages: Tesseract's, where the page may be in a script that the recogniser does not know.
+    """
+
+    recogniser: Recogniser
+    languages: tuple[str, ...]
+
+    def quarter_turns(self, page: Pixels, boxes: list[Box]) -> int:
+        """How often to turn the page anticlockwise. Vertical Chinese or Japanese gets one turn, to read as rows."""
+        sideways = sum(box.length * (1 if box.is_vertical else -1) for box in boxes if box.is_long) > 0
+        lines = sorted((box for box in boxes if box.is_vertical == sideways), key=lambda box: -box.length / box.height)
+        sample = [replace(box, length=min(box.length, _SAMPLED_LENGTH * box.height)) for box in lines[:_SAMPLED_LINES]]
+        downwards = [box.reversed() if sideways and box.angle < 0 else box for box in sample]
+        return sideways + 2 * self.reads_backwards(page, downwards)
+
+    def reads_backwards(self, page: Pixels, boxes: list[Box]) -> bool:
+        if not boxes or (forwards := self._legibility(page, boxes)) >= _PLAINLY_LEGIBLE:
+            return False
+        backwards = self._legibility(page, [box.reversed() for box in boxes])
+        return backwards > min(max(forwards + _FLIP_MARGIN, _LEGIBLE), (1 + _PLAINLY_LEGIBLE) / 2)
+
+    def _legibility(self, page: Pixels, boxes: list[Box]) -> float:
+        """By the engine that makes most of the boxes."""
+        readings = [networks.on_all_cores(lambda box: self.recogniser.glance(page, box), boxes)]
+        if self.languages:
+            readings.append(tesseract.read_lines([View(clean=True).crop(page, box) for box in boxes], self.languages))
+        return max(fmean(map(_sureness, boxes, lines)) for lines in readings)
 
 
-def reads_backwards(page: Pixels, boxes: list[Box], recogniser: Recogniser) -> bool:
-    def legibility(lines: list[Box]) -> float:
-        return sum(networks.on_all_cores(lambda box: recogniser.legibility(page, box), lines)) / max(1, len(lines))
-
-    forwards = legibility(boxes)
-    if forwards >= _PLAINLY_LEGIBLE:
-        return False
-    backwards = legibility([box.reversed() for box in boxes])
-    return backwards > forwards + _FLIP_MARGIN or backwards >= (1 + _PLAINLY_LEGIBLE) / 2
+def _sureness(box: Box, pieces: list[Piece]) -> float:
+    """The mean probability of the box's characters. Those that were skipped count, or a few look-alikes would do."""
+    found = [piece.probability for piece in pieces for _ in piece.text.strip()]
+    return sum(found) / max(len(found), _FEWEST_CHARACTERS * box.length / box.height)
 
 
 def tilt_of(boxes: list[Box]) -> float:

@@ -14,6 +14,7 @@ from ce_core.readers.local.view import Piece, View
 _FRAME = 8  # the network gives one distribution over its alphabet for so many pixels of width
 _PADDING = 128  # as in training
 _NARROWEST = 96  # on less, it misses lone digits and signs
+_SPACE = 0.1  # the network is shy of spaces: where it gives one this much between letters, there is one
 _GLANCE = View(stretch=0.8)
 
 
@@ -41,12 +42,16 @@ class Recogniser:
         """Each run of frames with the same likeliest class is one character. Class 0 stands between characters."""
         best = frames.argmax(axis=1)
         runs = pairwise([*np.flatnonzero(np.diff(best, prepend=-1)).tolist(), len(best)])
-        found = [(int(best[start]), start, end) for start, end in runs if best[start]]
+        space = len(self._alphabet) - 1
+        found = [(int(best[start]), start, end) for start, end in runs if best[start] not in (0, space)]
         pieces = []
-        for at, (character, start, end) in enumerate(found):
-            following, _, _ = after = found[at + 1] if at + 1 < len(found) else (0, len(best), 0)
+        for (character, start, end), (following, resumes, _) in pairwise([*found, (0, len(best), 0)]):
+            gap = frames[end:resumes]
             # A character that was nearly written in the gap that follows, and then left out, is a doubt too.
-            gap = frames[end : after[1], list({0, character, following, len(self._alphabet) - 1})].sum(axis=1)
-            probability = min(frames[start:end, character].max(), gap.min(initial=1))
+            nothing_missed = gap[:, list({0, character, following, space})].sum(axis=1).min(initial=1)
+            probability = min(frames[start:end, character].max(), nothing_missed)
             pieces.append(Piece(self._alphabet[character], float(probability), start * step, end * step))
+            is_mid_word = (self._alphabet[character] + self._alphabet[following]).isalnum()
+            if space in best[end:resumes] or (is_mid_word and gap[:, space].max(initial=0) >= _SPACE):
+                pieces.append(Piece(" ", 1, end * step, resumes * step))
         return pieces

@@ -18,7 +18,7 @@ ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
 # In line heights.
 _LETTER_HEIGHTS = (0.3, 1.2)  # lower marks are dots, leaders and rules
 _REACH = 0.5  # how far from its ink an engine may place a character
-_SHORTEST_HOLE = 1.0
+_SHORT_HOLE, _LONG_HOLE = 0.25, 1.0
 _GUESS = 0.5  # a piece less probable than this does not account for its ink
 
 
@@ -53,28 +53,38 @@ def assemble(layout: Layout, lines: Sequence[list[Piece]]) -> Reading:
 
 
 def _checked(box: Box, pieces: list[Piece], marks: Marks) -> _Line:
-    """Put a sign among the pieces wherever ink was skipped.
+    """Put a sign among the pieces where much ink was skipped, and doubt its neighbours where a little was.
 
     Engines pass over what they can't make out, and are sure of the rest. Left at that, all would agree.
     """
-    low, high = (share * box.height for share in _LETTER_HEIGHTS)
-    marks = marks.inside(box)
-    letters = marks[(marks.height > low) & (marks.height < high)]
-    middles = box.locate(letters.x, letters.y)[0] + box.length / 2
-    ink = np.zeros(int(box.length) + 1, bool)
-    for middle, width in zip(middles.tolist(), letters.width.tolist(), strict=True):
-        ink[max(0, int(middle - width / 2)) : int(middle + width / 2)] = True
+    ink = _ink_along(box, marks)
     read = sorted((piece for piece in pieces if not piece.text.isspace()), key=lambda piece: piece.start)
     pieces, unread, reach = list(pieces), ink & _guessed(read, len(ink)), _REACH * box.height
+    beside_holes = set()
     for before, after in pairwise([None, *read, None]):
         start = before.end * box.length + reach if before else 0
         end = after.start * box.length - reach if after else box.length
         skipped = slice(int(start), max(0, int(end)))
-        if ink[skipped].sum() > _SHORTEST_HOLE * box.height:
+        hole = ink[skipped].sum() / box.height
+        if hole > _LONG_HOLE:
             at = pieces.index(after) if after else len(pieces)
             pieces[at:at] = [Piece(text, 0, 0, 0) for text in (" ", ILLEGIBLE, " ")]
             unread[skipped] = ink[skipped]
+        elif hole > _SHORT_HOLE:
+            beside_holes |= {before, after}
+    pieces = [p._replace(probability=min(p.probability, _GUESS)) if p in beside_holes else p for p in pieces]
     return _Line(pieces, int(ink.sum()), int(unread.sum()))
+
+
+def _ink_along(box: Box, marks: Marks) -> NDArray[np.bool_]:
+    """For each point along a line, whether something of a letter's height stands there."""
+    low, high = (share * box.height for share in _LETTER_HEIGHTS)
+    letters = marks[(marks.height > low) & (marks.height < high)].inside(box)
+    middles = box.locate(letters.x, letters.y)[0] + box.length / 2
+    ink = np.zeros(int(box.length) + 1, bool)
+    for middle, width in zip(middles.tolist(), letters.width.tolist(), strict=True):
+        ink[max(0, int(middle - width / 2)) : int(middle + width / 2)] = True
+    return ink
 
 
 def _guessed(read: list[Piece], length: int) -> NDArray[np.bool_]:
