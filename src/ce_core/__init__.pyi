@@ -1,3 +1,4 @@
+from .agreement.entropy import positional_entropy as positional_entropy
 from .agreement.method import consensus as consensus
 from .agreement.method import verify as verify
 from .calibration.evaluate import evaluate as evaluate
@@ -11,6 +12,7 @@ from .model.errors import InputError as InputError
 from .model.errors import MissingExtraError as MissingExtraError
 from .model.errors import PageError as PageError
 from .model.errors import ReaderError as ReaderError
+from .model.evaluation import Evaluation as Evaluation
 from .model.page import PageResult as PageResult
 from .model.page import Status as Status
 from .model.profile import Profile as Profile

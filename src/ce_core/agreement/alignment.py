@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import NOTHING, Alphabet, Floats, Ints, stretches
+from ce_core.agreement.alphabet import NOTHING, Alphabet, Bools, Floats, Ints, stretches
 from ce_core.agreement.blocks import in_order_of
 from ce_core.agreement.fold import Folded
 from ce_core.agreement.pairing import pair
@@ -44,6 +44,12 @@ class Alignment:
     @cached_property
     def keys(self) -> Ints:
         return self._spread([row.keys for row in self.rows], NOTHING)
+
+    @cached_property
+    def idle(self) -> Bools:
+        """The columns that hold only gaps that mean nothing."""
+        idle: Bools = self._spread([row.idle_gaps for row in self.rows], True).all(axis=0)
+        return idle
 
     @cached_property
     def probabilities(self) -> Floats:

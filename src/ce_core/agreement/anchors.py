@@ -13,6 +13,7 @@ GRAM = 8
 """An anchor is a run of this many units that occurs once in each string."""
 
 _DRIFT = 6  # how far a passage's anchors may slip against each other
+_MIXER = 0x9E3779B97F4A7C15
 _FEWEST_ANCHORS = 3  # fewer are often chance
 
 
@@ -49,25 +50,29 @@ def in_order(passages: list[Passage]) -> list[Passage]:
 
 
 def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:
-    """A hash of each run of `size` units."""
-    unsigned, count = units.astype(np.uint64), max(0, len(units) - size + 1)
-    hashes = np.zeros(count, np.uint64)
-    for shift in range(size):
-        hashes = (hashes + unsigned[shift : shift + count]) * np.uint64(0x9E3779B97F4A7C15)
+    """A hash of each run of `size` units, where `size` is a power of two."""
+    hashes, done = units.astype(np.uint64), 1
+    while done < size:
+        halves, hashes = hashes, hashes[:-done] * np.uint64(pow(_MIXER, done, 2**64))
+        hashes += halves[done:]
+        done *= 2
+    hashes *= np.uint64(_MIXER)
     return hashes
 
 
 def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
     hashes = gram_hashes(as_numbers(ours + theirs), GRAM)
     # With the position in the low bits, one plain sort groups equal runs and says where they are.
-    bits = np.uint64(len(hashes).bit_length())
-    packed = hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64)
-    packed = np.sort(np.delete(packed, np.s_[len(ours) - GRAM + 1 : len(ours)]))
-    places = (packed - (packed >> bits << bits)).astype(np.intp)
-    repeats = np.r_[False, np.diff(packed >> bits) == 0, False]
+    low = np.uint64(2 ** len(hashes).bit_length() - 1)
+    hashes |= low
+    hashes[len(ours) - GRAM + 1 : len(ours)] = low  # these straddle the two strings
+    hashes -= low - np.arange(len(hashes), dtype=np.uint64)
+    hashes.sort()
+    repeats = np.concatenate([[False], hashes[1:] ^ hashes[:-1] <= low, [False]])
     twice = np.flatnonzero(repeats[1:-1] & ~repeats[:-2] & ~repeats[2:])
-    twice = twice[(places[twice] < len(ours)) & (places[twice + 1] >= len(ours))]
+    first, second = ((hashes[at] & low).astype(np.intp) for at in (twice, twice + 1))
+    is_shared = (first < len(ours)) & (second >= len(ours))
     partner = np.full(len(theirs), -1)
-    partner[places[twice + 1] - len(ours)] = places[twice]
+    partner[second[is_shared] - len(ours)] = first[is_shared]
     there = np.flatnonzero(partner >= 0)
     return partner[there], there

@@ -60,10 +60,10 @@ class Ballot:
     @cached_property
     def outruns(self) -> Bools:
         """At `[i, j]`, whether row `j` goes on well beyond the end of row `i`."""
-        columns = self.alignment.columns
-        rests = np.array([len(row) - np.searchsorted(row, self._ends) for row in columns]).T
-        needed = np.maximum(_SHORTEST_REST, _REST_SHARE * np.array([len(row) for row in columns]))
-        outruns: Bools = (rests >= needed) & self.aligned & self.aligned[:, None]
+        rests = np.array([self._rests(row) for row in range(len(self.names))]).T
+        sizes = np.array([len(row.keys) for row in self.alignment.rows])
+        is_more = np.minimum(rests, sizes - sizes[:, None]) >= np.maximum(_SHORTEST_REST, _REST_SHARE * sizes)
+        outruns: Bools = is_more & self.aligned & self.aligned[:, None]
         return outruns
 
     @cached_property
@@ -91,6 +91,12 @@ class Ballot:
             sizes = np.diff(stretches(keys == NOTHING)).ravel()
             row[keys == NOTHING] = np.repeat(sizes, sizes)
         return lengths
+
+    def _rests(self, row: int) -> list[int]:
+        """How much a row has beyond each row's end. Saying again what it has said does not count."""
+        string = self.alignment.rows[row].string
+        cuts = np.searchsorted(self.alignment.columns[row], self._ends).tolist()
+        return [0 if string[cut + 2 : -2] in string[:cut] else len(string) - cut for cut in cuts]
 
     @cached_property
     def _ends(self) -> Ints:

@@ -109,11 +109,12 @@ class Comparison:
 
     @cached_property
     def _oddness(self) -> Floats:
-        """How unusual each page's markup and order of blocks are. The best row's become the merged text's."""
+        """How unsure each page's engine is, and how unusual its markup and order of blocks."""
         sizes = np.array([len(row.keys) for row in self.rows])
         marks = np.array([len(" ".join(row.text.split())) - len(row.plain) if row.markup else 0 for row in self.rows])
         unlike = np.abs(marks - marks[:, None]) / np.maximum(sizes + marks, (sizes + marks)[:, None])
         oddness = entropy.entropies(self._in_given_order + unlike, self.names)
+        oddness += [1 - row.assurance for row in self.rows]
         if (self._in_given_order - self.distances).max() > _REORDERED:
             broken = np.array([broken_sentences(row) for row in self.rows]) * sizes.max() / sizes
             oddness += _COHERENCE * broken / (broken.sum() + 3)
@@ -137,4 +138,4 @@ def _pairwise(items: Sequence[Item], distance: Callable[[Item, Item], float]) ->
 
 def _edit_distance(a: str, b: str) -> float:
     """Levenshtein distance over the longer length."""
-    return Levenshtein.normalized_distance(a, b, score_hint=0.02)
+    return Levenshtein.normalized_distance(a, b, score_hint=0.05)

@@ -60,7 +60,7 @@ def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, 
     backers = (votes * (dissent == Dissent.NONE)).sum(axis=0)
     if len(set(map(family, ballot.names))) == 1:
         backers = np.minimum(backers, 1 + _ANOTHER_SAMPLE * (backers - 1))
-    sureness = _lowest(tally.sureness, territories)
+    sureness = np.where(disputed, _lowest(np.maximum(tally.sureness, ballot.alignment.idle), territories), 1)
     is_number = count_in(territories, alphabet.having(str.isdigit)[draft.keys]) > 0
     is_sign = count_in(territories, alphabet.having(is_letter)[draft.keys]) == 0
     kinds = {kind.name.lower(): (votes * (dissent == kind)).sum(axis=0) for kind in Dissent if kind}

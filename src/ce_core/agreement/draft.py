@@ -58,9 +58,10 @@ def _fill_gaps(ballot: Ballot, glyphs: Ints) -> None:
     for row in [*reversed(rows), model]:
         own = gaps[alignment.keys[row, gaps] == BLANK]
         glyphs[own] = alignment.glyphs[row, own]
+    for end in (0, -1):
+        glyphs[end] = min(alignment.glyphs[rows, end], key=lambda glyph: len(alphabet.glyphs[glyph]))
     for column in gaps[alphabet.having(is_frame)[glyphs[gaps]]].tolist():
-        if 0 < column < len(glyphs) - 1:
-            glyphs[column] = alphabet.gap("\n" if breaks_line(alphabet.glyphs[glyphs[column]]) else " ")
+        glyphs[column] = alphabet.gap("\n" if breaks_line(alphabet.glyphs[glyphs[column]]) else " ")
 
 
 def _frame(ballot: Ballot, glyphs: Ints, table: Claim) -> None:
@@ -93,7 +94,7 @@ def _dress(ballot: Ballot, keys: Ints, pieces: list[str], claims: list[Claim]) -
         first, last = int(content[0]), int(content[-1])
         if markup.kind in ("table", "heading", "bullet"):
             reading = ballot.alignment.rows[row]
-            before, after = np.searchsorted(written, [first, last]) + [-1, 1]
+            before, after = written.searchsorted(first) - 1, written.searchsorted(last) + 1
             edges = [(before, markup.start - 1, openers, first), (after, markup.end, closers, last)]
             for at, unit, marks, column in edges[: 1 if markup.kind == "bullet" else 2]:
                 own = reading.alphabet.glyphs[reading.glyphs[unit]]

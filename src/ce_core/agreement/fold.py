@@ -14,6 +14,9 @@ from ce_core.agreement.alphabet import BLANK, UNSPACED, Alphabet, Bools, Floats,
 from ce_core.agreement.markup import Markup, breaks_line, find_markup
 from ce_core.model.reading import Reading
 
+USUAL_PROBABILITY = 0.98
+"""Stands in where an engine gives none."""
+
 _JOINS = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=CR}\p{GCB=LV}\p{GCB=LVT}]")
 _GRAPHEME = regex.compile(r"(?=\S)\X")
 _ESCAPED = re.compile(r"\\[_*#$%&|]|&(?:amp|lt|gt|quot|#x27|#39);")
@@ -57,13 +60,25 @@ class Folded:
         return breaks
 
     @cached_property
-    def content(self) -> str:
-        """What distances are measured on: without the gaps that mean nothing, in formulas and unspaced scripts."""
-        loose = self.alphabet.having(UNSPACED.match)[self.glyphs]
-        loose = np.roll(loose, 1) | np.roll(loose, -1)
+    def idle_gaps(self) -> Bools:
+        """The gaps that mean nothing: in formulas, and beside scripts that need none."""
+        idle = self.alphabet.having(UNSPACED.match)[self.glyphs]
+        idle = np.roll(idle, 1) | np.roll(idle, -1)
         for formula in (markup for markup in self.markup if markup.kind == "formula"):
-            loose[formula.start : formula.end] = True
-        return as_string(self.keys[~(loose & (self.keys == BLANK))][1:-1] if loose[1:-1].any() else self.keys[1:-1])
+            idle[formula.start : formula.end] = True
+        idle &= self.keys == BLANK
+        return idle
+
+    @cached_property
+    def content(self) -> str:
+        """What distances are measured on."""
+        return as_string(self.keys[1:-1][~self.idle_gaps[1:-1]])
+
+    @cached_property
+    def assurance(self) -> float:
+        """The engine's mean probability."""
+        known = self.probabilities[~np.isnan(self.probabilities)]
+        return float(known.mean()) if len(known) else USUAL_PROBABILITY
 
     def reordered(self, order: Ints) -> Self:
         """Markup that the new order tears apart is left behind."""
@@ -115,7 +130,7 @@ def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
         if end - start > 1 and not is_gap[start + 1 : end + 1].any():
             begins[start + 2 : end + 1] = False
 
-    at = np.flatnonzero(begins)
+    at = np.flatnonzero(begins) if begins[1:].any() else np.array([0, len(points) - 1])
     bounds = np.clip(np.append(at, len(points)) - 1, 0, len(plain))
     glyphs, is_gap = glyphs[at], is_gap[at]
     unusual = (np.diff(bounds) != 1) | (is_gap & (alphabet.keys(glyphs) != BLANK))

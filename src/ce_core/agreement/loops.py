@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ce_core.agreement.alphabet import Ints, as_numbers
 from ce_core.agreement.anchors import gram_hashes
+from ce_core.agreement.overlap import overlap
 
 _GRAM = 16
 _FEWEST_REPEATS = 3
@@ -73,8 +74,10 @@ def sound_lengths(texts: Mapping[str, str], cut_off: set[str]) -> dict[str, int]
     for name, loop in loops.items():
         others = [text[: loops[key].start] if key in loops else text for key, text in texts.items() if key != name]
         # The line that a model got stuck on is often a real one.
-        is_real = not others or len(loop.fragment) > 4 * _SHORTEST or any(loop.fragment.strip() in t for t in others)
-        lengths[name] = loop.start if is_real else loop.first
+        is_real = len(loop.fragment) > _GRAM and (
+            not others or any(overlap(loop.fragment[:500], t) > 0.5 for t in others)
+        )
+        lengths[name] = loop.start if is_real or len(loop.fragment) > _LONGEST_REAL else loop.first
     return lengths
 
 
@@ -82,9 +85,9 @@ def _ends_on_old_ground(text: str) -> bool:
     """A quick look that spares most readings the search. A model that closed its table was not stuck in it."""
     if text.rstrip().endswith("</table>"):
         return False
-    masked = _NUMBER.sub("0", text)
-    ends = range(len(masked), max(_GRAM, len(masked) - 200), -40)
-    return sum(masked.count(masked[end - _GRAM : end]) > 1 for end in ends) > 1
+    tail = _NUMBER.sub("0", text[-1000:])
+    ends = [end for end in range(0, 200, 40) if end + _GRAM < len(tail)]
+    return sum(any(t.count(t[-end - _GRAM : len(t) - end]) > 1 for t in (text, tail)) for end in ends) > 1
 
 
 def _final_repetition(grams: _Grams) -> _Repetition | None:

@@ -22,18 +22,18 @@ def _body(without: str) -> str:
 
 
 _LINE = r"(?P<body>\S(?:.*\S)?)"
-# Each pattern comes after a string without which it need not be tried. Formulas are first: they hide the rest.
+# Each pattern comes after a quicker one without which it need not be tried. Formulas are first: they hide the rest.
 _INLINE: list[tuple[Kind, str, str]] = [
-    ("formula", "$$", r"\$\$\s*" + _body("$") + r"\s*\$\$"),
-    ("formula", "\\[", r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _body("$") + r"\s*\\\]"),
-    ("formula", "\\(", r"\\\(\s*" + _body(r"$\n") + r"\s*\\\)"),
+    ("formula", r"\$\$", r"\$\$\s*" + _body("$") + r"\s*\$\$"),
+    ("formula", r"\\\[", r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _body("$") + r"\s*\\\]"),
+    ("formula", r"\\\(", r"\\\(\s*" + _body(r"$\n") + r"\s*\\\)"),
     # Not "$5 to $6": a formula's dollars hug it, or it has a command.
-    ("formula", "$", r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
-    ("formula", "$", r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
+    ("formula", r"\$", r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
+    ("formula", r"\$", r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
     ("heading", "# ", r"(?m)^#{1,6} +" + _LINE),
-    ("bullet", " ", r"(?m)^ {0,12}(?P<bullet>[-*+•·●▪]) +(?![-*] )" + _LINE),
-    ("emphasis", "**", r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
-    ("emphasis", "*", r"(?<![\w*\\])\*" + _body(r"*\n") + r"(?<!\\)\*(?![\w*])"),
+    ("bullet", r"\n *[-*+•·●▪] ", r"(?m)^ {0,12}(?P<bullet>[-*+•·●▪]) +(?![-*] )" + _LINE),
+    ("emphasis", r"\*\*", r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
+    ("emphasis", r"\*", r"(?<![\w*\\])\*" + _body(r"*\n") + r"(?<!\\)\*(?![\w*])"),
     ("emphasis", "_", r"(?<![\w\\])(__?)" + _body(r"_\n") + r"(?<!\\)\1(?!\w)"),
     ("emphasis", "</", r"<(b|i|u|em|strong|sub|sup)>\s*" + _body("<") + r"\s*</\1>"),
 ]
@@ -41,19 +41,21 @@ _INLINE: list[tuple[Kind, str, str]] = [
 _HTML_TABLE = r"<table\b[^<>]*>(?:(?!<table\b).)*?</table>"
 _RULE_ROW = r"^(?=[^\n]*\|)(?:\|[ \t]*)?:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?(?=\r?$)"
 _PIPE_TABLE = (
-    rf"^[^\n|]*\|[^\n]*\n{_RULE_ROW}(?:\r?\n[^\n|]*\|[^\r\n]*)*|(?:^\|[^\n]*\|[ \t]*(?:\r?\n(?=\|))?)+(?=\r?$)"
+    rf"^[^\n|]*\|[^\n]*\n{_RULE_ROW}(?:\r?\n[^\n|]*\|[^\r\n]*)*|(?:^ {{0,3}}\|[^\n]*\|[ \t]*(?:\r?\n(?=\|))?)+(?=\r?$)"
 )
 _TABLE = re.compile(f"{_HTML_TABLE}|{_PIPE_TABLE}", re.S | re.M)
 _BORDER = r"</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>|(?<!\\)\|"
 _FRAME = re.compile(rf"(?:{_RULE_ROW}|{_BORDER}|<br ?/?>|\s)+", re.M)
 _RULE = re.compile(r"<br ?/?>|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
+_RULE_SIGNS = ("<br", "---", "***", "===")
 _PADDING = re.compile(r'(?<=---)-+|(?<= ) +| (?:row|col)span="?1\b"?')
 _TAKEN = "\0"
 
 
 def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
     """The markup, no two sharing a mark; and what only stands between words: borders, rules and `<br>`."""
-    found, frames = [], [rule.span() for rule in _RULE.finditer(text)]
+    found = []
+    frames = [rule.span() for rule in _RULE.finditer(text)] if any(map(text.__contains__, _RULE_SIGNS)) else []
     for table in _TABLE.finditer(text) if "|" in text or "<table" in text else ():
         inner = [frame.span() for frame in _FRAME.finditer(text, *table.span())]
         start = inner.pop(0)[1] if inner and inner[0][0] == table.start() else table.start()
@@ -63,7 +65,7 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
             frames += inner
     rest = _without(text, [*frames, *(mark for table in found for mark in _marks(table))])
     for kind, sign, pattern in _INLINE:
-        if sign in rest and (more := [*_find_inline(kind, pattern, rest, text)]):
+        if re.search(sign, f"\n{rest}") and (more := [*_find_inline(kind, pattern, rest, text)]):
             found += more
             whole = [(marks[0][0], marks[1][1]) for marks in map(_marks, more)]
             rest = _without(rest, whole if kind == "formula" else [mark for each in more for mark in _marks(each)])

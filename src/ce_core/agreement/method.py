@@ -114,7 +114,7 @@ class Method(Options):
             chances = evidence.confidences(learned).round(3).tolist()
             alternatives = [testimony.alternatives.get(at, ()) for at in range(len(chances))]
             words = tuple(map(Word, testimony.words, testimony.starts, testimony.ends, chances, alternatives))
-        mean = fmean(word.confidence or 0 for word in words) if words else None
+        mean = fmean(chances) if words else None
         return Consensus(text=draft.text, confidence=mean, words=words, **scores)
 
     def _unchecked(self, text: str, readings: dict[str, Reading]) -> Consensus:

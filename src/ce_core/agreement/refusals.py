@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 
 from ce_core.agreement.families import family
+from ce_core.agreement.overlap import overlap
 
 _LONGEST = 600
 _SHORTEST_SENTENCE = 8
-_GRAM = 6
 
 _UNABLE = re.compile(
     r"\b(?:can[’']?t|cannot|can not|unable|not able|won[’']?t be able|must decline|nicht|keine?n?|ne (?:peux|suis)"
@@ -45,17 +45,10 @@ def find_refusals(texts: Mapping[str, str], *, by_length: bool) -> set[str]:
         if name in worded:
             plain = [other for key, other in others.items() if key not in worded]
             echoes = [other for key, other in others.items() if family(key) != family(name)]
-            if not any(_overlap(text, other) > (0.4 if plain else 0.7) for other in plain or echoes):
+            if not any(overlap(text, other) > (0.4 if plain else 0.7) for other in plain or echoes):
                 refusing.add(name)
         elif by_length and len(text) >= _SHORTEST_SENTENCE and _SENTENCE_END.search(text):
             dwarfed = any(len(other) > 3 * len(text) for other in others.values())
-            if dwarfed and all(_overlap(text, other) < 0.25 for other in others.values()):
+            if dwarfed and all(overlap(text, other) < 0.25 for other in others.values()):
                 refusing.add(name)
     return refusing
-
-
-def _overlap(text: str, other: str) -> float:
-    """The share of `text` that occurs in `other`."""
-    text, other = ("".join(each.casefold().split()) for each in (text, other))
-    grams = [text[at : at + _GRAM] for at in range(max(1, len(text) - _GRAM + 1))]
-    return sum(gram in other for gram in grams) / len(grams)

@@ -51,7 +51,7 @@ class Testimony:
         alignment, alphabet = ballot.alignment, ballot.alignment.alphabet
         firsts, lasts, territories = find_words(draft.keys, alphabet)
         witnesses = ballot.present[:, lasts]
-        differs = (alignment.keys != draft.keys) & ballot.present
+        differs = (alignment.keys != draft.keys) & ballot.present & ~alignment.idle
         dissent = np.where(_runs_together(ballot, draft, differs, territories), Dissent.SPACING, Dissent.NONE)
 
         letters = alphabet.having(is_letter)
@@ -63,7 +63,7 @@ class Testimony:
             ours, theirs = alphabet.excerpts(draft.keys, spans), alphabet.excerpts(keys, spans)
             written = alphabet.excerpts(np.where(keys == BLANK, BLANK, alignment.glyphs[row]), spans)
             if ballot.task == "answer":
-                ours, theirs = ([text.casefold() for text in texts] for texts in (ours, theirs))
+                ours, theirs = ([text.casefold().rstrip(".") for text in texts] for texts in (ours, theirs))
             kinds = list(map(_kind, ours, theirs, in_letters))
             dissent[row, words] = np.maximum(dissent[row, words], kinds)
             for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
@@ -93,11 +93,9 @@ def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:
 
 
 def _runs_together(ballot: Ballot, draft: Draft, differs: Bools, territories: Ints) -> Bools:
-    """Where a row has no gap between a word and its neighbour. Beside an unspaced script that means nothing."""
-    keys = ballot.alignment.keys
-    unspaced = count_in(territories, ballot.alignment.alphabet.having(UNSPACED.match)[draft.keys]) > 0
-    gaps = territories[:-1, 1]
-    is_closed = differs[:, gaps] & (draft.keys[gaps] == BLANK) & ~(unspaced[:-1] | unspaced[1:])
+    """Where a row has no gap between a word and its neighbour."""
+    keys, gaps = ballot.alignment.keys, territories[:-1, 1]
+    is_closed = differs[:, gaps] & (draft.keys[gaps] == BLANK)
     has_word = np.array([count_in(territories, row > BLANK) > 0 for row in keys])
     is_closed &= has_word[:, :-1] & has_word[:, 1:]
     joined = np.zeros_like(has_word)

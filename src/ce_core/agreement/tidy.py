@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from rapidfuzz import fuzz
+from ce_core.agreement.overlap import overlap
 
 _THINKING = re.compile(r"\A(?:.*?</think(?:ing)?>|\s*<think(?:ing)?>.*)", re.S)
 _FENCED = re.compile(
@@ -15,9 +15,7 @@ _TOKENS = re.compile(
 )
 _PLACEHOLDERS = re.compile(r"<!--[^<>]{0,200}-->|!\[[^\]\n]{0,200}\]\([^)\n]*\)")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?/?>")
-_FORMATTING_TAGS = set(
-    ["table", "thead", "tbody", "tfoot", "caption", "tr", "th", "td", "br", "b", "i", "u", "em", "strong", "sub", "sup"]
-)
+_FORMATTING_TAG = re.compile(r"t(?:able|head|body|foot|[rhd])|caption|br|[biu]|em|strong|su[bp]")
 _DOCUMENT = re.compile(r"\s*<(?:doctag|html|body|div|\?xml)\b")
 _ABOUT_THE_DOCUMENT = re.compile(r"<\?xml.*?\?>|<(head|metadata|style)>.*?</\1>", re.S | re.I)
 _CELL_TOKENS = re.compile(r"<(?:[felux]cel|[cr]hed|srow|(nl))>")
@@ -34,7 +32,7 @@ _SPEAKING = re.compile(
     r"|aquí|claro|ecco|aqui|вот|конечно|以下|好的|let me know|if you)",
     re.I,
 )
-_SHARED = 80
+_SHARED = 0.5
 
 
 def tidy(texts: Mapping[str, str]) -> dict[str, str]:
@@ -62,7 +60,7 @@ def _without_tags(text: str, others: list[str]) -> str:
     if "<" not in text and "![" not in text:
         return text
     is_document = bool(_DOCUMENT.match(text))
-    closed = {name for slash, name in _TAG.findall(text) if slash} - _FORMATTING_TAGS
+    closed = {name for slash, name in _TAG.findall(text) if slash and not _FORMATTING_TAG.fullmatch(name)}
 
     def on_the_page(token: str) -> bool:
         return not is_document and all(token in other for other in others)
@@ -80,23 +78,20 @@ def _without_tags(text: str, others: list[str]) -> str:
 
 
 def _without_chat(text: str, others: list[str]) -> str:
+    is_chatty = False
     if introduction := _INTRODUCTION.match(text):
-        line = introduction[1]
-        unshared = bool(others) and not any(_has(other[:1000], line) for other in others)
+        line, is_chatty = introduction[1], _is_chat(introduction[1])
+        unshared = bool(others) and all(overlap(line, other[:1000]) < _SHARED for other in others)
         stands_apart = text[introduction.end(1) : introduction.end()].count("\n") > 1 and len(line.split()) > 3
-        if _is_chat(line) or (unshared and (stands_apart or _ABOUT_THE_TASK.search(line))):
+        if is_chatty or (unshared and (stands_apart or _ABOUT_THE_TASK.search(line))):
             text = text[introduction.end() :]
-    tail = max(0, len(text) - 700)
-    if (remark := _LAST_PARAGRAPH.search(text, tail)) and _ABOUT_THE_TASK.search(remark[1]):
-        shared = any(_has(other[-1500:], remark[1]) for other in others)
-        if not shared and (others or _is_chat(remark[1])):
+    remark = _LAST_PARAGRAPH.search(text, max(0, len(text) - 700))
+    if remark and _ABOUT_THE_TASK.search(remark[1]):
+        unshared = bool(others) and all(overlap(remark[1], other[-1500:]) < _SHARED for other in others)
+        if unshared or (is_chatty and _is_chat(remark[1])):
             text = text[: remark.start()]
     return text
 
 
 def _is_chat(line: str) -> bool:
     return bool(_SPEAKING.match(line) and _ABOUT_THE_TASK.search(line))
-
-
-def _has(text: str, line: str) -> bool:
-    return len(text) >= len(line) and fuzz.partial_ratio(line, text, score_cutoff=_SHARED) > 0

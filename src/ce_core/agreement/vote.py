@@ -9,9 +9,9 @@ import numpy as np
 from ce_core.agreement.alphabet import BLANK, NOTHING, Floats, Ints, count_in, stretches
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.clues import candidates
+from ce_core.agreement.fold import USUAL_PROBABILITY
 from ce_core.model.reading import Outcome
 
-_USUAL_PROBABILITY = 0.98  # stands in where an engine gives none
 _AFTER_A_LOOP = 0.7
 _STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
 
@@ -75,11 +75,9 @@ def plain_support(ballot: Ballot, columns: Ints) -> Floats:
 
 def _say(ballot: Ballot, columns: Ints) -> Floats:
     """How much of its weight each row puts on each column."""
-    own = np.nan_to_num(ballot.alignment.probabilities, nan=_USUAL_PROBABILITY)
-    overall = np.average(own, axis=1, weights=ballot.alignment.keys != NOTHING, keepdims=True)
-    say: Floats = (
-        _certainty(own[:, columns]) * _certainty(overall) * ballot.present[:, columns] * ballot.aligned[:, None]
-    )
+    own = np.nan_to_num(ballot.alignment.probabilities[:, columns], nan=USUAL_PROBABILITY)
+    overall = _certainty(np.array([row.assurance for row in ballot.alignment.rows])) * ballot.aligned
+    say: Floats = _certainty(own) * overall[:, None] * ballot.present[:, columns]
     say[[reading.outcome is Outcome.LOOPING for reading in ballot.readings.values()]] *= _AFTER_A_LOOP
     return say
 

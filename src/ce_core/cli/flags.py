@@ -22,6 +22,7 @@ Languages = Annotated[str | None, Option(metavar="eng,fra", help="The languages 
 Threshold = Annotated[float | None, Option(help="θ: the greatest δ at which a page is accepted.")]
 ProfileFile = Annotated[Path | None, Option("--profile", metavar="FILE", help="A profile from `ce-ocr calibrate`.")]
 Metric = Annotated[Literal["edit", "semantic"], Option(help="How readings are compared.")]
+Aggregate = Annotated[Literal["mean_distance", "sum", "max", "mean"], Option(help="How distances become δ.")]
 Pages = Annotated[str | None, Option(metavar="1-3,7", help="The pages to read, counted from 1.")]
 Password = Annotated[str | None, Option(envvar="CE_OCR_PASSWORD", help="For encrypted PDFs.")]
 Cache = Annotated[

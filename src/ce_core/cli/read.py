@@ -26,9 +26,7 @@ def read(
     languages: flags.Languages = None,
     merge: Annotated[Literal["vote", "select"], Option(help="Vote within readings, or pick a whole one.")] = "vote",
     metric: flags.Metric = "edit",
-    aggregate: Annotated[
-        Literal["mean_distance", "sum", "max", "mean"], Option(help="How distances become δ.")
-    ] = "mean_distance",
+    aggregate: flags.Aggregate = "mean_distance",
     raw: Annotated[bool, Option("--raw", help="Compare readings as they are: no tidying or screening.")] = False,
     cascade: Annotated[bool, Option("--cascade", help="Ask two readers first, the rest only if they differ.")] = False,
     text_layer: Annotated[bool, Option("--text-layer", help="Let a PDF's own text vote, for free.")] = False,

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-from rich.table import Table
 from rich.text import Text
 
-from ce_core.cli.terminal import complain, err, one_line, out
+from ce_core.cli.terminal import complain, err, one_line, out, table
 from ce_core.cli.writer import DOUBT_STYLE
 from ce_core.model.consensus import Word
 from ce_core.model.display import figure, token_count
@@ -70,7 +69,7 @@ class Summary:
                 )
                 for name, used in usage.items()
             )
-            err.print(_table(("reader", "calls", "cached", "tokens in", "tokens out"), rows))
+            err.print(table(("reader", "calls", "cached", "tokens in", "tokens out"), rows))
 
     @property
     def exit_code(self) -> int:
@@ -82,7 +81,7 @@ class Summary:
 def print_estimate(estimate: Estimate) -> None:
     out.print(f"{estimate.pages} pages, of which {estimate.free_pages} are blank or damaged and cost nothing")
     rows = ((name, estimate.min_calls[name], most, estimate.cached[name]) for name, most in estimate.max_calls.items())
-    out.print(_table(("reader", "calls at least", "at most", "cached"), rows))
+    out.print(table(("reader", "calls at least", "at most", "cached"), rows))
 
 
 def _describe(page: PageResult) -> Text:
@@ -104,12 +103,3 @@ def _describe(page: PageResult) -> Text:
 def _with_alternative(word: Word) -> Text:
     other = next((f" or {one_line(seen.text)}" for seen in word.alternatives if seen.text), "")
     return Text.assemble((one_line(word.text), DOUBT_STYLE), f" ({word.confidence:.2f}{',' * bool(other)}{other})")
-
-
-def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for position, title in enumerate(header):
-        table.add_column(title, justify="right" if position else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(one_line(str(cell))) for cell in row))
-    return table

@@ -1,8 +1,11 @@
 """The two output streams. File names and OCR text reach them as text, never as markup or escape codes."""
 
 import re
+from collections.abc import Iterable
 
 from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -27,3 +30,12 @@ def plain_json(json: str) -> str:
 
 def complain(message: str) -> None:
     err.print(f"error: {one_line(message)}", style="red")
+
+
+def table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> Table:
+    laid_out = Table(box=None, pad_edge=False)
+    for position, title in enumerate(header):
+        laid_out.add_column(title, justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        laid_out.add_row(*(Text(one_line(str(cell))) for cell in row))
+    return laid_out

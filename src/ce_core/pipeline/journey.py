@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from ce_core.agreement.screen import screen
 from ce_core.model.consensus import Consensus
 from ce_core.model.errors import InputError
 from ce_core.model.page import PageResult, Status
@@ -72,7 +73,7 @@ class Journey:
         return readings, merged
 
     def _consult_expert(self, expert: Seat, image: PageImage, merged: Consensus, page: PageResult) -> PageResult:
-        drafts = [self._sound_part(reading) for reading in merged.readings.values() if reading.usable]
+        drafts = list(self.settings.method.screen(merged.readings).texts.values())
         prompt = self.settings.prompts.for_expert(drafts, merged.text, own=expert.traits.prompt, question=self.question)
         corrected = self.settings.method.correct(merged, self._ask({expert: prompt}, image)[expert.name])
         [reading] = corrected.readings.values()
@@ -104,12 +105,9 @@ class Journey:
         """Models answer a nearly empty page with whole passages from memory, and may agree on them."""
         if self.question or self.settings.method.raw or not reading.usable or len(reading.text) <= image.text_capacity:
             return reading
-        letters = sum(map(str.isalnum, self._sound_part(reading)))
+        sound = screen({"": reading}, "transcribe").texts.get("", "")  # without its preamble, reasoning or loop
+        letters = sum(map(str.isalnum, sound))
         if letters <= image.text_capacity:
             return reading
         reason = f"{letters:,} letters from a page with ink for at most {image.text_capacity:,}"
         return replace(reading, outcome=Outcome.IMPLAUSIBLE, reason=reason)
-
-    def _sound_part(self, reading: Reading) -> str:
-        """A reading without its preamble, reasoning or loop."""
-        return replace(self.settings.method, profile=None, metric="edit", embed=None).consensus({"": reading}).text

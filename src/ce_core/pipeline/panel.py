@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from threading import Lock, Semaphore
 
+from ce_core.agreement.families import family
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Reading, Usage
 from ce_core.pages.image import PageImage
@@ -34,7 +35,7 @@ class Seat:
 
     @property
     def family(self) -> str:
-        return self.name.partition("#")[0]
+        return family(self.name)
 
     def read(self, image: PageImage, prompt: str) -> Reading:
         reading = self.reader.read(image, prompt)
@@ -109,7 +110,7 @@ def _named(readers: Sequence[Reader]) -> Iterator[tuple[str, Reader]]:
     taken = {TextLayer.name}
     for reader in map(_checked, readers):
         for _ in range(Traits.of(reader).samples):
-            repeats = (f"{reader.name.partition('#')[0]}#{number}" for number in count(2))
+            repeats = (f"{family(reader.name)}#{number}" for number in count(2))
             name = next(n for n in repeats if n not in taken) if reader.name in taken else reader.name
             taken.add(name)
             yield name, reader

@@ -12,9 +12,10 @@ MIN_COVERAGE = 0.8
 
 def verdict(merged: Consensus, settings: Settings) -> dict[str, Any]:
     """The fields of a `PageResult` that the panel decides."""
+    status = _status(merged, settings)
     return {
-        "status": _status(merged, settings),
-        "delta": merged.delta,
+        "status": status,
+        "delta": None if status is Status.FAILED else merged.delta,  # with `raw`, empty readings would agree
         "threshold": settings.theta,
         "readings": merged.readings,
         "entropies": merged.entropies,

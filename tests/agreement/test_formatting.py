@@ -1,0 +1,84 @@
+import pytest
+
+from ce_core import consensus
+from tests.support.prose import doubtful
+
+TABLE = "| Ship | Tons |\n|---|---:|\n| Petrel | 120 |\n| Osprey | 95 |\n| Gannet | 310 |"
+HTML = (
+    "<table><tr><th>Ship</th><th>Tons</th></tr><tr><td>Petrel</td><td>120</td></tr>"
+    "<tr><td>Osprey</td><td>95</td></tr><tr><td>Gannet</td><td>310</td></tr></table>"
+)
+DOCUMENT = (
+    f"# Harbour dues\n\nThe **whole fleet** pays, at *spring* rates:\n\n{TABLE}\n\n- salt\n  - coarse salt\n\n"
+    "$$\n\\frac{a + b}{2}\n$$\n\nwhere $a^2$ is between $5 and $6.\n\n---\n\n    indented\tline\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("one two\nthree", "one  two three\r\n"),
+        ("# Dues\n\n**paid** in _full_\n\n* salt\n* tar", "Dues paid in full salt tar"),
+        ("“so” it’s — done", '"so" it\'s - done'),
+        ("caf\u00e9", "cafe\u0301"),
+        ("a \\_ b &amp; c", "a _ b & c"),
+        (TABLE, HTML),
+        (TABLE, "Ship Tons\nPetrel 120\nOsprey 95\nGannet 310"),
+        ("$x + y$", "\\(x+y\\)"),
+        ("港口账簿，\n记录", "港口 账簿,记录"),
+    ],
+)
+def test_formatting_is_no_disagreement(a, b):
+    result = consensus([a, b])
+    assert (result.delta, doubtful(result)) == (0, [])
+    assert consensus([a, b], raw=True).delta > 0
+
+
+@pytest.mark.parametrize(
+    ("a", "b"), [("10²", "102"), ("2*3*4", "234"), ("-5", "5"), ("a_b_c", "abc"), ("Salt", "salt")]
+)
+def test_content_is_not_taken_for_formatting(a, b):
+    assert consensus([a, b]).delta > 0
+
+
+@pytest.mark.parametrize("document", [DOCUMENT, DOCUMENT.replace(TABLE, HTML), DOCUMENT.replace("\n", "\r\n")])
+def test_the_merged_text_keeps_it_all(document):
+    slips = [("Harbour", "Harbonr"), ("Osprey", "0sprey"), ("whole", "wbole")]
+    result = consensus([document.replace(*slip) for slip in slips])
+    assert result.text == document
+    assert [word.text for word in result.words][:6] == ["Harbour", "dues", "The", "whole", "fleet", "pays,"]
+
+
+def test_markup_goes_by_majority_and_stays_balanced():
+    assert consensus(["a **b c** d", "a b c d", "a b c d"]).text == "a b c d"
+    assert consensus(["Dues paid", "# Dues\npaid", "# Dues\npaid"]).text == "# Dues\npaid"
+    assert consensus(["**a** b c d", "**a b c** d", "a b c d"]).text.count("**") in (0, 2)
+
+
+def test_lines_follow_the_usual_reading():
+    assert consensus(["one two three", "one\ntwo\nthree", "one\ntwo\nthree"]).text == "one\ntwo\nthree"
+
+
+def test_tables_in_two_notations_are_not_mixed():
+    result = consensus([HTML.replace("95", "96"), TABLE.replace("120", "12O"), TABLE.replace("Ship", "Shlp")])
+    assert result.text in (TABLE, HTML)
+
+
+@pytest.mark.parametrize("odd", [TABLE.replace("| Osprey | 95 |\n", ""), TABLE.replace("| Osp", "| Tern | 7 |\n| Osp")])
+def test_a_row_that_one_reader_drops_or_invents_leaves_the_table_whole(odd):
+    assert consensus([odd, TABLE.replace("Petrel", "Petre1"), TABLE.replace("Gannet", "Ganet")]).text == TABLE
+
+
+def test_text_before_a_table_stays_out_of_it():
+    assert consensus([HTML, f"Fleet\n\n{HTML}", f"Fleet\n\n{HTML}"]).text == f"Fleet\n\n{HTML}"
+
+
+def test_padding_stays_only_if_all_have_it():
+    padded = "| Ship     | Tons |\n|----------|------|\n| Petrel   | 120  |"
+    assert consensus([padded, padded]).text == padded
+    assert consensus([padded, "Ship Tons Petrel 120"]).text == "| Ship | Tons |\n|---|---|\n| Petrel | 120 |"
+
+
+def test_a_formula_is_one_readers():
+    formulas = ["$\\frac{a}{b} + c$", "$\\frac{a + c}{b}$", "$\\frac a b + {c}$"]
+    assert consensus([f"so {formula} holds" for formula in formulas]).text[3:-6] in formulas
