@@ -9,11 +9,11 @@ from langchain_core.documents import BaseDocumentCompressor, Document
 
 from ce_core.rag.metadata import updated
 from ce_core.rag.records import check_choice
-from ce_core.rag.rules import Action, RuleOptions, Rules, flag_changes
-from ce_langchain.step import DocumentStep
+from ce_core.rag.rules import Action, RuleFields, RuleOptions, Rules, flag_changes
+from ce_langchain.step import DocumentStep, listed
 
 
-class ReliabilityFilter(DocumentStep, BaseDocumentCompressor):
+class ReliabilityFilter(DocumentStep, RuleFields, BaseDocumentCompressor):
     """Drops the documents that fail a rule. It works before a vector store and after a retriever.
 
     Args:
@@ -21,12 +21,6 @@ class ReliabilityFilter(DocumentStep, BaseDocumentCompressor):
         rules: `min_confidence`, `min_number_confidence`, `max_delta`, `statuses` and `keep_unknown`.
     """
 
-    # Each rule is a field, so that `configurable_fields` can set it per call.
-    min_confidence: float | None
-    min_number_confidence: float | None
-    max_delta: float | None
-    statuses: tuple[str, ...] | None
-    keep_unknown: bool
     action: Action
 
     def __init__(self, *, action: Action = "drop", name: str | None = None, **rules: Unpack[RuleOptions]) -> None:
@@ -48,9 +42,8 @@ class ReliabilityFilter(DocumentStep, BaseDocumentCompressor):
         return [d for d, passes in judged if passes], [d for d, passes in judged if not passes]
 
     def _judged(self, documents: Iterable[Document]) -> list[tuple[Document, bool]]:
-        documents = list(documents)
-        rules = Rules(**{option: getattr(self, option) for option in RuleOptions.__annotations__})
-        objections = rules.objections([document.metadata for document in documents], action=self.action)
+        documents = listed(documents)
+        objections = self._rules().objections([document.metadata for document in documents], action=self.action)
         return [
             (_flagged(document, objection) if self.action == "flag" else document, objection is None)
             for document, objection in zip(documents, objections, strict=True)

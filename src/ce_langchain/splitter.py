@@ -9,7 +9,7 @@ from langchain_core.documents import Document
 from ce_core.model.errors import ConfigurationError
 from ce_core.rag.chunks import chunk_changes, for_splitting, lost_id
 from ce_core.rag.metadata import stable_id, updated
-from ce_langchain.step import DocumentStep
+from ce_langchain.step import DocumentStep, listed
 
 
 class ReliabilitySplitter(DocumentStep):
@@ -31,7 +31,7 @@ class ReliabilitySplitter(DocumentStep):
 
     def split_documents(self, documents: Iterable[Document]) -> list[Document]:
         """The name that text splitters use, so that this one can stand in for them, as in `load_and_split`."""
-        return [chunk for document in documents for chunk in self._scored_chunks(document)]
+        return [chunk for document in listed(documents) for chunk in self._scored_chunks(document)]
 
     def _scored_chunks(self, document: Document) -> list[Document]:
         text, metadata = document.page_content, document.metadata

@@ -7,6 +7,8 @@ from langchain_core.documents import BaseDocumentTransformer, Document
 from langchain_core.runnables import RunnableConfig, RunnableSerializable
 from pydantic import ConfigDict
 
+from ce_core.model.errors import ConfigurationError
+
 Documents = list[Document]
 
 
@@ -52,12 +54,17 @@ class DocumentStep(RunnableSerializable[Documents, Documents], BaseDocumentTrans
         async for output in self._atransform_stream_with_config(input, each, config):
             yield output
 
-    def _apply(self, documents: Iterable[Document]) -> Documents:
-        return list(self.transform_documents(_listed(documents)))
+    def _apply(self, documents: Documents) -> Documents:
+        return list(self.transform_documents(documents))
 
-    async def _aapply(self, documents: Iterable[Document]) -> Documents:
-        return list(await self.atransform_documents(_listed(documents)))
+    async def _aapply(self, documents: Documents) -> Documents:
+        return list(await self.atransform_documents(documents))
 
 
-def _listed(documents: Iterable[Document]) -> Documents:
-    return [documents] if isinstance(documents, Document) else list(documents)
+def listed(given: Iterable[Document]) -> Documents:
+    """A step's input as a list. A document is iterable too, over its fields."""
+    documents = list(given) if isinstance(given, Iterable) and not isinstance(given, Document) else [given]
+    for document in documents:
+        if not isinstance(document, Document):
+            raise ConfigurationError(f"expected documents, as from ConsensusOCR, not {type(document).__name__}")
+    return documents

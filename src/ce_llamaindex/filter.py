@@ -1,6 +1,7 @@
 """Keeping unreliable text out of the index, or out of a prompt."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import Any, Literal, Unpack
 
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
@@ -8,14 +9,14 @@ from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle, Transf
 
 from ce_core.model.errors import ConfigurationError
 from ce_core.rag.records import check_choice
-from ce_core.rag.rules import Action, RuleOptions, Rules, flag_changes
+from ce_core.rag.rules import Action, RuleFields, RuleOptions, Rules, flag_changes
 from ce_llamaindex.nodes import unlinked, with_changes
 from ce_llamaindex.pickling import PickledWhole
 
 QueryAction = Literal["drop", "flag", "downweight"]
 
 
-class ReliabilityFilter(PickledWhole, TransformComponent):
+class ReliabilityFilter(PickledWhole, RuleFields, TransformComponent):
     """Drops the nodes that fail a rule, and the other nodes' links to them.
 
     Args:
@@ -23,12 +24,11 @@ class ReliabilityFilter(PickledWhole, TransformComponent):
         rules: `min_confidence`, `min_number_confidence`, `max_delta`, `statuses` and `keep_unknown`.
     """
 
-    rules: Rules
     action: Action
 
     def __init__(self, *, action: Action = "drop", **rules: Unpack[RuleOptions]) -> None:
         check_choice("action", action, Action)
-        fields: dict[str, Any] = {"rules": Rules(**rules), "action": action}
+        fields: dict[str, Any] = asdict(Rules(**rules)) | {"action": action}
         super().__init__(**fields)
 
     @classmethod
@@ -37,17 +37,17 @@ class ReliabilityFilter(PickledWhole, TransformComponent):
 
     def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
         if self.action == "flag":
-            return [node for node, _ in _judged(nodes, self.rules, self.action)]
+            return [node for node, _ in _judged(nodes, self._rules(), self.action)]
         return self.partition(nodes)[0]
 
     def partition(self, nodes: Iterable[BaseNode]) -> tuple[list[BaseNode], list[BaseNode]]:
         """The kept and the rejected, each in order. With `action="flag"` they carry their marks."""
-        judged = _judged(list(nodes), self.rules, self.action)
+        judged = _judged(list(nodes), self._rules(), self.action)
         rejected = [node for node, passes in judged if not passes]
         return unlinked([node for node, passes in judged if passes], [node.node_id for node in rejected]), rejected
 
 
-class ReliabilityPostprocessor(PickledWhole, BaseNodePostprocessor):
+class ReliabilityPostprocessor(PickledWhole, RuleFields, BaseNodePostprocessor):
     """Applies the rules of `ReliabilityFilter` to retrieved nodes.
 
     Args:
@@ -55,7 +55,6 @@ class ReliabilityPostprocessor(PickledWhole, BaseNodePostprocessor):
         penalty: The share of its score that such a node loses.
     """
 
-    rules: Rules
     action: QueryAction
     penalty: float
 
@@ -63,7 +62,7 @@ class ReliabilityPostprocessor(PickledWhole, BaseNodePostprocessor):
         check_choice("action", action, QueryAction)
         if not 0 <= penalty <= 1:
             raise ConfigurationError(f"penalty must be between 0 and 1, not {penalty!r}")
-        fields: dict[str, Any] = {"rules": Rules(**rules), "action": action, "penalty": penalty}
+        fields: dict[str, Any] = asdict(Rules(**rules)) | {"action": action, "penalty": penalty}
         super().__init__(**fields)
 
     @classmethod
@@ -73,7 +72,7 @@ class ReliabilityPostprocessor(PickledWhole, BaseNodePostprocessor):
     def _postprocess_nodes(
         self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
     ) -> list[NodeWithScore]:
-        judged = _judged([hit.node for hit in nodes], self.rules, self.action)
+        judged = _judged([hit.node for hit in nodes], self._rules(), self.action)
         hits = [(NodeWithScore(node=node, score=hit.score), ok) for hit, (node, ok) in zip(nodes, judged, strict=True)]
         if self.action == "downweight":
             for hit, passes in hits:

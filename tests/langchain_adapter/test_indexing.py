@@ -135,5 +135,8 @@ def test_mistakes_are_named():
         ReliabilitySplitter(RecursiveCharacterTextSplitter)
     with pytest.raises(ConfigurationError, match="action"):
         ReliabilityFilter(action="downweight")
+    for step in (BY_PARAGRAPH, ReliabilityFilter()):
+        with pytest.raises(ConfigurationError, match="expected documents, as from ConsensusOCR, not str"):
+            step.invoke("scan.pdf")
     with pytest.raises(TypeError, match="min_confidense"):
         ReliabilityFilter(min_confidense=0.5)

@@ -144,6 +144,12 @@ def test_settings_give_stable_and_distinct_cache_keys_without_secrets():
     assert "sk-secret" not in str([(step, step.to_json()) for step in steps()])
 
 
+@pytest.mark.parametrize("kind", [ReliabilityFilter, ReliabilityPostprocessor])
+def test_a_filter_comes_back_from_its_json(kind):
+    step = kind(min_confidence=None, max_delta=0.1, statuses={"accepted"}, action="flag")
+    assert kind.from_json(step.to_json()).to_dict() == step.to_dict() != kind().to_dict()
+
+
 def test_equal_pages_of_different_files_keep_their_own_ids_and_reruns_replace():
     store = SimpleVectorStore()
     steps = [BY_SENTENCE, ReliabilityFilter(), MockEmbedding(embed_dim=2)]

@@ -74,5 +74,5 @@ def damaged_scan():
     """A PDF page whose middle paragraph has run, as if it had been wet."""
     page = inked_page(PARAGRAPHS, size=(660, 240))
     box = (0, 85, 660, 135)
-    page.paste(page.crop(box).filter(ImageFilter.MinFilter(3)).filter(ImageFilter.GaussianBlur(3)), box)
+    page.paste(page.crop(box).filter(ImageFilter.MinFilter(3)).filter(ImageFilter.GaussianBlur(2.8)), box)
     return pdf_of([page])

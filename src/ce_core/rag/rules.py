@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
+from pydantic import BaseModel
+
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import Status
 from ce_core.rag import metadata as keys
@@ -15,6 +17,7 @@ from ce_core.rag.metadata import Metadata, is_scored
 log = logging.getLogger(__name__)
 
 Action = Literal["drop", "flag"]
+_DONE = {"drop": "Dropped", "flag": "Flagged", "downweight": "Down-weighted"}
 
 MIN_CONFIDENCE = 0.7
 """The default. docs/filtering.md says how it was chosen."""
@@ -92,7 +95,17 @@ class Rules:
         return found
 
 
-_DONE = {"drop": "Dropped", "flag": "Flagged", "downweight": "Down-weighted"}
+class RuleFields(BaseModel):
+    """The rules as a component's own fields, which its framework can serialise, or set for one call."""
+
+    min_confidence: float | None
+    min_number_confidence: float | None
+    max_delta: float | None
+    statuses: tuple[str, ...] | None
+    keep_unknown: bool
+
+    def _rules(self) -> Rules:
+        return Rules(**{option: getattr(self, option) for option in RuleFields.model_fields})
 
 
 def flag_changes(metadata: Mapping[str, Any], objection: str | None) -> Metadata:
