@@ -36,3 +36,10 @@ def is_right(answer: str, item: Item) -> bool:
         return any(re.sub(r"\s", "", accepted) in re.sub(r"\s", "", answer) for accepted in item["truth"])
     reply = answer.lower().replace("\n", " ")
     return any(accepted.lower().strip().replace("\n", " ") in reply for accepted in item["truth"])
+
+
+def print_table(header: list[str], rows: list[list[object]]) -> None:
+    """As Markdown, ready for the docs."""
+    for cells in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, cells)), "|")
+    print()

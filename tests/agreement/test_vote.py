@@ -188,3 +188,7 @@ class TestAnswers:
 def test_bad_input_is_named(readings, options, message):
     with pytest.raises(ConfigurationError, match=message):
         consensus(readings, **options)
+
+
+def test_a_stray_capital_is_less_likely_but_a_name_keeps_its_own():
+    assert consensus(["alwayS iPhone 5 kW", "always iphone 5 kw"]).text == "always iPhone 5 kW"

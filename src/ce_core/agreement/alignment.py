@@ -48,8 +48,7 @@ class Alignment:
     @cached_property
     def idle(self) -> Bools:
         """The columns that hold only gaps that mean nothing."""
-        idle: Bools = self._spread([row.idle_gaps for row in self.rows], True).all(axis=0)
-        return idle
+        return np.asarray(self._spread([row.idle_gaps for row in self.rows], True).all(axis=0))
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -90,7 +89,7 @@ def _pair_inside(spine: str, string: str) -> Ints:
     if string == spine:
         return np.arange(len(spine))
     inner = pair(spine[1:-1], string[1:-1])
-    return np.r_[0, np.where(inner < 0, -1, inner + 1), len(spine) - 1]
+    return np.concatenate([[0], np.where(inner < 0, -1, inner + 1), [len(spine) - 1]])
 
 
 def _with_blocks(spine: str, string: str, partners: Ints) -> str:

@@ -12,8 +12,10 @@ from ce_core.agreement.alphabet import NOTHING, Bools, Floats, Ints, stretches
 from ce_core.model.consensus import Task
 from ce_core.model.reading import Outcome, Reading
 
+# How much must follow a reading's end for it to have stopped early: in graphemes, and as a share of the page.
 _SHORTEST_REST = 20
-_REST_SHARE = 0.2
+_REST_SHARE = 0.05
+_REST_SHARE_AFTER_TWO = 0.2  # where two readings end together, the page may well end too
 _ENOUGH_TO_END = 3
 
 
@@ -62,17 +64,18 @@ class Ballot:
         """At `[i, j]`, whether row `j` goes on well beyond the end of row `i`."""
         rests = np.array([self._rests(row) for row in range(len(self.names))]).T
         sizes = np.array([len(row.keys) for row in self.alignment.rows])
-        is_more = np.minimum(rests, sizes - sizes[:, None]) >= np.maximum(_SHORTEST_REST, _REST_SHARE * sizes)
+        share = np.where(self._ending_together > 1, _REST_SHARE_AFTER_TWO, _REST_SHARE)[:, None]
+        is_more = np.minimum(rests, sizes - sizes[:, None]) >= np.maximum(_SHORTEST_REST, share * sizes)
         outruns: Bools = is_more & self.aligned & self.aligned[:, None]
         return outruns
 
     @cached_property
     def stopped_early(self) -> Bools:
         """The rows that gave no sign of being cut off, but are. An engine that measures the ink never is."""
-        short = self.outruns.any(axis=1) & (self.may_stop_early and self.task == "transcribe")
-        short &= [r.outcome is Outcome.COMPLETE and r.coverage is None for r in self.readings.values()]
-        together = np.abs(self._ends[:, None] - self._ends) < _SHORTEST_REST
-        stopped: Bools = short & ((together & short) @ self.shares < _ENOUGH_TO_END)
+        if not self.may_stop_early or self.task == "answer":
+            return np.zeros(len(self.names), bool)
+        unsuspected = np.array([r.outcome is Outcome.COMPLETE and r.coverage is None for r in self.readings.values()])
+        stopped: Bools = self.outruns.any(axis=1) & unsuspected & (self._ending_together < _ENOUGH_TO_END)
         return stopped
 
     @cached_property
@@ -101,3 +104,9 @@ class Ballot:
     @cached_property
     def _ends(self) -> Ints:
         return np.array([columns[-2] + 1 for columns in self.alignment.columns])
+
+    @cached_property
+    def _ending_together(self) -> Floats:
+        """For each row, the votes of all that end where it does, its own included."""
+        votes: Floats = (np.abs(self._ends[:, None] - self._ends) < _SHORTEST_REST) @ self.shares
+        return votes

@@ -56,7 +56,7 @@ def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, 
     """A profile weighs more signals than the default weights do."""
     alphabet, dissent, territories = ballot.alignment.alphabet, testimony.dissent, testimony.territories
     votes = testimony.witnesses * ballot.shares[:, None]
-    disputed = dissent.any(axis=0)
+    disputed = np.count_nonzero(dissent, axis=0) > 0
     backers = (votes * (dissent == Dissent.NONE)).sum(axis=0)
     if len(set(map(family, ballot.names))) == 1:
         backers = np.minimum(backers, 1 + _ANOTHER_SAMPLE * (backers - 1))

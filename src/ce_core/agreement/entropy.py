@@ -31,7 +31,7 @@ def weights(entropies: Floats, names: Sequence[str]) -> Floats:
 def delta(distances: Floats, names: Sequence[str], aggregate: Aggregate) -> float:
     each, shares = entropies(distances, names), families.shares(names)
     if aggregate == "mean_distance":
-        value = np.average(each, weights=shares)
+        value = float(np.average(each, weights=shares))
     else:
         # With more than three readings the projection is not unique, so they go in by a rule of their own.
         order = np.lexsort(np.sort(distances).T)
@@ -45,12 +45,14 @@ def _in_the_plane(distances: Floats) -> Floats:
     """Classical multidimensional scaling."""
     centring = np.eye(len(distances)) - 1 / len(distances)
     values, vectors = np.linalg.eigh(-centring @ distances**2 @ centring / 2)
-    return vectors[:, -2:] * np.sqrt(values[-2:].clip(0))
+    points: Floats = vectors[:, -2:] * np.sqrt(values[-2:].clip(0))
+    return points
 
 
 def _kernels(points: Floats) -> Floats:
     across, down = np.exp(-(((_GRID - points.T[..., None]) / _BANDWIDTH) ** 2) / 2)
-    return np.einsum("ni,nj->nij", across, down).reshape(len(points), -1)  # type: ignore[no-any-return]
+    kernels: Floats = np.einsum("ni,nj->nij", across, down).reshape(len(points), -1)
+    return kernels
 
 
 def _grid_entropy(density: Floats) -> float:

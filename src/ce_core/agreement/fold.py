@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -124,9 +123,9 @@ def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
     begins[0] = True
     joins = alphabet.having(_JOINS.match)[glyphs]
     near_joins = stretches((joins | np.roll(joins, 1) | np.roll(joins, -1))[1:-1]).tolist() if joins.any() else []
-    graphemes = (found for start, end in near_joins for found in _GRAPHEME.finditer(plain, start, end))
-    for found in chain(graphemes, () if alphabet.raw else _ESCAPED.finditer(plain)):
-        start, end = found.span()
+    spans = [found.span() for start, end in near_joins for found in _GRAPHEME.finditer(plain, start, end)]
+    spans += [] if alphabet.raw else [found.span() for found in _ESCAPED.finditer(plain)]
+    for start, end in spans:
         if end - start > 1 and not is_gap[start + 1 : end + 1].any():
             begins[start + 2 : end + 1] = False
 
@@ -153,12 +152,11 @@ def _in_units(found: list[Markup], starts: Ints, keys: Ints) -> list[Markup]:
 
 
 def _probabilities(text: str, source: Reading | None) -> Floats:
-    given = np.full(len(source.text if source else text), np.nan)
-    if source is None or not source.probabilities:
-        return np.full(len(text), np.nan)
-    for start, end, probability in source.probabilities:
-        given[start:end] = probability
     kept = np.full(len(text), np.nan)
-    for was, now, size in Indel.editops(source.text, text).as_matching_blocks():
-        kept[now : now + size] = given[was : was + size]
-    return np.clip(kept, 0, 1)
+    if source and source.probabilities:
+        given = np.full(len(source.text), np.nan)
+        for start, end, probability in source.probabilities:
+            given[start:end] = min(max(probability, 0), 1)
+        for was, now, size in Indel.editops(source.text, text).as_matching_blocks():
+            kept[now : now + size] = given[was : was + size]
+    return kept

@@ -22,11 +22,11 @@ def pair(ours: str, theirs: str) -> Ints:
         if not (a and b):
             ours_paired[start:end] = theirs_paired[their_start:their_end] = False
             continue
-        for edit, here, there in Levenshtein.editops(a, b).as_list():
-            if edit == "delete":
-                ours_paired[start + here] = False
-            elif edit == "insert":
-                theirs_paired[their_start + there] = False
+        for edit in Levenshtein.editops(a, b):
+            if edit.tag == "delete":
+                ours_paired[start + edit.src_pos] = False
+            elif edit.tag == "insert":
+                theirs_paired[their_start + edit.dest_pos] = False
     partners = np.full(len(theirs), -1)
     partners[theirs_paired] = np.flatnonzero(ours_paired)
     return partners

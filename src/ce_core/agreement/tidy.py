@@ -60,7 +60,8 @@ def _without_tags(text: str, others: list[str]) -> str:
     if "<" not in text and "![" not in text:
         return text
     is_document = bool(_DOCUMENT.match(text))
-    closed = {name for slash, name in _TAG.findall(text) if slash and not _FORMATTING_TAG.fullmatch(name)}
+    tags = {(slash, name) for slash, name in _TAG.findall(text) if not _FORMATTING_TAG.fullmatch(name)}
+    closed = {name for slash, name in tags if slash and ("", name) in tags}
 
     def on_the_page(token: str) -> bool:
         return not is_document and all(token in other for other in others)

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, NOTHING, Floats, Ints, count_in, stretches
+from ce_core.agreement.alphabet import BLANK, NOTHING, Bools, Floats, Ints, count_in, stretches
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.clues import candidates
 from ce_core.agreement.fold import USUAL_PROBABILITY
 from ce_core.model.reading import Outcome
 
 _AFTER_A_LOOP = 0.7
+_FOR_A_STRAY_CAPITAL = 0.6
 _STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
 
 
@@ -79,12 +80,25 @@ def _say(ballot: Ballot, columns: Ints) -> Floats:
     overall = _certainty(np.array([row.assurance for row in ballot.alignment.rows])) * ballot.aligned
     say: Floats = _certainty(own) * overall[:, None] * ballot.present[:, columns]
     say[[reading.outcome is Outcome.LOOPING for reading in ballot.readings.values()]] *= _AFTER_A_LOOP
+    say[_stray_capitals(ballot)[:, columns]] *= _FOR_A_STRAY_CAPITAL
     return say
+
+
+def _stray_capitals(ballot: Ballot) -> Bools:
+    """Where a row ends a word of small letters with a capital, as in "always" read "alwayS"."""
+    alignment = ballot.alignment
+    is_small, is_capital = alignment.alphabet.having(str.islower), alignment.alphabet.having(str.isupper)
+    strays = np.zeros(alignment.keys.shape, bool)
+    for marks, row, columns in zip(strays, alignment.rows, alignment.columns, strict=True):
+        small, capital = is_small[row.keys], is_capital[row.keys]
+        marks[columns[2:-1]] = small[:-3] & small[1:-2] & capital[2:-1] & ~(small | capital)[3:]
+    return strays
 
 
 def _certainty(probabilities: Floats) -> Floats:
     """From 99% to 90% is a longer step than from 60% to 50%."""
-    return -np.log1p(-probabilities.clip(0.3, 0.995))
+    certainty: Floats = -np.log1p(-probabilities.clip(0.3, 0.995))
+    return certainty
 
 
 def _backing(choices: Ints, votes: Floats) -> Floats:

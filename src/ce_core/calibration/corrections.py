@@ -17,9 +17,9 @@ def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, li
     corrections: dict[object, tuple[Path, Correction]] = {}
     for file in files:
         for correction in load_lines(file, Correction):
-            page = (correction.source, correction.index, correction.question) if correction.source else object()
-            corrections[page] = file, correction
-    stored = {
+            key = (correction.source, correction.index, correction.question) if correction.source else object()
+            corrections[key] = file, correction
+    stored: dict[object, Mapping[str, Reading]] = {
         key: page.readings
         for path in results
         for page in load_results(path)
@@ -36,5 +36,5 @@ def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, li
         tasks.add("answer" if correction.question or isinstance(correction.truth, list) else "transcribe")
         if len(tasks) > 1:
             raise InputError(str(file), "it mixes pages with answers to questions; give each kind a profile of its own")
-        pairs.append((correction.readings or stored[key], correction.truth))  # type: ignore[index]
+        pairs.append((correction.readings or stored[key], correction.truth))
     return tasks.pop() if tasks else "transcribe", pairs
