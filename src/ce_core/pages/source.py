@@ -70,7 +70,8 @@ def open_source(
         else:
             name = name or _path_of(source)
             with _blaming(name or type(source).__name__):
-                file = resources.enter_context(_open_binary(source))
+                file = _open_binary(source)
+            resources.enter_context(file)
             name = name or "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
             with _blaming(name):
                 pages = _open_pages(file, password, limits)
@@ -90,11 +91,8 @@ def _open_binary(source: Source) -> io.BufferedReader | io.BytesIO:
     if isinstance(source, str | os.PathLike):
         if re.match(r"(https?|ftp|s3|gs|file|data):", os.fspath(source), re.IGNORECASE):
             raise ValueError("URLs are never fetched; pass a path, or the file's bytes")
-        file = Path(source).open("rb")
-        if file.seekable():
-            return file
-        with file:
-            return io.BytesIO(file.read())
+        path = Path(source)
+        return path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes())  # a pipe can't seek
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
     if isinstance(source, io.TextIOBase):

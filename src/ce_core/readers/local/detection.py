@@ -28,7 +28,7 @@ _ONE_AT_A_TIME = threading.Lock()  # the detector uses every core, and much memo
 def detect(detector: Network, page: Pixels, scale: float) -> list[Box]:
     """The lines that the detector sees on the page at this scale."""
     size = max(1, round(page.shape[1] * scale)), max(1, round(page.shape[0] * scale))
-    small = np.asarray(cv2.resize(page, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC))
+    small = np.asarray(cv2.resize(page, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC), np.uint8)
     heat = np.zeros(small.shape[:2], np.float32)
     inked = _inked_part(small)
     heat[inked] = _heat(detector, small[inked])
@@ -61,16 +61,17 @@ def _inked_part(image: Pixels) -> tuple[NDArray[np.intp], ...]:
     """An index that closes up wide stretches of bare paper. They cost time, and hide a lone line from the detector."""
     steps = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     edges = steps >= int(np.clip(_GRAIN_MARGIN * np.median(steps[::4, ::4]), _FAINTEST_EDGE, _CERTAIN_EDGE))
-    busy = (edges.any(axis=others).view(np.uint8) for others in [(1, 2), (0, 2)])
-    near = (cv2.dilate(line[:, None], np.ones((2 * _SPACING + 1, 1), np.uint8)) for line in busy)
+    busy = (edges.any(axis=others).astype(np.uint8).reshape(-1, 1) for others in [(1, 2), (0, 2)])
+    near = (cv2.dilate(line, np.ones((2 * _SPACING + 1, 1), np.uint8)) for line in busy)
     return np.ix_(*(np.flatnonzero(line) if line.any() else np.arange(len(line)) for line in near))
 
 
 def _heat(detector: Network, part: Pixels) -> Floats:
     """Each pixel's probability of lying in a core. Tiles bound the memory on large pages."""
-    paper = np.median(part[::4, ::4], axis=(0, 1)).tolist()
+    paper = np.median(part[::4, ::4], axis=(0, 1))
     below, right = (_BORDER + -(side + 2 * _BORDER) % _STRIDE for side in part.shape[:2])
-    image = np.asarray(cv2.copyMakeBorder(part, _BORDER, below, _BORDER, right, cv2.BORDER_CONSTANT, value=paper))
+    image = np.full((_BORDER + part.shape[0] + below, _BORDER + part.shape[1] + right, 3), paper, np.uint8)
+    image[_BORDER:-below, _BORDER:-right] = part
     heat = np.empty(image.shape[:2], np.float32)
     for top in range(0, image.shape[0], _TILE):
         for left in range(0, image.shape[1], _TILE):

@@ -97,7 +97,8 @@ def _rules(ink: Pixels) -> Pixels:
         cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
         for shape in [(1, _SHORTEST_RULE), (_SHORTEST_RULE, 1)]
     )
-    return np.asarray(cv2.morphologyEx(across | down, cv2.MORPH_TOPHAT, np.ones((_THICKEST_RULE,) * 2, np.uint8)))
+    thick = np.ones((_THICKEST_RULE, _THICKEST_RULE), np.uint8)
+    return np.asarray(cv2.morphologyEx(cv2.max(across, down), cv2.MORPH_TOPHAT, thick), np.uint8)
 
 
 def _repeats(labels: NDArray[Any], stats: NDArray[Any]) -> NDArray[np.bool_]:
