@@ -16,6 +16,7 @@ from ce_core.pipeline.options import Settings
 from ce_core.pipeline.panel import Panel, Seat
 from ce_core.pipeline.sheets import Sheet
 from ce_core.pipeline.verdict import is_settled, scored_text, verdict
+from ce_core.readers.prompts import expert_prompt, reader_prompt
 from ce_core.readers.run import Run
 
 
@@ -54,7 +55,7 @@ class Journey:
     def prompt_for(self, seat: Seat) -> str:
         if seat.traits.local:
             return ""  # an engine ignores it, and its cached readings should outlive a change of prompt
-        return self.settings.prompts.for_reader(own=seat.traits.prompt, question=self.question)
+        return reader_prompt(self.settings.prompts, own=seat.traits.prompt, question=self.question)
 
     def _consult_panel(self, image: PageImage) -> tuple[dict[str, Reading], Consensus]:
         first, others = self.panel.rounds(image, self.question)
@@ -74,7 +75,9 @@ class Journey:
 
     def _consult_expert(self, expert: Seat, image: PageImage, merged: Consensus, page: PageResult) -> PageResult:
         drafts = list(self.settings.method.screen(merged.readings).texts.values())
-        prompt = self.settings.prompts.for_expert(drafts, merged.text, own=expert.traits.prompt, question=self.question)
+        prompt = expert_prompt(
+            self.settings.prompts, drafts, merged.text, own=expert.traits.prompt, question=self.question
+        )
         corrected = self.settings.method.correct(merged, self._ask({expert: prompt}, image)[expert.name])
         [reading] = corrected.readings.values()
         if not reading.usable:

@@ -1,0 +1,65 @@
+"""Files as version 1 wrote them. They must open, whole, for ever: add fixtures, and never regenerate these."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import ce_core
+from ce_core.cli.main import run
+from tests.support.fakes import FakeReader
+
+V1 = Path(__file__).with_name("v1")
+
+
+def barred_page():
+    """Ink that needs no font, so that its digest never changes."""
+    page = Image.new("RGB", (400, 200), "white")
+    for left in range(40, 360, 12):
+        page.paste("black", (left, 80, left + 4, 104))
+    return page
+
+
+def holds(now, stored):
+    """Later formats may have more keys."""
+    if isinstance(stored, dict):
+        return all(key == "version" or holds(now[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return all(holds(*pair) for pair in zip(now, stored, strict=True))
+    return now == stored
+
+
+def test_results():
+    stored = [json.loads(line) for line in (V1 / "results.jsonl").read_text(encoding="utf-8").splitlines()]
+    pages = list(ce_core.load_results(V1 / "results.jsonl"))
+    assert holds([page.model_dump(mode="json") for page in pages], stored)
+    assert {page.status for page in pages} == set(ce_core.Status)
+
+
+def test_a_profile_keeps_its_meaning():
+    profile = ce_core.Profile.load(V1 / "profile.json")
+    assert holds(profile.model_dump(mode="json"), json.loads((V1 / "profile.json").read_text(encoding="utf-8")))
+    result = ce_core.consensus({"a": "**vcssel** salt", "b": "**vcssel** salt", "c": "vessel salt"}, profile=profile)
+    assert result.text == "vessel salt"
+    assert [word.confidence for word in result.words] == pytest.approx([0.982, 0.996], abs=0.02)
+
+
+def test_corrections(capsys):
+    assert run(["evaluate", str(V1 / "corrections.jsonl"), "--results", str(V1 / "results.jsonl"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["readers"] == pytest.approx({"a": 0, "b": 1 / 9})
+
+
+def test_a_cache_still_spares_the_calls(tmp_path):
+    (tmp_path / "v1").mkdir()
+    with closing(sqlite3.connect(tmp_path / "v1" / "cache.db")) as database:
+        database.executescript((V1 / "cache.sql").read_text(encoding="utf-8"))
+    reader = FakeReader("a", "never asked", samples=2)
+    [page] = ce_core.Pipeline([reader], cache=tmp_path).read(barred_page())
+    assert reader.calls == []
+    assert [(r.text, r.outcome, r.probabilities) for r in page.readings.values()] == [
+        ("Total 480", "complete", ((0, 5, 0.9),)),
+        ("Total", "truncated", ()),
+    ]
