@@ -18,6 +18,7 @@ _SHORTEST_LINE = 4  # in its own heights
 _MARGIN = 0.6  # around a line's ink, in its heights
 _NEAR = 0.8  # in line heights
 _FLATTEST = 4  # a letter's width over its height
+_NEW = 0.8  # the share of a new box's ink that must lie in no other
 _MOST_WORDS = 40  # more are the grain of a picture
 
 
@@ -64,9 +65,10 @@ def absorb(boxes: list[Box], words: list[Box]) -> tuple[list[Box], list[Box]]:
 
 
 def _is_new(box: Box, marks: Marks, boxes: list[Box]) -> bool:
-    """Whether the box is clear of what the others hold. Specks around a word must not have it read twice."""
+    """Whether the box holds mostly ink that the others do not. Specks around a word must not have it read twice."""
     inside = marks.inside(box)
-    return len(inside) - len(inside.outside(boxes)) <= 1
+    free = inside.outside(boxes)
+    return bool(free.width @ free.height >= _NEW * (inside.width @ inside.height))
 
 
 def _letter_size(marks: Marks, boxes: list[Box]) -> float:
