@@ -1,6 +1,8 @@
+from itertools import combinations
+
 import pytest
 
-from ce_core import consensus
+from ce_core import Reading, consensus
 from tests.support.prose import doubtful
 
 TABLE = "| Ship | Tons |\n|---|---:|\n| Petrel | 120 |\n| Osprey | 95 |\n| Gannet | 310 |"
@@ -35,7 +37,16 @@ def test_formatting_is_no_disagreement(a, b):
 
 
 @pytest.mark.parametrize(
-    ("a", "b"), [("10²", "102"), ("2*3*4", "234"), ("-5", "5"), ("a_b_c", "abc"), ("Salt", "salt")]
+    ("a", "b"),
+    [
+        ("10²", "102"),
+        ("2*3*4", "234"),
+        ("-5", "5"),
+        ("a_b_c", "abc"),
+        ("Salt", "salt"),
+        ("10<sup>6</sup>", "106"),
+        ("Due\n+ 50.00", "Due\n- 50.00"),
+    ],
 )
 def test_content_is_not_taken_for_formatting(a, b):
     assert consensus([a, b]).delta > 0
@@ -82,3 +93,37 @@ def test_padding_stays_only_if_all_have_it():
 def test_a_formula_is_one_readers():
     formulas = ["$\\frac{a}{b} + c$", "$\\frac{a + c}{b}$", "$\\frac a b + {c}$"]
     assert consensus([f"so {formula} holds" for formula in formulas]).text[3:-6] in formulas
+
+
+@pytest.mark.parametrize(
+    ("start", "row", "end"),
+    [
+        ("| Ship | Tons |\n|---|---|", "\n| {} | {} |", ""),
+        ("<table>", "<tr><td>{}</td><td>{}</td></tr>", "</table>"),
+        ("Fleet", "\n{} {}", ""),
+    ],
+)
+def test_rows_that_different_readers_skip_all_come_back(start, row, end):
+    ships = {"Petrel": 120, "Osprey": 95, "Gannet": 310, "Fulmar": 48, "Albatross": 207}
+    rows = [row.format(*ship) for ship in ships.items()]
+    for skips in combinations(range(len(rows)), 3):
+        readings = [start + "".join(rows[:skip] + rows[skip + 1 :]) + end for skip in skips]
+        assert consensus(readings).text == start + "".join(rows) + end, skips
+
+
+@pytest.mark.parametrize("after", ["", "\n| Salt | 20 | 30 |"])
+def test_which_cell_an_amount_is_in_is_voted_on(after):
+    debit, credit = (
+        f"| Item | Debit | Credit |\n|---|---|---|\n| Rent | {cells} |{after}" for cells in ("500 |", "| 500")
+    )
+    result = consensus([debit, credit, credit])
+    assert (result.text, doubtful(result)) == (credit, ["500"])
+
+
+def test_a_table_that_is_cut_off_is_still_a_table():
+    result = consensus([Reading(HTML[:80], "truncated"), HTML])
+    assert (result.text, result.words[0].doubtful) == (HTML, False)
+
+
+def test_indentation_follows_the_majority():
+    assert consensus(["if a:\n  b()\n  c()", "if a:\n  b()\nc()", "if a:\n  b()\nc()"]).text == "if a:\n  b()\nc()"

@@ -31,7 +31,7 @@ def test_wrappings_are_tidied_away(wrapping):
 
 @pytest.mark.parametrize(
     "wrapping",
-    ["Tässä on sivun sisältö sellaisenaan:\n\n{}", "<!-- image -->\n\n{}\n\n![](figure.png)", "<Page>{}</Page>"],
+    ["Here is what it says:\n\n{}", "<!-- image -->\n\n{}\n\n![](figure.png)", "<Page>{}</Page>"],
 )
 def test_what_might_be_on_the_page_goes_only_if_others_lack_it(wrapping):
     wrapped = wrapping.format(PAGE)
@@ -42,6 +42,25 @@ def test_what_might_be_on_the_page_goes_only_if_others_lack_it(wrapping):
 @pytest.mark.parametrize("text", ["```python\nprint(1)\n```", "Run this:\n```\nmake\n```\nand wait for it to end."])
 def test_code_on_the_page_keeps_its_fence(text):
     assert consensus([text, text]).text == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The following teeth were extracted:\n18, 28, 38",
+        "Patients must not take the following:\n\nAspirin and warfarin",
+        "Models wrap thoughts in <think> and </think>, and end with <|endoftext|>.",
+        "Dear Sir,\nI cannot attend on 3 May. Please help with the minutes.",
+        "我们的产品不能用于医疗用途，详见图1。",
+    ],
+)
+def test_a_page_that_only_sounds_like_a_model_is_left_alone(text):
+    assert consensus([text]).text == consensus([text, text]).text == text
+
+
+def test_a_heading_that_one_reader_skips_is_disputed_and_not_tidied():
+    result = consensus(["Patients must not take the following:\n\nAspirin", "Aspirin"])
+    assert doubtful(result)[:3] == ["Patients", "must", "not"]
 
 
 @pytest.mark.parametrize("reading", ["", " \n", "<think>Never finished", "```\n```", Reading("half", "failed")])
@@ -111,7 +130,7 @@ class TestLoops:
         assert result.delta < 0.05
 
     def test_loops_do_not_agree(self):
-        result = consensus([PAGE + " la la" * 400, PAGE + " la la" * 700])
+        result = consensus([PAGE + " the bar." * 400, PAGE + " the bar." * 700])
         assert (result.text, outcomes(result)) == (PAGE, ["looping", "looping"])
 
     @pytest.mark.parametrize(

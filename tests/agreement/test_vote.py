@@ -75,7 +75,7 @@ def test_illegible_ink_has_no_confidence():
 
 
 class TestNumbers:
-    @pytest.mark.parametrize("wrong", ["1,284.80", "1,28450", "-1,284.50", "1.284.50", "1,2B4.50"])
+    @pytest.mark.parametrize("wrong", ["1,284.80", "1,28450", "-1,284.50", "1.284.50", "1,2B4.50", "1,2 84.50"])
     @pytest.mark.parametrize("agreeing", [2, 6])
     def test_one_disputed_amount_shows_on_an_agreed_page(self, wrong, agreeing):
         right = f"{PAGE} Total 1,284.50 in 12 parts."
@@ -168,6 +168,8 @@ class TestAnswers:
             (["It is in Paris", "Paris", "Paris"], "Paris"),
             (["otter", "pale ale", "otter bitter"], "otter bitter"),
             (["10", "7", "100"], "10"),
+            (["legal", "illegal"], "legal"),
+            (["5", "-5"], "5"),
         ],
     )
     def test_free_answers_are_chosen_whole(self, answers, chosen):

@@ -2,7 +2,7 @@ import pytest
 
 from ce_core import ConfigurationError, InputError, Pipeline, Profile, calibrate, consensus, evaluate
 from tests.support.fakes import FakeReader, inked_page
-from tests.support.prose import misread, page
+from tests.support.prose import PARAGRAPHS, misread, page
 
 
 def twins_and_a_loner(seed):
@@ -116,3 +116,12 @@ def test_a_page_without_delta_is_never_counted_as_accepted():
 def test_bad_input_is_named(pairs, options, message):
     with pytest.raises(ConfigurationError, match=message):
         calibrate(pairs, **options)
+
+
+def test_no_profile_trusts_a_reading_that_nothing_bears_out(profile):
+    assert consensus(dict(zip(profile.readers, PARAGRAPHS, strict=False)), profile=profile).confidence < 0.6
+
+
+def test_formatting_is_no_error_and_a_longer_word_is_no_right_answer():
+    assert evaluate([(["# Dues\n\n**Total** 12"] * 2, "Dues\nTotal 12")]).ensemble == 0
+    assert evaluate([(["female"] * 2, "male"), (["He is male."] * 2, "Male")], task="answer").ensemble == 0.5

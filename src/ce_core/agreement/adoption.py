@@ -19,17 +19,27 @@ class Claim(NamedTuple):
     markup: Markup
     span: slice
 
+    def overlaps(self, other: "Claim") -> bool:
+        return bool(self.span.start < other.span.stop and other.span.start < self.span.stop)
+
+
+def claims_of(ballot: Ballot, kind: Kind) -> list[Claim]:
+    """The most trusted rows' first."""
+    rows, columns = ballot.alignment.rows, ballot.alignment.columns
+    return [
+        Claim(row, markup, slice(columns[row][markup.start], columns[row][markup.end - 1] + 1))
+        for row in ballot.ranking
+        for markup in rows[row].markup
+        if markup.kind == kind and ballot.aligned[row]
+    ]
+
 
 def adopt(ballot: Ballot, keys: Ints, unwanted: Collection[str]) -> list[Claim]:
     """The markup for the winning `keys`, outermost first."""
     kinds = [kind for kind in _OUTERMOST_FIRST if kind not in unwanted]
     claims = [claim for kind in kinds for claim in _adopt_kind(ballot, keys, kind)]
     tables = [claim for claim in claims if claim.markup.kind == "table"]
-    return [
-        claim
-        for claim in claims
-        if all(claim.row == table.row or not _overlap(claim.span, table.span) for table in tables)
-    ]
+    return [claim for claim in claims if all(claim.row == table.row or not claim.overlaps(table) for table in tables)]
 
 
 def _adopt_kind(ballot: Ballot, keys: Ints, kind: Kind) -> Iterator[Claim]:
@@ -37,13 +47,7 @@ def _adopt_kind(ballot: Ballot, keys: Ints, kind: Kind) -> Iterator[Claim]:
 
     A table or formula says more than emphasis does, so the most trusted row's word is enough for one.
     """
-    alignment = ballot.alignment
-    claims = [
-        Claim(row, markup, slice(alignment.columns[row][markup.start], alignment.columns[row][markup.end - 1] + 1))
-        for row in ballot.ranking
-        for markup in alignment.rows[row].markup
-        if markup.kind == kind and ballot.aligned[row]
-    ]
+    alignment, claims = ballot.alignment, claims_of(ballot, kind)
     if not claims:
         return
     marked = np.zeros(alignment.keys.shape, bool)
@@ -66,7 +70,3 @@ def _adopt_kind(ballot: Ballot, keys: Ints, kind: Kind) -> Iterator[Claim]:
         if score > 0 and not taken[claim.span].any():
             taken[claim.span] = True
             yield claim
-
-
-def _overlap(a: slice, b: slice) -> bool:
-    return bool(a.start < b.stop and b.start < a.stop)

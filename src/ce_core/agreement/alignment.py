@@ -13,8 +13,7 @@ from ce_core.agreement.alphabet import NOTHING, Alphabet, Bools, Floats, Ints, s
 from ce_core.agreement.blocks import in_order_of
 from ce_core.agreement.fold import Folded
 from ce_core.agreement.pairing import pair
-
-_BLOCK = 40
+from ce_core.agreement.spine import with_blocks, with_lines
 
 
 @dataclass(frozen=True)
@@ -73,12 +72,12 @@ def align(readings: Sequence[Folded], ranking: Sequence[int]) -> Alignment:
 
     Blocks that it lacks are added to the spine as they turn up, so that the next reading finds them there.
     """
-    rows, spine = list(readings), readings[ranking[0]].string
+    rows, spine = list(readings), with_lines(readings[ranking[0]], [readings[at] for at in ranking[1:]])
     paired: dict[int, tuple[str, Ints]] = {}
     for at in ranking:
-        rows[at] = rows[at] if rows[at].string == spine else in_order_of(spine, rows[at])
+        rows[at] = rows[at] if at == ranking[0] or rows[at].string == spine else in_order_of(spine, rows[at])
         paired[at] = spine, _pair_inside(spine, rows[at].string)
-        spine = _with_blocks(spine, rows[at].string, paired[at][1])
+        spine = with_blocks(spine, rows[at].string, paired[at][1], rows[:at] + rows[at + 1 :])
     partners = [
         paired[at][1] if paired[at][0] == spine else _pair_inside(spine, row.string) for at, row in enumerate(rows)
     ]
@@ -90,13 +89,6 @@ def _pair_inside(spine: str, string: str) -> Ints:
         return np.arange(len(spine))
     inner = pair(spine[1:-1], string[1:-1])
     return np.concatenate([[0], np.where(inner < 0, -1, inner + 1), [len(spine) - 1]])
-
-
-def _with_blocks(spine: str, string: str, partners: Ints) -> str:
-    extras = stretches(partners < 0)
-    for start, end in extras[extras[:, 1] - extras[:, 0] >= _BLOCK][::-1].tolist():
-        spine = spine[: partners[end]] + string[start:end] + spine[partners[end] :]
-    return spine
 
 
 def _columns(strings: Sequence[str], partners: Sequence[Ints], length: int) -> list[Ints]:

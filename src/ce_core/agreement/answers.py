@@ -1,41 +1,51 @@
 """Short answers, which are the same or different rather than near or far."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
+import regex
 from rapidfuzz.distance import Levenshtein
 
+from ce_core.agreement.alphabet import UNSPACED
 from ce_core.agreement.fold import Folded
 
 _ANY_DIFFERENCE = 0.7  # 2590 is no better for being close to 2580
 _PART = 0.7  # of the distance, where one answer only says more than the other
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_TOKEN = regex.compile(rf"(?:(?<!\w)-)?\d+(?:[.,]\d+)*|{UNSPACED.pattern}|[\p{{L}}\p{{M}}]+|\S")
 
 
-def gist(answer: Folded) -> str:
-    """An answer is the same in any case and spacing, and with or without its full stop."""
-    written = answer.plain.casefold().replace(" ", "")
-    return written.rstrip(".。") or written
+@dataclass(frozen=True)
+class Answer:
+    """Answers are equal in any case and spacing, and with or without their full stop."""
 
+    gist: str
+    tokens: str = field(compare=False)
 
-def distance(a: str, b: str) -> float:
-    """Between two gists."""
-    if a == b:
-        return 0
-    apart = _ANY_DIFFERENCE + (1 - _ANY_DIFFERENCE) * Levenshtein.normalized_distance(a, b)
-    return apart * _PART if contains(a, b) or contains(b, a) else apart
+    @classmethod
+    def of(cls, reading: Folded) -> Self:
+        written = reading.plain.casefold().rstrip(".。") or reading.plain
+        return cls(written.replace(" ", ""), f" {' '.join(_TOKEN.findall(written))} ")
 
+    def contains(self, part: Self) -> bool:
+        """In whole words and numbers: "female" does not contain "male", nor -5 5."""
+        return self == part or (bool(part.gist) and part.tokens in self.tokens)
 
-def standing(answer: str, answers: Sequence[str], shares: Sequence[float]) -> tuple[float, float, float]:
-    """A sort key, best first: how many give this gist, how many give a part of it, and how near the rest are."""
-    votes = list(zip(answers, shares, strict=True))
-    return (
-        -sum(share for other, share in votes if other == answer),
-        -sum(share for other, share in votes if contains(answer, other)),
-        sum(share * Levenshtein.distance(answer, other) for other, share in votes),
-    )
+    def distance(self, other: Self) -> float:
+        if self == other:
+            return 0
+        apart = _ANY_DIFFERENCE + (1 - _ANY_DIFFERENCE) * Levenshtein.normalized_distance(self.gist, other.gist)
+        return apart * _PART if self.contains(other) or other.contains(self) else apart
 
-
-def contains(whole: str, part: str) -> bool:
-    """100 does not contain 10."""
-    return bool(part) and part in whole and set(_NUMBER.findall(part)) <= set(_NUMBER.findall(whole))
+    def standing(self, answers: Sequence[Self], shares: Sequence[float]) -> tuple[float, ...]:
+        """A sort key, best first: how many give this answer, how many a part of it, and how near the rest are."""
+        votes = list(zip(answers, shares, strict=True))
+        return (
+            -sum(share for other, share in votes if other == self),
+            -sum(share for other, share in votes if self.contains(other)),
+            sum(share * Levenshtein.distance(self.gist, other.gist) for other, share in votes),
+            # Of three or more spellings, one that has all of another's letters more likely lost none.
+            -sum(
+                share for other, share in votes if len(votes) > 2 and other.gist.isalpha() and other.gist in self.gist
+            ),
+        )

@@ -12,7 +12,6 @@ from ce_core.agreement.fold import Folded
 
 # Two amounts or names that changed places are a misreading, so a block is long, or fills its lines and has words.
 _LONG_BLOCK = 40
-_SHORT_BLOCK = 12
 _LINE_SHARE = 0.7
 _LINE_BREAK_BONUS = 4
 _BROKEN = regex.compile(r"[.!?]\p{P}? \p{Ll}|\p{Ll}[-=¬] \P{Ll}")
@@ -50,8 +49,8 @@ def broken_sentences(reading: Folded) -> int:
 
 def _is_block(passage: Passage, reading: Folded) -> bool:
     start, end = int(passage.theirs[0]), int(passage.theirs[-1]) + GRAM
-    if end - start >= _LONG_BLOCK or end - start < _SHORT_BLOCK:
-        return end - start >= _LONG_BLOCK
+    if end - start >= _LONG_BLOCK:
+        return True
     breaks = np.flatnonzero(reading.line_breaks)
     first, last = breaks[breaks <= start + GRAM // 2][-1], breaks[breaks >= end - GRAM // 2][0]
     letters = sum(map(str.isalpha, reading.text[reading.starts[start] : reading.ends[end - 1]]))

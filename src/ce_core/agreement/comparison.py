@@ -9,9 +9,10 @@ from typing import TypeVar
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement import answers, entropy, families
+from ce_core.agreement import entropy, families
 from ce_core.agreement.alignment import align
 from ce_core.agreement.alphabet import Alphabet, Bools, Floats
+from ce_core.agreement.answers import Answer
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.blocks import broken_sentences, in_order_of
 from ce_core.agreement.fold import Folded, fold
@@ -54,7 +55,7 @@ class Comparison:
         if self.options.raw:
             return _pairwise(texts, _edit_distance)
         if self.options.task == "answer":
-            return _pairwise([answers.gist(row) for row in self.rows], answers.distance)
+            return _pairwise([Answer.of(row) for row in self.rows], Answer.distance)
         return _pairwise(range(len(texts)), self._between_pages)
 
     @cached_property
@@ -76,9 +77,9 @@ class Comparison:
         if self.options.raw or self.options.metric == "semantic":
             costs = [(cost,) for cost in self.entropies + errors]
         elif self.options.task == "answer":
-            gists, shares = [answers.gist(row) for row in self.rows], families.shares(self.names).tolist()
-            standings = [answers.standing(gist, gists, shares) for gist in gists]
-            costs = [(same, part, error, far) for (same, part, far), error in zip(standings, errors, strict=True)]
+            answers, shares = [Answer.of(row) for row in self.rows], families.shares(self.names).tolist()
+            standings = [answer.standing(answers, shares) for answer in answers]
+            costs = [(same, part, error, *near) for (same, part, *near), error in zip(standings, errors, strict=True)]
         else:
             costs = [(cost,) for cost in self.entropies + self._oddness + _RECORD * errors]
         cut_off = ~self._complete & (not self.options.raw)

@@ -27,6 +27,7 @@ DEFAULT_WEIGHTS = {
     "letters": -1.2,
     "missing": -1.5,
     "digits": -1.5,
+    "cell": -1.5,
     "unseen": -0.8,
     "disputed sign": -2.0,
     "engine backs": 2.6,
@@ -83,8 +84,9 @@ def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, 
         signals |= _particulars(ballot, draft, testimony)
 
     unsettled = (sureness <= 0.5 + 1e-9) | (testimony.witnesses.sum(axis=0) < 2) | (is_number & (backers == 0))
+    unsettled |= disputed & (testimony.witnesses[ballot.aligned].sum(axis=0) < 2)
     illegible = count_in(territories, alphabet.having("\N{REPLACEMENT CHARACTER}".__eq__)[draft.keys]) > 0
-    disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] > 0.5))
+    disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] + kinds["cell"] > 0.5))
     return Evidence(signals, np.select([illegible, unsettled, disputed_digit], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
 
 

@@ -9,6 +9,7 @@ from ce_core.agreement.adoption import Claim, adopt
 from ce_core.agreement.alphabet import BLANK, NOTHING, Alphabet, Ints, stretches
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.markup import breaks_line, has_padding, is_frame, without_padding
+from ce_core.agreement.tables import frame
 
 
 class Draft(NamedTuple):
@@ -35,9 +36,7 @@ def write(ballot: Ballot, winners: Ints, unwanted: Collection[str] = ()) -> Draf
         if markup.kind == "formula":  # a splice of two formulas may not parse
             glyphs[span] = alignment.glyphs[row, span]
     _fill_gaps(ballot, glyphs)
-    for claim in claims:
-        if claim.markup.kind == "table":
-            _frame(ballot, glyphs, claim)
+    claims = [frame(ballot, glyphs, claim) if claim.markup.kind == "table" else claim for claim in claims]
     _join_gaps(alphabet, glyphs)
 
     keys, pieces = alphabet.keys(glyphs), alphabet.write(glyphs)
@@ -53,8 +52,10 @@ def _fill_gaps(ballot: Ballot, glyphs: Ints) -> None:
     alignment, alphabet = ballot.alignment, ballot.alignment.alphabet
     rows = [row for row in ballot.ranking if ballot.aligned[row]]
     lines = [int(alignment.rows[row].line_breaks.sum()) for row in rows]
-    model = rows[lines.index(sorted(lines)[len(lines) // 2])]
     gaps = np.flatnonzero(alphabet.keys(glyphs) == BLANK)
+    written = alignment.glyphs[:, gaps]
+    usual = [row for row, count in zip(rows, lines, strict=True) if count == sorted(lines)[len(lines) // 2]]
+    model = max(usual, key=lambda row: np.count_nonzero(written[rows] == written[row]))
     for row in [*reversed(rows), model]:
         own = gaps[alignment.keys[row, gaps] == BLANK]
         glyphs[own] = alignment.glyphs[row, own]
@@ -64,15 +65,8 @@ def _fill_gaps(ballot: Ballot, glyphs: Ints) -> None:
         glyphs[column] = alphabet.gap("\n" if breaks_line(alphabet.glyphs[glyphs[column]]) else " ")
 
 
-def _frame(ballot: Ballot, glyphs: Ints, table: Claim) -> None:
-    """Inside a table, every border and line break is its owner's."""
-    alphabet, own = ballot.alignment.alphabet, ballot.alignment.glyphs[table.row, table.span]
-    inside = np.where(alphabet.keys(glyphs[table.span]) == BLANK, BLANK, glyphs[table.span])
-    glyphs[table.span] = np.where((alphabet.keys(own) == BLANK) & (own != BLANK), own, inside)
-
-
 def _join_gaps(alphabet: Alphabet, glyphs: Ints) -> None:
-    """Where the words between two gaps lost, one gap is left. A table keeps all its borders."""
+    """Where the words between two gaps lost, one gap is left."""
     written = np.flatnonzero(glyphs != NOTHING)
     runs = stretches(alphabet.keys(glyphs[written]) == BLANK)
     for start, end in runs[runs[:, 1] - runs[:, 0] > 1].tolist():
@@ -80,7 +74,7 @@ def _join_gaps(alphabet: Alphabet, glyphs: Ints) -> None:
         gaps = [alphabet.glyphs[glyph] for glyph in glyphs[columns]]
         widest = gaps[0] if start == 0 else gaps[-1] if end == len(written) else max(gaps, key=lambda g: g.count("\n"))
         glyphs[columns] = NOTHING
-        glyphs[columns[0]] = alphabet.gap("".join(filter(is_frame, gaps)) or widest)
+        glyphs[columns[0]] = alphabet.gap(widest)
 
 
 def _dress(ballot: Ballot, keys: Ints, pieces: list[str], claims: list[Claim]) -> tuple[dict[int, str], dict[int, str]]:

@@ -18,7 +18,7 @@ USUAL_PROBABILITY = 0.98
 
 _JOINS = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=CR}\p{GCB=LV}\p{GCB=LVT}]")
 _GRAPHEME = regex.compile(r"(?=\S)\X")
-_ESCAPED = re.compile(r"\\[_*#$%&|]|&(?:amp|lt|gt|quot|#x27|#39);")
+_ESCAPED = re.compile(r"\\[_*#$%&|]|&(?:amp|lt|gt|quot|#x27|#39);|<su[bp]>[^<\s]{1,20}</su[bp]>")
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,12 @@ class _Repetition:
     def fragment(self) -> str:
         return self.grams.text[self.first : self.start]
 
+    def is_borne_out(self, other: str) -> bool:
+        """Whether `other` has the fragment too; a short one, in the same place."""
+        if len(self.fragment) > 2 * _GRAM:
+            return overlap(self.fragment, other) > 0.5
+        return overlap(self.grams.text[max(0, self.first - _GRAM // 2) : self.start], other) == 1
+
     def size_in(self, text: str) -> int:
         """How much of `text` goes to repeating the same."""
         hashes = _Grams(text, self.grams.loosely).hashes
@@ -74,10 +80,8 @@ def sound_lengths(texts: Mapping[str, str], cut_off: set[str]) -> dict[str, int]
     for name, loop in loops.items():
         others = [text[: loops[key].start] if key in loops else text for key, text in texts.items() if key != name]
         # The line that a model got stuck on is often a real one.
-        is_real = len(loop.fragment) > _GRAM and (
-            not others or any(overlap(loop.fragment[:500], t) > 0.5 for t in others)
-        )
-        lengths[name] = loop.start if is_real or len(loop.fragment) > _LONGEST_REAL else loop.first
+        is_real = not others or len(loop.fragment) > _LONGEST_REAL or any(loop.is_borne_out(text) for text in others)
+        lengths[name] = loop.start if is_real else loop.first
     return lengths
 
 
@@ -114,9 +118,8 @@ def _word_start(text: str, at: int) -> int:
 def _is_on_the_page(repetition: _Repetition, others: list[str], cut_off: bool) -> bool:
     own, sizes = repetition.size_in(repetition.grams.text), [repetition.size_in(text) for text in others]
     if repetition.grams.loosely:  # real lists count too, so any sign of it in another reading will do
-        return any(size > min(2 * _SHORTEST + len(repetition.repeated) / 4, own / 2) for size in sizes) or not (
-            others or cut_off
-        )
+        enough = min(2 * _SHORTEST + len(repetition.repeated) / 4, own / 2)
+        return any(size > enough for size in sizes) or not (others or cut_off)
     alike = [size >= 0.9 * own and (size <= 1.1 * own or cut_off) for size in sizes]
     if own > _LONGEST_REAL:
         return bool(others) and all(alike) and not cut_off

@@ -30,22 +30,23 @@ _INLINE: list[tuple[Kind, str, str]] = [
     # Not "$5 to $6": a formula's dollars hug it, or it has a command.
     ("formula", r"\$", r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
     ("formula", r"\$", r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
+    ("formula", r"\\begin", r"(?s)(?P<body>\\begin(\{(?:equation|align|gather|multline)\*?\}).{0,4000}?\\end\2)"),
     ("heading", "# ", r"(?m)^#{1,6} +" + _LINE),
-    ("bullet", r"\n *[-*+•·●▪] ", r"(?m)^ {0,12}(?P<bullet>[-*+•·●▪]) +(?![-*] )" + _LINE),
+    ("bullet", r"\n *[-*•·●▪] ", r"(?m)^ {0,12}(?P<bullet>[-*•·●▪]) +(?![-*] |\W?\d[\d.,]*\W*$)" + _LINE),
     ("emphasis", r"\*\*", r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
     ("emphasis", r"\*", r"(?<![\w*\\])\*" + _body(r"*\n") + r"(?<!\\)\*(?![\w*])"),
     ("emphasis", "_", r"(?<![\w\\])(__?)" + _body(r"_\n") + r"(?<!\\)\1(?!\w)"),
-    ("emphasis", "</", r"<(b|i|u|em|strong|sub|sup)>\s*" + _body("<") + r"\s*</\1>"),
+    ("emphasis", "</", r"<(b|i|u|em|strong)>\s*" + _body("<") + r"\s*</\1>"),
 ]
 
-_HTML_TABLE = r"<table\b[^<>]*>(?:(?!<table\b).)*?</table>"
+_HTML_TABLE = r"<table\b[^<>]*>(?:(?!<table\b).)*?(?:</table>|\Z)"  # a cut-off reading leaves it open
 _RULE_ROW = r"^(?=[^\n]*\|)(?:\|[ \t]*)?:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?(?=\r?$)"
 _PIPE_TABLE = (
     rf"^[^\n|]*\|[^\n]*\n{_RULE_ROW}(?:\r?\n[^\n|]*\|[^\r\n]*)*|(?:^ {{0,3}}\|[^\n]*\|[ \t]*(?:\r?\n(?=\|))?)+(?=\r?$)"
 )
 _TABLE = re.compile(f"{_HTML_TABLE}|{_PIPE_TABLE}", re.S | re.M)
 _BORDER = r"</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>|(?<!\\)\|"
-_FRAME = re.compile(rf"(?:{_RULE_ROW}|{_BORDER}|<br ?/?>|\s)+", re.M)
+_FRAME = re.compile(rf"(?:{_RULE_ROW}|{_BORDER}|<br ?/?>|</?\w*\Z|\s)+", re.M)
 _RULE = re.compile(r"<br ?/?>|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
 _RULE_SIGNS = ("<br", "---", "***", "===")
 _PADDING = re.compile(r'(?<=---)-+|(?<= ) +| (?:row|col)span="?1\b"?')
@@ -74,6 +75,10 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
 
 def is_frame(gap: str) -> bool:
     return re.search(_BORDER, gap) is not None
+
+
+def empty_cells(frame: str) -> int:
+    return len(re.findall(r"\|[ \t]*(?=\|)|<t[dh]\b[^<>]*>\s*</t[dh]>", frame))
 
 
 def has_padding(text: str) -> bool:

@@ -14,7 +14,7 @@ from ce_core.model.profile import Profile
 Merge = Literal["vote", "select"]
 Metric = Literal["edit", "semantic"]
 
-THRESHOLDS = {"transcribe": 0.1, "answer": 0.5}
+THRESHOLDS = {"transcribe": 0.15, "answer": 0.5}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ import numpy as np
 from ce_core.agreement.alphabet import BLANK, NOTHING, UNSPACED, Alphabet, Bools, Ints, count_in, is_letter
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.draft import Draft
+from ce_core.agreement.tables import cell_shifts
 from ce_core.model.consensus import Alternative
 
 _NUMBER = re.compile(r"(?:-(?=\d))?\d(?:[.,:/]?\d)*")
@@ -26,6 +27,7 @@ class Dissent(IntEnum):
     LETTERS = 4
     DIGITS = 5
     MISSING = 6
+    CELL = 7  # it has the word in another cell of the table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,8 @@ class Testimony:
         witnesses = ballot.present[:, lasts]
         differs = (alignment.keys != draft.keys) & ballot.present & ~alignment.idle
         dissent = np.where(_runs_together(ballot, draft, differs, territories), Dissent.SPACING, Dissent.NONE)
+
+        dissent[_in_another_cell(ballot)[:, firsts]] = Dissent.CELL
 
         letters = alphabet.having(is_letter)
         seen: dict[int, dict[str, tuple[str, ...]]] = defaultdict(dict)
@@ -104,17 +108,26 @@ def _runs_together(ballot: Ballot, draft: Draft, differs: Bools, territories: In
     return joined
 
 
+def _in_another_cell(ballot: Ballot) -> Bools:
+    """Where a row has another number of empty cells before a cell than most rows have."""
+    shifts = cell_shifts(ballot)
+    cells = np.flatnonzero((shifts > 0).any(axis=0))
+    differs, own = np.zeros(shifts.shape, bool), shifts[:, cells]
+    backing = sum((own == row) & (row >= 0) for row in own)
+    differs[:, cells] = (own >= 0) & (own != own[np.argmax(backing, axis=0), np.arange(len(cells))])
+    return differs
+
+
 def _kind(ours: str, theirs: str, in_letters: int) -> Dissent:
     if theirs == ours:
         return Dissent.NONE
     if not theirs:
         return Dissent.MISSING
     if not (ours + theirs).isalpha():
+        if _NUMBER.findall(ours) != _NUMBER.findall(theirs):
+            return Dissent.DIGITS
         if theirs.replace(" ", "") == ours:
             return Dissent.SPACING
-        numbers = _NUMBER.findall(theirs)
-        if ours in theirs.split() and len(numbers) <= len(_NUMBER.findall(ours)):
+        if ours in theirs.split():
             return Dissent.BESIDE
-        if _NUMBER.findall(ours) != numbers:
-            return Dissent.DIGITS
     return Dissent.LETTERS if in_letters else Dissent.PUNCTUATION

@@ -25,9 +25,13 @@ _FEWEST_MARKS = 3
 
 
 def reader_errors(samples: Sequence[Sample]) -> dict[str, float]:
-    """On the pages that a reader did read: a refusal has no vote anyway."""
+    """On the pages that a reader did read, and with its markup, since the best reader's layout is followed."""
     known = {family(name): 1.0 for sample in samples for name in sample.comparison.readings}
-    read = [{family(name): sample.reader_errors[name]} for sample in samples for name in sample.comparison.texts]
+    read = [
+        {family(name): sample.error(text, as_written=sample.method.task == "transcribe")}
+        for sample in samples
+        for name, text in sample.comparison.texts.items()
+    ]
     return known | means(read)
 
 

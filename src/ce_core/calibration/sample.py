@@ -1,6 +1,5 @@
 """One corrected page: its readings, its right text, and how wrong another text is."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement import answers
 from ce_core.agreement.alphabet import Alphabet, Bools, Floats
+from ce_core.agreement.answers import Answer
 from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.blocks import in_order_of
 from ce_core.agreement.comparison import Comparison
@@ -80,13 +79,17 @@ class Sample:
             error, ballot.delta, evidence, is_right, evidence.confidences(profile.confidence if profile else {})
         )
 
-    def error(self, text: str) -> float:
-        """The character error rate with blanks collapsed, capped at 1. An answer is right if it holds a right one."""
+    def error(self, text: str, *, as_written: bool = False) -> float:
+        """The character error rate, capped at 1. An answer is right if it contains a right one.
+
+        Formatting is no error, unless the text is judged `as_written`.
+        """
+        folded, *truths = (fold(each, Alphabet(raw=as_written)) for each in (text, *self.truths))
         if self.method.task == "answer":
-            gist, *rights = (answers.gist(fold(each, Alphabet(raw=False))) for each in (text, *self.truths))
-            return float(not any(right == gist or answers.contains(gist, right) for right in rights))
-        text, truth = (" ".join(unicodedata.normalize("NFC", each).split()) for each in (text, self.truths[0]))
-        return min(1.0, Levenshtein.distance(text, truth, score_hint=64) / max(1, len(truth)))
+            return float(not any(Answer.of(folded).contains(Answer.of(truth)) for truth in truths))
+        return min(
+            1.0, Levenshtein.distance(folded.plain, truths[0].plain, score_hint=64) / max(1, len(truths[0].plain))
+        )
 
     def _right_words(self, words: list[str]) -> Bools:
         """A word in a block that is out of place is still right."""
