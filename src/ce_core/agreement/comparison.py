@@ -10,14 +10,15 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from ce_core.agreement import entropy, families
-from ce_core.agreement.alignment import align
-from ce_core.agreement.alphabet import Alphabet, Bools, Floats
+from ce_core.agreement.aligning.alignment import align
+from ce_core.agreement.aligning.blocks import broken_sentences, in_order_of
 from ce_core.agreement.answers import Answer
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.blocks import broken_sentences, in_order_of
-from ce_core.agreement.fold import Folded, fold
+from ce_core.agreement.arrays import Bools, Floats
+from ce_core.agreement.folding.alphabet import Alphabet
+from ce_core.agreement.folding.fold import Folded, fold
 from ce_core.agreement.options import Options
 from ce_core.agreement.semantic import semantic_distances
+from ce_core.agreement.voting.ballot import Ballot
 from ce_core.model.profile import Profile
 from ce_core.model.reading import Outcome, Reading
 

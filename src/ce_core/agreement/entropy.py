@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from ce_core.agreement import families
-from ce_core.agreement.alphabet import Floats
+from ce_core.agreement.arrays import Floats
 
 Aggregate = Literal["mean_distance", "sum", "max", "mean"]
 

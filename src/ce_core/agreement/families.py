@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ce_core.agreement.alphabet import Bools, Floats
+from ce_core.agreement.arrays import Bools, Floats
 
 
 def family(name: str) -> str:

@@ -7,20 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ce_core.agreement.alphabet import Alphabet
-from ce_core.agreement.ballot import Ballot
 from ce_core.agreement.comparison import Comparison
-from ce_core.agreement.confidence import gather
-from ce_core.agreement.draft import Draft, verbatim, write
-from ce_core.agreement.entropy import Aggregate as Aggregate
-from ce_core.agreement.fold import fold
-from ce_core.agreement.options import Merge as Merge
-from ce_core.agreement.options import Metric as Metric
-from ce_core.agreement.options import Options
-from ce_core.agreement.screen import Screened, screen, unscreened
-from ce_core.agreement.semantic import Embed as Embed
-from ce_core.agreement.testimony import Testimony, find_words
-from ce_core.agreement.vote import Tally, uphold, vote
+from ce_core.agreement.entropy import Aggregate
+from ce_core.agreement.folding.alphabet import Alphabet
+from ce_core.agreement.folding.fold import fold
+from ce_core.agreement.options import Merge, Metric, Options
+from ce_core.agreement.screening.screen import Screened, screen, unscreened
+from ce_core.agreement.semantic import Embed
+from ce_core.agreement.voting.ballot import Ballot
+from ce_core.agreement.voting.confidence import gather
+from ce_core.agreement.voting.draft import Draft, verbatim, write
+from ce_core.agreement.voting.testimony import Testimony, find_words
+from ce_core.agreement.voting.vote import Tally, uphold, vote
 from ce_core.model.consensus import Consensus, Task, Word
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.profile import Profile

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ce_core.agreement.alphabet import Floats
+from ce_core.agreement.arrays import Floats
 from ce_core.model.errors import ConfigurationError, needs_extra
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -6,8 +6,11 @@ from statistics import fmean
 
 import numpy as np
 
-from ce_core.agreement.alphabet import Bools, Floats
-from ce_core.agreement.method import Aggregate, Embed, Method, Metric
+from ce_core.agreement.arrays import Bools, Floats
+from ce_core.agreement.entropy import Aggregate
+from ce_core.agreement.method import Method
+from ce_core.agreement.options import Metric
+from ce_core.agreement.semantic import Embed
 from ce_core.calibration.sample import Attempt, Pairs, Sample, samples_of
 from ce_core.model.consensus import Task
 from ce_core.model.evaluation import CurvePoint, Evaluation

@@ -3,7 +3,10 @@
 import warnings
 from collections.abc import Sequence
 
-from ce_core.agreement.method import Aggregate, Embed, Method, Metric
+from ce_core.agreement.entropy import Aggregate
+from ce_core.agreement.method import Method
+from ce_core.agreement.options import Metric
+from ce_core.agreement.semantic import Embed
 from ce_core.calibration import lessons
 from ce_core.calibration.evaluate import summarise
 from ce_core.calibration.regression import Choices

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ce_core.agreement.alignment import Alignment, align
-from ce_core.agreement.alphabet import NOTHING
-from ce_core.agreement.clues import PLAIN_VOTE, candidates
-from ce_core.agreement.confidence import DEFAULT_WEIGHTS
+from ce_core.agreement.aligning.alignment import Alignment, align
 from ce_core.agreement.families import family
-from ce_core.agreement.fold import fold
-from ce_core.agreement.markup import find_markup, has_padding
-from ce_core.agreement.vote import plain_support
+from ce_core.agreement.folding.alphabet import NOTHING
+from ce_core.agreement.folding.fold import fold
+from ce_core.agreement.folding.markup import find_markup, has_padding
+from ce_core.agreement.voting.clues import PLAIN_VOTE, candidates
+from ce_core.agreement.voting.confidence import DEFAULT_WEIGHTS
+from ce_core.agreement.voting.vote import plain_support
 from ce_core.calibration.evaluate import means
 from ce_core.calibration.regression import Choices, fit
 from ce_core.calibration.sample import Attempt, Sample

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ce_core.agreement.alphabet import Bools, Floats, Ints
+from ce_core.agreement.arrays import Bools, Floats, Ints
 
 _STEPS = 100
 _NEGLIGIBLE = 0.01

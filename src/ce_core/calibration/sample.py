@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement.alphabet import Alphabet, Bools, Floats
+from ce_core.agreement.aligning.blocks import in_order_of
 from ce_core.agreement.answers import Answer
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.blocks import in_order_of
+from ce_core.agreement.arrays import Bools, Floats
 from ce_core.agreement.comparison import Comparison
-from ce_core.agreement.confidence import Evidence, gather
-from ce_core.agreement.fold import Folded, fold
+from ce_core.agreement.folding.alphabet import Alphabet
+from ce_core.agreement.folding.fold import Folded, fold
 from ce_core.agreement.method import Method, Readings
-from ce_core.agreement.testimony import Testimony, find_words
+from ce_core.agreement.voting.ballot import Ballot
+from ce_core.agreement.voting.confidence import Evidence, gather
+from ce_core.agreement.voting.testimony import Testimony, find_words
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
 from ce_core.model.profile import Profile

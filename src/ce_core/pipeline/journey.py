@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ce_core.agreement.screen import screen
+from ce_core.agreement.screening.screen import screen
 from ce_core.model.consensus import Consensus
 from ce_core.model.errors import InputError
 from ce_core.model.page import PageResult, Status

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from typing import Any, Self, TypedDict
 
-from ce_core.agreement.method import Aggregate, Embed, Merge, Method, Metric
+from ce_core.agreement.entropy import Aggregate
+from ce_core.agreement.method import Method
+from ce_core.agreement.options import Merge, Metric
+from ce_core.agreement.semantic import Embed
 from ce_core.model.consensus import Consensus, Task
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.profile import Profile

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, NOTHING, Bools, Floats, Ints, count_in, stretches
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.clues import candidates
-from ce_core.agreement.fold import USUAL_PROBABILITY
+from ce_core.agreement.arrays import Bools, Floats, Ints, count_in, stretches
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING
+from ce_core.agreement.folding.fold import USUAL_PROBABILITY
+from ce_core.agreement.voting.ballot import Ballot
+from ce_core.agreement.voting.clues import candidates
 from ce_core.model.reading import Outcome
 
 _AFTER_A_LOOP = 0.7

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, Ints
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.markup import Kind, Markup
+from ce_core.agreement.arrays import Ints
+from ce_core.agreement.folding.alphabet import BLANK
+from ce_core.agreement.folding.markup import Kind, Markup
+from ce_core.agreement.voting.ballot import Ballot
 
 _OUTERMOST_FIRST: tuple[Kind, ...] = ("table", "heading", "bullet", "emphasis", "formula")
 

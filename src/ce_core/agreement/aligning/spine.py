@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, Ints, stretches
-from ce_core.agreement.fold import Folded
+from ce_core.agreement.arrays import Ints, stretches
+from ce_core.agreement.folding.alphabet import BLANK
+from ce_core.agreement.folding.fold import Folded
 
 _BLOCK = 40
 _SHORT_BLOCK = 10

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from ce_core.agreement import families
-from ce_core.agreement.alignment import Alignment
-from ce_core.agreement.alphabet import NOTHING, Bools, Floats, Ints, stretches
+from ce_core.agreement.aligning.alignment import Alignment
+from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
+from ce_core.agreement.folding.alphabet import NOTHING
 from ce_core.model.consensus import Task
 from ce_core.model.reading import Outcome, Reading
 

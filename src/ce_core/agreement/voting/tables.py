@@ -7,10 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from ce_core.agreement.adoption import Claim, claims_of
-from ce_core.agreement.alphabet import BLANK, NOTHING, Ints
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.markup import breaks_line, empty_cells, is_frame
+from ce_core.agreement.arrays import Ints
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING
+from ce_core.agreement.folding.markup import breaks_line, empty_cells, is_frame
+from ce_core.agreement.voting.adoption import Claim, claims_of
+from ce_core.agreement.voting.ballot import Ballot
 
 
 def frame(ballot: Ballot, glyphs: Ints, table: Claim) -> Claim:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import Ints, as_numbers
+from ce_core.agreement.arrays import Ints, as_numbers
 
 GRAM = 8
 """An anchor is a run of this many units that occurs once in each string."""

@@ -8,10 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from ce_core.agreement.alphabet import BLANK, NOTHING, UNSPACED, Alphabet, Bools, Ints, count_in, is_letter
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.draft import Draft
-from ce_core.agreement.tables import cell_shifts
+from ce_core.agreement.arrays import Bools, Ints, count_in
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING, UNSPACED, Alphabet, is_letter
+from ce_core.agreement.voting.ballot import Ballot
+from ce_core.agreement.voting.draft import Draft
+from ce_core.agreement.voting.tables import cell_shifts
 from ce_core.model.consensus import Alternative
 
 _NUMBER = re.compile(r"(?:-(?=\d))?\d(?:[.,:/]?\d)*")

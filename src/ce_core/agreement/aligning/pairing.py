@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement.alphabet import Ints
-from ce_core.agreement.anchors import in_order, shared_passages
+from ce_core.agreement.aligning.anchors import in_order, shared_passages
+from ce_core.agreement.arrays import Ints
 
 _PIECE = 200  # anchors between two cuts: short pieces keep the time linear in the text
 _HOLE = 12  # a greater difference in length means that one side left something out

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import Ints, as_numbers
-from ce_core.agreement.anchors import gram_hashes
-from ce_core.agreement.overlap import overlap
+from ce_core.agreement.aligning.anchors import gram_hashes
+from ce_core.agreement.arrays import Ints, as_numbers
+from ce_core.agreement.screening.overlap import overlap
 
 _GRAM = 16
 _FEWEST_REPEATS = 3

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import NOTHING, Alphabet, Bools, Floats, Ints, stretches
-from ce_core.agreement.blocks import in_order_of
-from ce_core.agreement.fold import Folded
-from ce_core.agreement.pairing import pair
-from ce_core.agreement.spine import with_blocks, with_lines
+from ce_core.agreement.aligning.blocks import in_order_of
+from ce_core.agreement.aligning.pairing import pair
+from ce_core.agreement.aligning.spine import with_blocks, with_lines
+from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
+from ce_core.agreement.folding.alphabet import NOTHING, Alphabet
+from ce_core.agreement.folding.fold import Folded
 
 
 @dataclass(frozen=True)

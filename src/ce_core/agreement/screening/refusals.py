@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from ce_core.agreement.alphabet import UNSPACED
 from ce_core.agreement.families import family
-from ce_core.agreement.overlap import overlap
+from ce_core.agreement.folding.alphabet import UNSPACED
+from ce_core.agreement.screening.overlap import overlap
 
 _LONGEST = 600
 _SHORTEST_SENTENCE = 8

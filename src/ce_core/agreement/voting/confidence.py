@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.alphabet import BLANK, Bools, Floats, Ints, count_in, is_letter
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.draft import Draft
+from ce_core.agreement.arrays import Bools, Floats, Ints, count_in
 from ce_core.agreement.families import family
-from ce_core.agreement.testimony import Dissent, Testimony
-from ce_core.agreement.vote import Tally
+from ce_core.agreement.folding.alphabet import BLANK, is_letter
+from ce_core.agreement.voting.ballot import Ballot
+from ce_core.agreement.voting.draft import Draft
+from ce_core.agreement.voting.testimony import Dissent, Testimony
+from ce_core.agreement.voting.vote import Tally
 
 Signals = dict[str, NDArray[Any]]
 

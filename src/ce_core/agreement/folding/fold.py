@@ -9,8 +9,9 @@ import numpy as np
 import regex
 from rapidfuzz.distance import Indel
 
-from ce_core.agreement.alphabet import BLANK, UNSPACED, Alphabet, Bools, Floats, Ints, as_numbers, as_string, stretches
-from ce_core.agreement.markup import Markup, breaks_line, find_markup
+from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string, stretches
+from ce_core.agreement.folding.alphabet import BLANK, UNSPACED, Alphabet
+from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
 from ce_core.model.reading import Reading
 
 USUAL_PROBABILITY = 0.98

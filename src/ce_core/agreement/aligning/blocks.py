@@ -6,9 +6,10 @@ import numpy as np
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement.alphabet import BLANK, Ints, as_numbers, as_string
-from ce_core.agreement.anchors import GRAM, Passage, in_order, shared_passages
-from ce_core.agreement.fold import Folded
+from ce_core.agreement.aligning.anchors import GRAM, Passage, in_order, shared_passages
+from ce_core.agreement.arrays import Ints, as_numbers, as_string
+from ce_core.agreement.folding.alphabet import BLANK
+from ce_core.agreement.folding.fold import Folded
 
 # Two amounts or names that changed places are a misreading, so a block is long, or fills its lines and has words.
 _LONG_BLOCK = 40

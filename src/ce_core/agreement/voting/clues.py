@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.alphabet import NOTHING, Floats, Ints
-from ce_core.agreement.ballot import Ballot
+from ce_core.agreement.arrays import Floats, Ints
 from ce_core.agreement.families import family
+from ce_core.agreement.folding.alphabet import NOTHING
+from ce_core.agreement.voting.ballot import Ballot
 
 PLAIN_VOTE = "plain vote"
 _WORD = 4  # a longer omission is judged as a whole, never by its letters

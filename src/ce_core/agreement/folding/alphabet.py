@@ -7,11 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 import regex
-from numpy.typing import NDArray
 
-Ints = NDArray[np.intp]
-Floats = NDArray[np.float64]
-Bools = NDArray[np.bool_]
+from ce_core.agreement.arrays import Bools, Ints
 
 NOTHING, BLANK = 0, 1
 
@@ -93,24 +90,3 @@ def _key(glyph: str) -> str:
 def is_letter(glyph: str) -> bool:
     """Or digit. A grapheme goes by its base."""
     return glyph[:1].isalnum()
-
-
-def as_string(numbers: Ints) -> str:
-    """Numbers as the characters of a string, which is what rapidfuzz compares fastest."""
-    return numbers.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-
-
-def as_numbers(string: str) -> Ints:
-    return np.frombuffer(string.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.intp)
-
-
-def stretches(mask: Bools) -> Ints:
-    """Each `[start, end]` of a run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-
-
-def count_in(spans: Ints, marks: Bools) -> Ints:
-    """How many places in each `[start, end]` are marked."""
-    running = np.append(0, np.cumsum(marks))
-    counts: Ints = running[spans[:, 1]] - running[spans[:, 0]]
-    return counts

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ce_core.agreement.loops import sound_lengths
-from ce_core.agreement.refusals import find_refusals
-from ce_core.agreement.tidy import tidy
+from ce_core.agreement.screening.loops import sound_lengths
+from ce_core.agreement.screening.refusals import find_refusals
+from ce_core.agreement.screening.tidy import tidy
 from ce_core.model.consensus import Task
 from ce_core.model.reading import Outcome, Reading
 

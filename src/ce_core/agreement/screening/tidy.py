@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from ce_core.agreement.overlap import overlap
+from ce_core.agreement.screening.overlap import overlap
 
 _THINKING = re.compile(r"\A(?:\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|(?:(?!<think).)*?</think(?:ing)?>)", re.S)
 _FENCED = re.compile(

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.adoption import Claim, adopt
-from ce_core.agreement.alphabet import BLANK, NOTHING, Alphabet, Ints, stretches
-from ce_core.agreement.ballot import Ballot
-from ce_core.agreement.markup import breaks_line, has_padding, is_frame, without_padding
-from ce_core.agreement.tables import frame
+from ce_core.agreement.arrays import Ints, stretches
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
+from ce_core.agreement.folding.markup import breaks_line, has_padding, is_frame, without_padding
+from ce_core.agreement.voting.adoption import Claim, adopt
+from ce_core.agreement.voting.ballot import Ballot
+from ce_core.agreement.voting.tables import frame
 
 
 class Draft(NamedTuple):

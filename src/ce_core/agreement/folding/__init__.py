@@ -1,0 +1,1 @@
+"""A text as units to compare, with its formatting set aside."""

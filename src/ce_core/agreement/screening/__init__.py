@@ -1,0 +1,1 @@
+"""Which readings, and which parts of them, may vote."""

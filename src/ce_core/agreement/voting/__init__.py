@@ -1,0 +1,1 @@
+"""From an alignment to the merged text, its words and their confidence."""
