@@ -45,6 +45,7 @@ def test_readings_come_from_stored_results_and_the_later_correction_holds(ce_ocr
         ([{"source": "scan.pdf", "truth": "a"}], "scan.pdf with index 0 has no readings; add them, or give --results"),
         ([{"readings": {"a": "x"}}], "fixed.jsonl, line 1: truth"),
         ([{"readings": {"a": "x"}, "truth": truth} for truth in ("x", ["x"])], "mixes pages with answers"),
+        ([{"readings": {"a": {"outcome": "Done"}}, "truth": "x"}], "outcome: Input should be 'complete'"),
         ([], "no corrected pages"),
     ],
 )

@@ -62,12 +62,13 @@ def reading_text(path: str | PathLike[str]) -> Iterator[TextIO]:
 
 
 def parse(json: str, kind: type[Record], where: str) -> Record:
-    """One stored record, or an `InputError` that names its first fault."""
+    """One stored record, or an `InputError` that names a fault."""
     try:
         return kind.model_validate_json(json)
     except ValidationError as error:
-        fault = error.errors()[0]
-        if fault["loc"] == ("version",):
+        # Of a union's branches, the one that got furthest has the real fault.
+        fault = max(error.errors(), key=lambda fault: (fault["loc"] == ("version",), len(fault["loc"])))
+        if fault["loc"] == ("version",) and isinstance(fault["input"], int):
             cause = f"format version {fault['input']!r} is unknown to this release; upgrade consensus-ocr"
         else:
             cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
