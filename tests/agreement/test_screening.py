@@ -108,8 +108,8 @@ class TestRefusals:
         assert consensus([letter, letter]).text == letter
 
     def test_a_short_reading_that_another_bears_out_is_text(self):
-        result = consensus([PAGE, "Thank you for your order.", "Thank you for your order."])
-        assert result.text == "Thank you for your order."
+        result = consensus([PAGE, "Thank you for your order.", "Thank yon for your ordcr."])
+        assert (result.text[:6], set(outcomes(result))) == ("Thank ", {"complete"})
 
 
 class TestLoops:

@@ -11,7 +11,7 @@ from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import NOTHING
 from ce_core.agreement.folding.fold import fold
 from ce_core.agreement.folding.markup import find_markup, has_padding
-from ce_core.agreement.voting.clues import PLAIN_VOTE, candidates
+from ce_core.agreement.voting.clues import PASSAGE, PLAIN_VOTE, candidates
 from ce_core.agreement.voting.confidence import DEFAULT_WEIGHTS
 from ce_core.agreement.voting.vote import plain_support
 from ce_core.calibration.evaluate import means
@@ -59,6 +59,8 @@ def disputes(sample: Sample) -> Choices:
     renumbered = np.cumsum(is_read) - 1
     ballot = replace(ballot, alignment=Alignment(marked.rows[:-1], [renumbered[row] for row in marked.columns[:-1]]))
     columns = np.flatnonzero((ballot.alignment.keys != ballot.alignment.keys[0]).any(axis=0))
+    lengths = ballot.omissions.max(axis=0)[columns].clip(1)
+    columns = columns[(lengths < PASSAGE) | (columns % lengths == 0)]  # a skipped passage is one lesson, however long
     truth = marked.keys[-1, is_read][columns].tolist()
     return Choices.among(
         [(option.clues, option.key == truth[at]) for option in options]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ce_core.agreement.aligning.anchors import Passage, shared_passages
 from ce_core.agreement.aligning.blocks import in_order_of
 from ce_core.agreement.aligning.pairing import pair
 from ce_core.agreement.aligning.spine import with_blocks, with_lines
@@ -76,20 +77,25 @@ def align(readings: Sequence[Folded], ranking: Sequence[int]) -> Alignment:
     rows, spine = list(readings), with_lines(readings[ranking[0]], [readings[at] for at in ranking[1:]])
     paired: dict[int, tuple[str, Ints]] = {}
     for at in ranking:
-        rows[at] = rows[at] if at == ranking[0] or rows[at].string == spine else in_order_of(spine, rows[at])
-        paired[at] = spine, _pair_inside(spine, rows[at].string)
+        passages = shared_passages(spine, rows[at].string)
+        if at != ranking[0]:
+            rows[at] = in_order_of(spine, rows[at], passages)
+        paired[at] = spine, _pair_with_ends(spine, rows[at].string, passages if rows[at] is readings[at] else None)
         spine = with_blocks(spine, rows[at].string, paired[at][1], rows[:at] + rows[at + 1 :])
     partners = [
-        paired[at][1] if paired[at][0] == spine else _pair_inside(spine, row.string) for at, row in enumerate(rows)
+        paired[at][1] if paired[at][0] == spine else _pair_with_ends(spine, row.string) for at, row in enumerate(rows)
     ]
     return Alignment(rows, _columns([row.string for row in rows], partners, len(spine)))
 
 
-def _pair_inside(spine: str, string: str) -> Ints:
+def _pair_with_ends(spine: str, string: str, passages: list[Passage] | None = None) -> Ints:
+    """The outer gaps always stand for each other."""
     if string == spine:
         return np.arange(len(spine))
-    inner = pair(spine[1:-1], string[1:-1])
-    return np.concatenate([[0], np.where(inner < 0, -1, inner + 1), [len(spine) - 1]])
+    partners = pair(spine, string, shared_passages(spine, string) if passages is None else passages)
+    partners[(partners == 0) | (partners == len(spine) - 1)] = -1
+    partners[[0, -1]] = 0, len(spine) - 1
+    return partners
 
 
 def _columns(strings: Sequence[str], partners: Sequence[Ints], length: int) -> list[Ints]:
@@ -116,4 +122,4 @@ def _align_pieces(pieces: list[str]) -> list[Ints]:
     spine = max(pieces, key=len)
     if all(spine.startswith(piece) for piece in pieces) or len(spine) == 1:
         return [np.arange(len(piece)) for piece in pieces]
-    return _columns(pieces, [pair(spine, piece) for piece in pieces], len(spine))
+    return _columns(pieces, [pair(spine, piece, shared_passages(spine, piece)) for piece in pieces], len(spine))

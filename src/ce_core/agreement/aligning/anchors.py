@@ -25,8 +25,8 @@ class Passage(NamedTuple):
 
 
 def shared_passages(ours: str, theirs: str) -> list[Passage]:
-    """In the order of `theirs`."""
-    if min(len(ours), len(theirs)) < GRAM + _FEWEST_ANCHORS - 1:
+    """In the order of `theirs`. Equal strings need none."""
+    if ours == theirs or min(len(ours), len(theirs)) < GRAM + _FEWEST_ANCHORS - 1:
         return []
     here, there = _anchors(ours, theirs)
     step = np.diff(here)

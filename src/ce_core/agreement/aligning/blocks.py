@@ -18,9 +18,9 @@ _LINE_BREAK_BONUS = 4
 _BROKEN = regex.compile(r"[.!?]\p{P}? \p{Ll}|\p{Ll}[-=¬] \P{Ll}")
 
 
-def in_order_of(model: str, reading: Folded) -> Folded:
-    """`reading`, with its blocks where `model` has them."""
-    passages = shared_passages(model, reading.string)
+def in_order_of(model: str, reading: Folded, passages: list[Passage] | None = None) -> Folded:
+    """`reading`, with its blocks where `model` has them. Their shared `passages` may be known already."""
+    passages = shared_passages(model, reading.string) if passages is None else passages
     settled = {int(passage.theirs[0]) for passage in in_order(passages)}
     passages = [passage for passage in passages if passage.theirs[0] in settled or _is_block(passage, reading)]
     if len(passages) == len(settled):

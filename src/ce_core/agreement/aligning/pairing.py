@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement.aligning.anchors import in_order, shared_passages
+from ce_core.agreement.aligning.anchors import Passage, in_order
 from ce_core.agreement.arrays import Ints
 
 _PIECE = 200  # anchors between two cuts: short pieces keep the time linear in the text
@@ -14,10 +14,10 @@ _HOLE = 12  # a greater difference in length means that one side left something 
 _SHORT_SIDE = 120
 
 
-def pair(ours: str, theirs: str) -> Ints:
+def pair(ours: str, theirs: str, passages: list[Passage]) -> Ints:
     """For each unit of `theirs`, its partner's place in `ours`, or -1. Partners never cross."""
     ours_paired, theirs_paired = np.ones(len(ours), bool), np.ones(len(theirs), bool)
-    for (start, their_start), (end, their_end) in pairwise(_cuts(ours, theirs)):
+    for (start, their_start), (end, their_end) in pairwise(_cuts(ours, theirs, passages)):
         a, b = ours[start:end], theirs[their_start:their_end]
         if not (a and b):
             ours_paired[start:end] = theirs_paired[their_start:their_end] = False
@@ -32,10 +32,10 @@ def pair(ours: str, theirs: str) -> Ints:
     return partners
 
 
-def _cuts(ours: str, theirs: str) -> Iterator[tuple[int, int]]:
+def _cuts(ours: str, theirs: str, passages: list[Passage]) -> Iterator[tuple[int, int]]:
     """Places where both strings can be cut, and the pieces paired one by one."""
     cuts = [(0, 0)]
-    for passage in in_order(shared_passages(ours, theirs)):
+    for passage in in_order(passages):
         chosen = [*range(0, len(passage.ours) - 1, _PIECE), -1]
         cuts += zip(passage.ours[chosen].tolist(), passage.theirs[chosen].tolist(), strict=True)
     cuts.append((len(ours), len(theirs)))

@@ -3,6 +3,7 @@
 import html
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -78,6 +79,7 @@ class Alphabet:
         self._keys.append(key)
 
 
+@lru_cache(maxsize=8192)
 def _key(glyph: str) -> str:
     if escaped := _ESCAPE.fullmatch(glyph):
         return escaped[1]

@@ -22,21 +22,21 @@ def _body(without: str) -> str:
 
 
 _LINE = r"(?P<body>\S(?:.*\S)?)"
-# Each pattern comes after a quicker one without which it need not be tried. Formulas are first: they hide the rest.
-_INLINE: list[tuple[Kind, str, str]] = [
-    ("formula", r"\$\$", r"\$\$\s*" + _body("$") + r"\s*\$\$"),
-    ("formula", r"\\\[", r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _body("$") + r"\s*\\\]"),
-    ("formula", r"\\\(", r"\\\(\s*" + _body(r"$\n") + r"\s*\\\)"),
+# Each pattern comes after strings without one of which it need not be tried. Formulas are first: they hide the rest.
+_INLINE: list[tuple[Kind, list[str], str]] = [
+    ("formula", ["$$"], r"\$\$\s*" + _body("$") + r"\s*\$\$"),
+    ("formula", ["\\["], r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _body("$") + r"\s*\\\]"),
+    ("formula", ["\\("], r"\\\(\s*" + _body(r"$\n") + r"\s*\\\)"),
     # Not "$5 to $6": a formula's dollars hug it, or it has a command.
-    ("formula", r"\$", r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
-    ("formula", r"\$", r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
-    ("formula", r"\\begin", r"(?s)(?P<body>\\begin(\{(?:equation|align|gather|multline)\*?\}).{0,4000}?\\end\2)"),
-    ("heading", "# ", r"(?m)^#{1,6} +" + _LINE),
-    ("bullet", r"\n *[-*•·●▪] ", r"(?m)^ {0,12}(?P<bullet>[-*•·●▪]) +(?![-*] |\W?\d[\d.,]*\W*$)" + _LINE),
-    ("emphasis", r"\*\*", r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
-    ("emphasis", r"\*", r"(?<![\w*\\])\*" + _body(r"*\n") + r"(?<!\\)\*(?![\w*])"),
-    ("emphasis", "_", r"(?<![\w\\])(__?)" + _body(r"_\n") + r"(?<!\\)\1(?!\w)"),
-    ("emphasis", "</", r"<(b|i|u|em|strong)>\s*" + _body("<") + r"\s*</\1>"),
+    ("formula", ["$"], r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
+    ("formula", ["$"], r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
+    ("formula", ["\\begin"], r"(?s)(?P<body>\\begin(\{(?:equation|align|gather|multline)\*?\}).{0,4000}?\\end\2)"),
+    ("heading", ["# "], r"(?m)^#{1,6} +" + _LINE),
+    ("bullet", ["- ", "* ", *"•·●▪"], r"(?m)^ {0,12}(?P<bullet>[-*•·●▪]) +(?![-*] |\W?\d[\d.,]*\W*$)" + _LINE),
+    ("emphasis", ["**"], r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
+    ("emphasis", ["*"], r"(?<![\w*\\])\*" + _body(r"*\n") + r"(?<!\\)\*(?![\w*])"),
+    ("emphasis", ["_"], r"(?<![\w\\])(__?)" + _body(r"_\n") + r"(?<!\\)\1(?!\w)"),
+    ("emphasis", ["</"], r"<(b|i|u|em|strong)>\s*" + _body("<") + r"\s*</\1>"),
 ]
 
 _HTML_TABLE = r"<table\b[^<>]*>(?:(?!<table\b).)*?(?:</table>|\Z)"  # a cut-off reading leaves it open
@@ -65,8 +65,8 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
             found.append(Markup("table", start, end, text[table.start() : start], text[end : table.end()]))
             frames += inner
     rest = _without(text, [*frames, *(mark for table in found for mark in _marks(table))])
-    for kind, sign, pattern in _INLINE:
-        if re.search(sign, f"\n{rest}") and (more := [*_find_inline(kind, pattern, rest, text)]):
+    for kind, signs, pattern in _INLINE:
+        if any(sign in text for sign in signs) and (more := [*_find_inline(kind, pattern, rest, text)]):
             found += more
             whole = [(marks[0][0], marks[1][1]) for marks in map(_marks, more)]
             rest = _without(rest, whole if kind == "formula" else [mark for each in more for mark in _marks(each)])

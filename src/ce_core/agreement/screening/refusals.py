@@ -8,7 +8,7 @@ from ce_core.agreement.folding.alphabet import UNSPACED
 from ce_core.agreement.screening.overlap import overlap
 
 _LONGEST = 600
-_SHORTEST_SENTENCE = 8
+_SENTENCE_OR_TWO = range(8, 300)
 
 _UNABLE = re.compile(
     r"\b(?:can[’']?t|cannot|can not|unable|not able|won[’']?t be able|must decline|nicht|keine?n?|ne (?:peux|suis)"
@@ -36,7 +36,7 @@ def find_refusals(texts: Mapping[str, str], *, by_length: bool) -> set[str]:
     """The names of those that refuse.
 
     Known wording is a refusal unless the others show that the page really says so. `by_length` adds any wording:
-    a sentence or two that have nothing to do with a far longer reading, and that no other model gives word for word.
+    a sentence or two that have nothing to do with any other model's reading, one of which is far longer.
     """
     short = {name: text.strip() for name, text in texts.items() if len(text) <= _LONGEST}
     worded = {name for name, text in short.items() if _is_worded_so(text)}
@@ -50,8 +50,7 @@ def find_refusals(texts: Mapping[str, str], *, by_length: bool) -> set[str]:
                 refusing.add(name)
         elif by_length and _is_a_sentence(text):
             longer = [other for other in others.values() if len(other) > 3 * len(text)]
-            unrelated = longer and all(overlap(text, other) < 0.25 for other in longer)
-            if unrelated and all(overlap(text, other) < 0.7 for other in echoes):
+            if longer and all(overlap(text, other) < 0.25 for other in [*longer, *echoes]):
                 refusing.add(name)
     return refusing
 
@@ -64,4 +63,4 @@ def _is_worded_so(text: str) -> bool:
 
 
 def _is_a_sentence(text: str) -> bool:
-    return len(text) >= _SHORTEST_SENTENCE and bool(_SENTENCE_END.match(text[-1]) or UNSPACED.match(text[-1]))
+    return len(text) in _SENTENCE_OR_TWO and bool(_SENTENCE_END.match(text[-1]) or UNSPACED.match(text[-1]))

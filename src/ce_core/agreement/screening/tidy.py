@@ -49,7 +49,7 @@ def tidy(texts: Mapping[str, str]) -> dict[str, str]:
 
 
 def _without_tokens(text: str) -> str:
-    bare = _TOKENS.sub(r"\g<quoted>", _THINKING.sub("", text) if "think" in text else text)
+    bare = _TOKENS.sub(r"\g<quoted>", _THINKING.sub("", text)) if "<" in text else text
     fenced = _FENCED.fullmatch(bare) if "```" in bare else None
     if fenced and fenced["language"].lower() in _PAGE_LANGUAGES and "```" not in fenced["body"]:
         chat = fenced["chat"].strip()

@@ -12,7 +12,7 @@ from ce_core.agreement.folding.alphabet import NOTHING
 from ce_core.agreement.voting.ballot import Ballot
 
 PLAIN_VOTE = "plain vote"
-_WORD = 4  # a longer omission is judged as a whole, never by its letters
+PASSAGE = 4  # a longer omission is judged as a whole, never by its letters
 _EDGE = 24  # columns; page numbers, running heads and catchwords stand within them
 
 
@@ -47,7 +47,7 @@ def candidates(ballot: Ballot, columns: Ints, support: Floats) -> Iterator[tuple
             if key == NOTHING:
                 clues += [f"omitted at {zone}", f"omitted {size}", f"omitted {size} at {zone}"]
                 clues += [f"omitted {size} by {reader}" for reader in backers]
-            if lengths[column] < _WORD:
+            if lengths[column] < PASSAGE:
                 rivals = [glyphs[other] for other in camps if other != key]
                 left, right = glyphs[before[rows[0], column]], glyphs[after[rows[0], column]]
                 clues += _confusions(left, glyphs[key], right, rivals, backers)
