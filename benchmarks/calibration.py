@@ -46,7 +46,7 @@ def plot(evaluations: dict[str, ce_core.Evaluation], path: str) -> None:
     for axis, (name, evaluation) in zip(axes, evaluations.items(), strict=True):
         curve = [point for point in evaluation.curve if point.coverage >= 0.1]
         axis.plot([point.coverage for point in curve], [point.error for point in curve])
-        for threshold in THRESHOLDS[1::2]:
+        for threshold in (0.05, 0.15, 0.5):
             if point := evaluation.at(threshold):
                 axis.plot(point.coverage, point.error, "ko", markersize=4)
                 axis.annotate(f"θ {threshold} ", (point.coverage, point.error), ha="right", va="bottom")

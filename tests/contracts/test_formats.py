@@ -6,10 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from langchain_core.documents import Document
+from langchain_text_splitters import RecursiveCharacterTextSplitter
 from PIL import Image
 
 import ce_core
 from ce_core.cli.main import run
+from ce_langchain import ReliabilitySplitter
 from tests.support.fakes import FakeReader
 
 V1 = Path(__file__).with_name("v1")
@@ -62,4 +65,14 @@ def test_a_cache_still_spares_the_calls(tmp_path):
     assert [(r.text, r.outcome, r.probabilities) for r in page.readings.values()] == [
         ("Total 480", "complete", ((0, 5, 0.9),)),
         ("Total", "truncated", ()),
+    ]
+
+
+def test_a_stored_document_gives_the_same_chunks():
+    """Their ids too, or a rerun would double what is in the index."""
+    document = Document(**json.loads((V1 / "document.json").read_text(encoding="utf-8")))
+    chunks = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=10, chunk_overlap=0)).invoke([document])
+    assert [(chunk.id, chunk.metadata["page"], chunk.metadata["ce_confidence"]) for chunk in chunks] == [
+        ("18670e00-e4c9-5857-9dd2-3d69fcfcde56", 0, 0.72),
+        ("0cfb5d26-0447-5d6d-8a04-9e412f9a8912", 1, 0.883333),
     ]
