@@ -59,7 +59,7 @@ def test_samples_that_agree_count_for_less_than_models_that_agree():
 
 def test_an_engines_probabilities_weigh_in_the_vote_and_the_confidence():
     assert consensus([sure("a cat", 0.6), sure("a cot", 0.99)]).text == "a cot"
-    assert doubtful(consensus({"x": sure("salt", 0.5), "x#2": sure("salt", 0.5)})) == ["salt"]
+    assert doubtful(consensus(dict.fromkeys(["x", "x#2", "x#3"], sure("of", 0.5)))) == ["of"]
     assert doubtful(consensus({"x": sure("salt", 0.999), "x#2": sure("salt", 0.999)})) == []
 
 

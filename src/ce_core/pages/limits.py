@@ -29,10 +29,12 @@ class Limits:
             if not isinstance(value, int) or value < 1:
                 raise ConfigurationError(f"limits.{field.name} must be a positive whole number, not {value!r}")
 
-    def check_pixels(self, width: int, height: int) -> None:
-        """Raise ValueError for an image that is too large to decode."""
-        if width * height > self.max_pixels:
-            raise ValueError(f"{width} x {height} pixels is over the limit of {self.max_pixels:,} (limits.max_pixels)")
-
 
 DEFAULT_LIMITS = Limits()
+
+
+def check_pixels(size: tuple[int, int], limits: Limits) -> None:
+    """Raise ValueError for an image that is too large to decode."""
+    width, height = size
+    if width * height > limits.max_pixels:
+        raise ValueError(f"{width} x {height} pixels is over the limit of {limits.max_pixels:,} (limits.max_pixels)")

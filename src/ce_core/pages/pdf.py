@@ -14,7 +14,7 @@ from PIL import Image
 
 from ce_core.pages import scanned
 from ce_core.pages.image import PageImage
-from ce_core.pages.limits import Limits
+from ce_core.pages.limits import Limits, check_pixels
 from ce_core.pages.normalise import WORKING_PIXELS
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
@@ -71,7 +71,7 @@ class PdfPages:
         """The page's pixels, and the clockwise turn that they still need."""
         pictures = list(page.get_objects([pdfium_c.FPDF_PAGEOBJ_IMAGE]))
         for picture in pictures:
-            self._limits.check_pixels(*picture.get_px_size())
+            check_pixels(picture.get_px_size(), self._limits)
         if (scan := scanned.sole_picture(page)) and not self._may_have_masks:
             return scanned.decode(scan), page.get_rotation()
         width, height = page.get_size()

@@ -9,7 +9,7 @@ from PIL import Image, ImageSequence
 from ce_core.model.errors import needs_extra
 from ce_core.pages.image import PageImage
 from ce_core.pages.kinds import Kind
-from ce_core.pages.limits import Limits
+from ce_core.pages.limits import Limits, check_pixels
 
 _SUBFILE_TYPE = 254
 _THUMBNAIL_OR_MASK = 0b101
@@ -46,7 +46,7 @@ class RasterPages:
     def render(self, index: int, *, text_layer: bool) -> PageImage:
         with self._lock:
             self._image.seek(self._frames[index])
-            self._limits.check_pixels(*self._image.size)
+            check_pixels(self._image.size, self._limits)
             try:
                 self._image.load()
             except (OSError, SyntaxError, EOFError) as error:

@@ -14,7 +14,7 @@ from PIL import Image
 from ce_core.model.errors import ConsensusOCRError, InputError, MissingExtraError
 from ce_core.pages.image import PageImage
 from ce_core.pages.kinds import HEAD_BYTES, SUPPORTED, Kind, kind_of
-from ce_core.pages.limits import DEFAULT_LIMITS, Limits
+from ce_core.pages.limits import DEFAULT_LIMITS, Limits, check_pixels
 from ce_core.pages.raster import RasterPages
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Image.Image
@@ -64,7 +64,7 @@ def open_source(
     with ExitStack() as resources:
         if isinstance(source, Image.Image):
             with _blaming(name or "image"):
-                limits.check_pixels(*source.size)
+                check_pixels(source.size, limits)
                 name = name or "sha256:" + PageImage(source).digest
             pages = RasterPages(source, [source.tell()], limits)
         else:

@@ -7,7 +7,7 @@ from ce_core.model.page import Status
 from ce_core.model.reading import Outcome
 from ce_core.pipeline.options import Settings
 
-MIN_COVERAGE = 0.8
+MIN_COVERAGE = 0.9
 
 
 def verdict(merged: Consensus, settings: Settings) -> dict[str, Any]:

@@ -66,6 +66,7 @@ def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, 
     is_number = count_in(territories, alphabet.having(str.isdigit)[draft.keys]) > 0
     is_sign = count_in(territories, alphabet.having(is_letter)[draft.keys]) == 0
     kinds = {kind.name.lower(): (votes * (dissent == kind)).sum(axis=0) for kind in Dissent if kind}
+    engine = _engine_probabilities(ballot, draft, territories)
     signals = {
         "base": np.ones(len(territories)),
         "backers": np.log(backers.clip(1)),
@@ -79,13 +80,19 @@ def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, 
         "number": is_number,
         "sign": is_sign,
         "disputed sign": is_sign & disputed,
-        **_engines(ballot, draft, territories),
+        "engine backs": engine >= 0,
+        "engine doubt": np.log1p(100 * (1 - engine)) * (engine >= 0),
     }
     if for_profile:
         signals |= _particulars(ballot, draft, testimony)
 
-    unsettled = (sureness <= 0.5 + 1e-9) | (testimony.witnesses.sum(axis=0) < 2) | (is_number & (backers == 0))
-    unsettled |= disputed & (testimony.witnesses[ballot.aligned].sum(axis=0) < 2)
+    unsettled = (
+        (sureness <= _UNSETTLED + 1e-9)
+        | (testimony.witnesses.sum(axis=0) < 2)
+        | (disputed & (testimony.witnesses[ballot.aligned].sum(axis=0) < 2))
+        | (is_number & (backers == 0))
+        | ((engine >= 0) & (engine <= _UNSETTLED) & (backers < 2))
+    )
     illegible = count_in(territories, alphabet.having("\N{REPLACEMENT CHARACTER}".__eq__)[draft.keys]) > 0
     disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] + kinds["cell"] > 0.5))
     return Evidence(signals, np.select([illegible, unsettled, disputed_digit], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
@@ -97,15 +104,14 @@ def _agreed_elsewhere(testimony: Testimony, disputed: Bools) -> Bools:
     return np.array([agreed.get(word, 0) for word in testimony.words]) > ~disputed
 
 
-def _engines(ballot: Ballot, draft: Draft, territories: Ints) -> Signals:
-    """What the surest of the engines that read each grapheme this way says of it, for the word's weakest."""
+def _engine_probabilities(ballot: Ballot, draft: Draft, territories: Ints) -> Floats:
+    """For each word's weakest grapheme, that of the surest engine that read it so; -1 if none says."""
     if np.isnan(ballot.alignment.probabilities).all():
-        return {}
+        return np.full(len(territories), -1.0)
     own = np.where(ballot.alignment.keys == draft.keys, ballot.alignment.probabilities, np.nan)
     families = np.array([family(name) for name in ballot.names])
     means = [np.ma.masked_invalid(own[families == name]).mean(axis=0).filled(-1) for name in set(families)]
-    weakest = _lowest(np.where(draft.keys > BLANK, np.max(means, axis=0), 1), territories)
-    return {"engine backs": weakest >= 0, "engine doubt": np.log1p(100 * (1 - weakest)) * (weakest >= 0)}
+    return _lowest(np.where(draft.keys > BLANK, np.max(means, axis=0), 1), territories)
 
 
 def _particulars(ballot: Ballot, draft: Draft, testimony: Testimony) -> Signals:
