@@ -1,8 +1,7 @@
 """Files as version 1 wrote them. They must open, whole, for ever: add fixtures, and never regenerate these."""
 
 import json
-import sqlite3
-from contextlib import closing
+import shutil
 from pathlib import Path
 
 import pytest
@@ -56,9 +55,7 @@ def test_corrections(capsys):
 
 
 def test_a_cache_still_spares_the_calls(tmp_path):
-    (tmp_path / "v1").mkdir()
-    with closing(sqlite3.connect(tmp_path / "v1" / "cache.db")) as database:
-        database.executescript((V1 / "cache.sql").read_text(encoding="utf-8"))
+    shutil.copytree(V1 / "cache", tmp_path, dirs_exist_ok=True)
     reader = FakeReader("a", "never asked", samples=2)
     [page] = ce_core.Pipeline([reader], cache=tmp_path).read(barred_page())
     assert reader.calls == []

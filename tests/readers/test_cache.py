@@ -1,7 +1,5 @@
 import pickle
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
@@ -95,12 +93,13 @@ def test_pipelines_share_a_folder_at_once(tmp_path):
     assert others == [first] * 3
 
 
-@pytest.mark.parametrize(("mode", "value"), [(1, '{"text": 5'), (4, pickle.dumps(f'{{"text": "{SLIP}"}}'))])
-def test_a_damaged_or_pickled_row_is_read_again(read, tmp_path, mode, value):
+@pytest.mark.parametrize("content", [b"", b'{"text": "cut', b'{"text": 5}', pickle.dumps({"text": SLIP})])
+def test_a_damaged_or_pickled_file_is_read_again(read, tmp_path, content):
     read(FakeReader("a", SLIP))
-    with closing(sqlite3.connect(tmp_path / "v1" / "cache.db")) as database, database:
-        database.execute("UPDATE Cache SET mode = ?, value = ?", (mode, value))
+    [file] = tmp_path.glob("v1/*/*")
+    file.write_bytes(content)
     assert read(FakeReader("a", TEXT)).text == TEXT
+    assert read(FakeReader("a", SLIP)).text == TEXT
 
 
 def test_a_folder_that_cannot_be_used_is_named(tmp_path):

@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import Any
 from weakref import WeakValueDictionary
 
-import diskcache
 from pydantic import TypeAdapter, ValidationError
 
 from ce_core.model.errors import ConfigurationError
@@ -25,48 +23,40 @@ FORMAT_VERSION = 1
 _READING = TypeAdapter(Reading)
 
 
-class _TextOnly(diskcache.Disk):  # type: ignore[misc]
-    """Keeps each value in its database row, and never unpickles one: a cache folder may be shared."""
-
-    def store(self, value: str, read: bool, key: object = None) -> tuple[int, int, None, str]:
-        return 0, diskcache.core.MODE_RAW, None, value
-
-    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> Any:
-        return value
-
-
 class ReadingStore:
-    """Readings as JSON in SQLite, under `FOLDER/v1`. Safe across threads, processes and kills; never evicts."""
+    """One JSON file a reading, under `FOLDER/v1`. A file appears whole or not at all, so nobody needs a lock."""
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        self._folder = Path(folder).expanduser() / f"v{FORMAT_VERSION}"
-        self._lock = Lock()
+        self._folder = Path(folder).expanduser().absolute() / f"v{FORMAT_VERSION}"
         with self._in_use():
-            self._rows = diskcache.Cache(str(self._folder), disk=_TextOnly, eviction_policy="none")
+            self._folder.mkdir(parents=True, exist_ok=True)
 
     def get(self, key: str) -> Reading | None:
-        with self._in_use():
-            row = self._rows.get(key, retry=True)
-        with suppress(ValidationError):  # a damaged row is read again, and overwritten
-            return None if row is None else _READING.validate_json(row)
+        with self._in_use(), suppress(FileNotFoundError, ValidationError):  # a damaged file is read again
+            return _READING.validate_json(self._path(key).read_bytes())
         return None
 
     def put(self, key: str, reading: Reading) -> None:
+        path = self._path(key)
+        draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
         with self._in_use():
-            self._rows.set(key, _READING.dump_json(reading).decode(), retry=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(_READING.dump_json(reading))
+            draft.replace(path)
 
     def delete(self, key: str) -> None:
         with self._in_use():
-            self._rows.delete(key, retry=True)
+            self._path(key).unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path:
+        return self._folder / key[:2] / f"{key}.json"
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
         """A cache that fails stops the run: going on would pay for readings that can't be kept."""
         try:
-            with self._lock:
-                yield
-                self._rows.close()  # connections are per thread, and our threads are short-lived
-        except (OSError, sqlite3.Error) as error:
+            yield
+        except OSError as error:
             raise ConfigurationError(f"the cache in {self._folder} can't be used: {error}") from error
 
 
