@@ -87,7 +87,7 @@ def main() -> None:
     ):
         short, long = Path(folder, "100.pdf"), Path(folder, "1000.pdf")
         list(fresh.map(write_pdf, (short, long), (100, 1000)))
-        rendering = fresh.submit(rendering_rate, short).result()
+        rendering = fresh.submit(rendering_rate, long).result()
         (_, short_peak), (rate, long_peak) = fresh.map(run, (short, long))
     bound = min(IN_FLIGHT / LATENCY, rendering)
     print(f"rendering {rendering:.1f} pages/s, ideal {IN_FLIGHT / LATENCY:.0f} pages/s")
