@@ -10,7 +10,7 @@ pytestmark = pytest.mark.install
 
 ROOT = Path(__file__).parents[1]
 SCAN = ROOT / "examples" / "scan.pdf"
-GIT_URL = f"git+{ROOT.as_uri()}"
+GIT_URL = f"git+file://localhost{ROOT.as_posix()}"  # the pip that comes with Python 3.11 wants a host
 
 
 @pytest.fixture
