@@ -6,13 +6,16 @@ EXTRAS := local,openai,llamaindex,heif,ray
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint test-install test-models
+.PHONY: demo dev test lint test-install test-models
 
 demo: .venv/.demo
 	$(BIN)/ce-ocr read examples/scan.pdf
 
+dev: .venv/.dev
+
+# A file stays with one worker, so that its costly fixtures are built once.
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check
