@@ -1,0 +1,49 @@
+"""For each tuned rule of the merge, a small case that comes out worse without it."""
+
+from ce_core import Profile, consensus
+from tests.support.prose import PAGE, PARAGRAPHS, doubtful, outcomes
+
+
+def test_the_reader_with_the_better_record_leads_although_it_is_further_from_the_others():
+    profile = Profile(readers={"poor": 0.06, "worse": 0.07, "good": 0.01}, threshold=0.15)
+    poor = PARAGRAPHS[0].replace("harbour", "barbonr").replace("spring", "sprimg")
+    readings = {"poor": poor, "worse": poor.replace("cargo", "cargc"), "good": PARAGRAPHS[0]}
+    assert consensus(readings, merge="select", profile=profile).text == PARAGRAPHS[0]
+
+
+def test_a_reading_that_loops_loses_a_tie_before_its_loop():
+    looping = PAGE.replace("salt", "silt") + " and so on and on" * 40
+    result = consensus([looping, PAGE])
+    assert (outcomes(result), result.text) == (["looping", "complete"], PAGE)
+
+
+def test_where_two_readings_end_together_a_little_more_in_a_third_is_outvoted():
+    result = consensus([f"{PAGE}\nPrinted by the harbour office, Quay Street", PAGE, PAGE])
+    assert (outcomes(result), result.text) == (["complete"] * 3, PAGE)
+
+
+def test_where_two_readings_end_together_much_more_in_a_third_is_kept():
+    half = "\n\n".join(PARAGRAPHS[:2])
+    result = consensus([half, half, PAGE])
+    assert (outcomes(result), result.text) == (["truncated", "truncated", "complete"], PAGE)
+
+
+def test_a_moved_block_is_cut_at_its_line_break_even_if_its_last_word_is_misread():
+    first, second, third = PARAGRAPHS[1:]
+    result = consensus(["\n".join([first, second, third]), "\n".join([first.replace("later", "zqzxq"), third, second])])
+    assert doubtful(result) == ["later."]
+
+
+def test_the_letters_beside_a_skipped_passage_are_not_scattered_over_it():
+    line = PARAGRAPHS[3]
+    result = consensus([line, "Two whixe a brig lay waiting outside the bar.", line])
+    assert [word.alternatives[0].text for word in result.words if word.alternatives] == [*[""] * 7, "whixe"]
+
+
+def test_a_word_that_stands_undisputed_elsewhere_is_likelier():
+    salt, _, malt, *_ = consensus(["salt and malt or salt"] * 2 + ["silt and milt or salt"]).words
+    assert salt.confidence > malt.confidence + 0.02
+
+
+def test_a_disputed_sign_is_doubtful_where_a_word_with_a_disputed_comma_is_not():
+    assert doubtful(consensus(["casks ; kegs a, b"] * 2 + ["casks : kegs a b"])) == [";"]
