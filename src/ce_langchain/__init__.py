@@ -1,6 +1,6 @@
 """Consensus OCR for LangChain."""
 
-from ce_core.model.errors import needs_extra as _needs_extra
+from ce_core.rag import needs_extra as _needs_extra
 
 with _needs_extra("langchain"):
     from ce_langchain.documents import index_key, to_documents

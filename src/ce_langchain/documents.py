@@ -5,9 +5,8 @@ from typing import Any
 
 from langchain_core.documents import Document
 
-from ce_core.model.page import PageResult
-from ce_core.rag.metadata import stable_id
-from ce_core.rag.records import Mode, OnFailure, Record, Recorder
+from ce_core import PageResult
+from ce_core.rag import DocumentBuilder, Mode, OnFailure, ScoredDocument, stable_id
 
 
 def to_documents(
@@ -18,11 +17,11 @@ def to_documents(
     on_failure: OnFailure = "skip",
 ) -> list[Document]:
     """The documents that reading these pages would have given. No model is called."""
-    return list(map(document_of, Recorder(metadata=metadata, mode=mode, on_failure=on_failure).records(pages)))
+    return list(map(document_of, DocumentBuilder(metadata=metadata, mode=mode, on_failure=on_failure).documents(pages)))
 
 
-def document_of(record: Record) -> Document:
-    return Document(record.text, id=record.id, metadata=record.metadata)
+def document_of(scored: ScoredDocument) -> Document:
+    return Document(scored.text, id=scored.id, metadata=scored.metadata)
 
 
 def index_key(document: Document) -> str:

@@ -7,9 +7,7 @@ from typing import Any, Unpack
 from langchain_core.callbacks import Callbacks
 from langchain_core.documents import BaseDocumentCompressor, Document
 
-from ce_core.rag.metadata import updated
-from ce_core.rag.records import check_choice
-from ce_core.rag.rules import Action, RuleFields, RuleOptions, Rules, flag_changes
+from ce_core.rag import Action, RuleFields, RuleOptions, Rules, check_choice, flag_changes, updated
 from ce_langchain.step import DocumentStep, listed
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ce_core.model.errors import ConfigurationError, MissingExtraError, needs_extra
-from ce_core.rag.replies import field
-from ce_core.readers.protocol import Reader
+from ce_core import ConfigurationError, MissingExtraError, Reader
+from ce_core.rag import needs_extra
+from ce_core.readers.chat import field
 from ce_langchain.models import as_reader
 
 with needs_extra("openai"):

@@ -9,10 +9,8 @@ from langchain_core.document_loaders import BaseBlobParser, BaseLoader
 from langchain_core.documents import Document
 from langchain_core.documents.base import Blob
 
-from ce_core.pipeline.sheets import OnError
-from ce_core.rag.ingestion import AdapterOptions, Ingestion, Request, Sources
-from ce_core.rag.records import Mode, check_choice
-from ce_core.readers.protocol import Reader
+from ce_core import Reader
+from ce_core.rag import AdapterOptions, Ingestion, Mode, OnError, Request, Sources, check_choice
 from ce_langchain.documents import document_of
 from ce_langchain.models import ChatModel, as_reader
 from ce_langchain.ocr import request_of
@@ -58,13 +56,13 @@ class ConsensusOCRLoader(BaseLoader):
         )
 
     def lazy_load(self) -> Iterator[Document]:
-        for record in self._ingestion.read(self._request):
-            yield document_of(record)
+        for scored in self._ingestion.read(self._request):
+            yield document_of(scored)
 
     async def alazy_load(self) -> AsyncIterator[Document]:
-        async with aclosing(self._ingestion.aread(self._request)) as records:
-            async for record in records:
-                yield document_of(record)
+        async with aclosing(self._ingestion.aread(self._request)) as stream:
+            async for scored in stream:
+                yield document_of(scored)
 
 
 class ConsensusOCRParser(BaseBlobParser):
@@ -87,8 +85,8 @@ class ConsensusOCRParser(BaseBlobParser):
 
     def lazy_parse(self, blob: Blob) -> Iterator[Document]:
         request = replace(request_of(blob), mode=self._mode, password=self._password, question=self._question)
-        for record in self._ingestion.read(request):
-            yield document_of(record)
+        for scored in self._ingestion.read(request):
+            yield document_of(scored)
 
 
 def _repeatable(items: Any) -> Any:

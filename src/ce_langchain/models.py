@@ -6,13 +6,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from ce_core.model.errors import ConfigurationError
-from ce_core.model.reading import Reading, Usage
-from ce_core.pages.image import PageImage
-from ce_core.rag.credentials import secrets_of
-from ce_core.rag.loops import may_await, on_a_thread
-from ce_core.rag.replies import field, reading_of, stop_reasons
-from ce_core.readers.protocol import Reader
+from ce_core import ConfigurationError, PageImage, Reader, Reading, Usage
+from ce_core.readers.chat import field, may_await, on_a_thread, reading_of, secrets_of, stop_reasons
 from ce_langchain import wrappers
 
 ChatModel = Runnable[Any, Any]

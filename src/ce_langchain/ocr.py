@@ -9,11 +9,8 @@ from langchain_core.documents.base import Blob
 from langchain_core.runnables import RunnableConfig, RunnableSerializable
 from pydantic import ConfigDict, SecretStr, SkipValidation
 
-from ce_core.model.errors import ConfigurationError
-from ce_core.pipeline.pipeline import Pipeline
-from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, Request, Sources
-from ce_core.rag.records import OnFailure
-from ce_core.readers.protocol import Reader
+from ce_core import ConfigurationError, Pipeline, Reader
+from ce_core.rag import AdapterOptions, Ingestion, OnFailure, OnPage, Request, Sources
 from ce_langchain.documents import document_of
 from ce_langchain.models import ChatModel, as_reader
 
@@ -64,7 +61,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
 
     async def ainvoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
         async def read(given: Input) -> list[Document]:
-            return [document_of(record) async for record in self._ingestion.aread(request_of(given))]
+            return [document_of(scored) async for scored in self._ingestion.aread(request_of(given))]
 
         return await self._acall_with_config(read, _traceable(input), config)
 
@@ -87,10 +84,10 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
 
         async def pages(inputs: AsyncIterator[Input]) -> AsyncIterator[list[Document]]:
             empty = True
-            async with aclosing(self._ingestion.aread(request_of(await anext(inputs)))) as records:
-                async for record in records:
+            async with aclosing(self._ingestion.aread(request_of(await anext(inputs)))) as stream:
+                async for scored in stream:
                     empty = False
-                    yield [document_of(record)]
+                    yield [document_of(scored)]
             if empty:
                 yield []
 
@@ -102,8 +99,8 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
         return Ingestion(self.pipeline, self.on_page, self.on_failure)
 
     def _documents(self, given: Input) -> Iterator[Document]:
-        with closing(self._ingestion.read(request_of(given))) as records:
-            yield from map(document_of, records)
+        with closing(self._ingestion.read(request_of(given))) as stream:
+            yield from map(document_of, stream)
 
 
 def request_of(given: Input) -> Request:

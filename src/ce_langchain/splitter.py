@@ -6,9 +6,8 @@ from typing import Any
 
 from langchain_core.documents import Document
 
-from ce_core.model.errors import ConfigurationError
-from ce_core.rag.chunks import chunk_changes, for_splitting, lost_id
-from ce_core.rag.metadata import stable_id, updated
+from ce_core import ConfigurationError
+from ce_core.rag import chunk_changes, for_splitting, lost_id, stable_id, updated
 from ce_langchain.step import DocumentStep, listed
 
 

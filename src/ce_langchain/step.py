@@ -7,7 +7,7 @@ from langchain_core.documents import BaseDocumentTransformer, Document
 from langchain_core.runnables import RunnableConfig, RunnableSerializable
 from pydantic import ConfigDict
 
-from ce_core.model.errors import ConfigurationError
+from ce_core import ConfigurationError
 
 Documents = list[Document]
 

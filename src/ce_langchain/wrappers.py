@@ -9,8 +9,7 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.retry import RunnableRetry
 
-from ce_core.rag.identity import identity_of, model_name, settings_of
-from ce_core.rag.replies import field
+from ce_core.readers.chat import field, identity_of, model_name, settings_of
 
 AnyRunnable = Runnable[Any, Any]
 

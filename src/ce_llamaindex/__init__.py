@@ -1,6 +1,6 @@
 """Consensus OCR for LlamaIndex."""
 
-from ce_core.model.errors import needs_extra as _needs_extra
+from ce_core.rag import needs_extra as _needs_extra
 
 with _needs_extra("llamaindex"):
     from ce_llamaindex.documents import to_documents

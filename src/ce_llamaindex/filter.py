@@ -7,9 +7,8 @@ from typing import Any, Literal, Unpack
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle, TransformComponent
 
-from ce_core.model.errors import ConfigurationError
-from ce_core.rag.records import check_choice
-from ce_core.rag.rules import Action, RuleFields, RuleOptions, Rules, flag_changes
+from ce_core import ConfigurationError
+from ce_core.rag import Action, RuleFields, RuleOptions, Rules, check_choice, flag_changes
 from ce_llamaindex.nodes import unlinked, with_changes
 from ce_llamaindex.pickling import PickledWhole
 

@@ -10,14 +10,9 @@ from pathlib import Path
 
 from llama_index.core.schema import BaseNode, Document, ImageDocument, ImageNode, NodeRelationship
 
-from ce_core.model.errors import InputError
-from ce_core.model.page import PageResult
-from ce_core.pages.source import Source
-from ce_core.pipeline.sheets import OnError
-from ce_core.rag.ingestion import Ingestion
-from ce_core.rag.metadata import stable_id
-from ce_core.rag.records import Record
-from ce_core.rag.replies import field
+from ce_core import InputError, PageResult
+from ce_core.rag import Ingestion, OnError, ScoredDocument, Source, stable_id
+from ce_core.readers.chat import field
 from ce_llamaindex.documents import document_of
 from ce_llamaindex.nodes import hiding, unlinked
 
@@ -60,8 +55,8 @@ class ImageBatch:
         node = self._nodes[self._current]
         name = _path_of(node) or (page.source if _is_random(node.node_id) else node.node_id)
         page = page.model_copy(update={"source": name})
-        for record in self._ingestion.recorder(node.metadata).add(self._ingestion.shown(page)):
-            self._documents[self._current].append(self._document(record, node))
+        for scored in self._ingestion.builder(node.metadata).add(self._ingestion.shown(page)):
+            self._documents[self._current].append(self._document(scored, node))
 
     def replaced(self) -> list[BaseNode]:
         """The batch, with documents in place of its images."""
@@ -70,12 +65,12 @@ class ImageBatch:
             nodes += self._documents[position] if _is_image(node) else [node]
         return unlinked(nodes, [node.node_id for node in self._nodes if _is_image(node)])
 
-    def _document(self, record: Record, image: BaseNode) -> Document:
+    def _document(self, scored: ScoredDocument, image: BaseNode) -> Document:
         """The text without its image, which no store's record has room for."""
-        document = hiding(document_of(record), image.excluded_embed_metadata_keys, image.excluded_llm_metadata_keys)
-        self._seen[record.id] += 1
-        if self._seen[record.id] > 1:  # stores refuse a batch that holds an id twice
-            document.id_ = stable_id(record.id, "copy", self._seen[record.id])
+        document = hiding(document_of(scored), image.excluded_embed_metadata_keys, image.excluded_llm_metadata_keys)
+        self._seen[scored.id] += 1
+        if self._seen[scored.id] > 1:  # stores refuse a batch that holds an id twice
+            document.id_ = stable_id(scored.id, "copy", self._seen[scored.id])
         # A docstore deletes a changed input's old vectors by this link.
         document.relationships[NodeRelationship.SOURCE] = image.source_node or image.as_related_node_info()
         return document

@@ -8,14 +8,18 @@ from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ImageBlo
 from llama_index.core.llms import CustomLLM
 from llama_index.core.multi_modal_llms import MultiModalLLM
 
-from ce_core.model.errors import ConfigurationError
-from ce_core.model.reading import Reading, Usage
-from ce_core.pages.image import PageImage
-from ce_core.rag.credentials import secrets_of
-from ce_core.rag.identity import identity_of, model_name, settings_of
-from ce_core.rag.loops import may_await, on_a_thread
-from ce_core.rag.replies import field, reading_of, stop_reasons
-from ce_core.readers.protocol import Reader
+from ce_core import ConfigurationError, PageImage, Reader, Reading, Usage
+from ce_core.readers.chat import (
+    field,
+    identity_of,
+    may_await,
+    model_name,
+    on_a_thread,
+    reading_of,
+    secrets_of,
+    settings_of,
+    stop_reasons,
+)
 from ce_llamaindex.pickling import model_from, model_state
 
 _GEMINI_STOP = re.compile(r"Response was terminated early: (\w+)")

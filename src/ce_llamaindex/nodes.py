@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from llama_index.core.schema import BaseNode, NodeRelationship, RelatedNodeInfo, RelatedNodeType
 
-from ce_core.rag.metadata import FOR_THE_SPLITTER, known, updated
+from ce_core.rag import FOR_THE_SPLITTER, known, updated
 
 Node = TypeVar("Node", bound=BaseNode)
 

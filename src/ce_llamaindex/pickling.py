@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ce_core.model.errors import ConfigurationError
+from ce_core import ConfigurationError
 
 ModelState = tuple[type[BaseModel], dict[str, Any]]
 

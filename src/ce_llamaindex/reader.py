@@ -8,10 +8,8 @@ from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.readers.base import BaseReader
 from llama_index.core.schema import Document
 
-from ce_core.model.errors import InputError
-from ce_core.pipeline.sheets import OnError
-from ce_core.rag.ingestion import AdapterOptions, Ingestion, Request, Sources
-from ce_core.readers.protocol import Reader
+from ce_core import InputError, Reader
+from ce_core.rag import AdapterOptions, Ingestion, OnError, Request, Sources
 from ce_llamaindex.documents import document_of
 from ce_llamaindex.models import as_reader
 from ce_llamaindex.pickling import checked
@@ -57,14 +55,14 @@ class ConsensusOCRReader(BaseReader):
     def lazy_load_data(
         self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]
     ) -> Iterator[Document]:
-        for record in self._ingestion.read(self._request(file, extra_info, options)):
-            yield document_of(record)
+        for scored in self._ingestion.read(self._request(file, extra_info, options)):
+            yield document_of(scored)
 
     async def aload_data(
         self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]
     ) -> list[Document]:
         request = await asyncio.to_thread(self._request, file, extra_info, options)  # `fs` may download the file
-        return [document_of(record) async for record in self._ingestion.aread(request)]
+        return [document_of(scored) async for scored in self._ingestion.aread(request)]
 
     async def alazy_load_data(
         self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]

@@ -10,9 +10,8 @@ from llama_index.core.node_parser import NodeParser
 from llama_index.core.schema import BaseNode, MetadataMode, NodeRelationship, TransformComponent
 from pydantic import PrivateAttr
 
-from ce_core.model.errors import ConfigurationError
-from ce_core.rag.chunks import chunk_changes, for_splitting
-from ce_core.rag.metadata import PREFIX, is_scored, stable_id
+from ce_core import ConfigurationError
+from ce_core.rag import PREFIX, chunk_changes, for_splitting, is_scored, stable_id
 from ce_llamaindex.nodes import hiding, relinked, with_changes
 from ce_llamaindex.pickling import PickledWhole
 

@@ -9,10 +9,8 @@ from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.schema import BaseNode, TransformComponent
 from pydantic import PrivateAttr
 
-from ce_core.pipeline.pipeline import Pipeline
-from ce_core.pipeline.sheets import OnError
-from ce_core.rag.ingestion import AdapterOptions, Ingestion
-from ce_core.readers.protocol import Reader
+from ce_core import Pipeline, Reader
+from ce_core.rag import AdapterOptions, Ingestion, OnError
 from ce_llamaindex.images import ImageBatch
 from ce_llamaindex.models import as_reader
 from ce_llamaindex.pickling import PickledWhole

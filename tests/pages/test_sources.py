@@ -86,6 +86,6 @@ def test_folders_expand_in_natural_order(tmp_path):
 
 
 def test_importing_loads_no_engine():
-    code = "import sys, ce_core.pages.source, ce_core.readers.local.panel; print(*sys.modules)"
+    code = "import sys, ce_core.pages.source, ce_core.engines.local; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"cv2", "rapidocr", "onnxruntime", "pypdfium2"} & set(loaded)

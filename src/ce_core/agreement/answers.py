@@ -7,8 +7,8 @@ from typing import Self
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement.folding.alphabet import UNSPACED
 from ce_core.agreement.folding.fold import Folded
+from ce_core.model.scripts import UNSPACED
 
 _ANY_DIFFERENCE = 0.7  # 2590 is no better for being close to 2580
 _PART = 0.7  # of the distance, where one answer only says more than the other

@@ -18,16 +18,16 @@ from ce_core.agreement.folding.alphabet import Alphabet
 from ce_core.agreement.folding.fold import Folded, fold
 from ce_core.agreement.options import Options
 from ce_core.agreement.semantic import semantic_distances
-from ce_core.agreement.voting.ballot import Ballot
-from ce_core.model.profile import Profile
+from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.model.reading import Outcome, Reading
+from ce_core.storage.profile import Profile
 
 Item = TypeVar("Item")
 
 _REORDERED = 0.02  # the least distance that a change of order must explain
 # What counts against a page, beside its distance to the others, for leading the merge:
 _COHERENCE = 0.3
-_RECORD = 4
+READER_ERROR_WEIGHT = 4
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,12 @@ class Comparison:
             standings = [answer.standing(answers, shares) for answer in answers]
             costs = [(same, part, error, *near) for (same, part, *near), error in zip(standings, errors, strict=True)]
         else:
-            costs = [(cost,) for cost in self.entropies + self._oddness + _RECORD * errors]
+            costs = [(cost,) for cost in self.entropies + self._oddness + READER_ERROR_WEIGHT * errors]
         cut_off = ~self._complete & (not self.options.raw)
         return tuple(sorted(range(len(costs)), key=lambda row: (cut_off[row], *np.round(costs[row], 9))))
 
-    def ballot(self, ranking: Sequence[int], *, may_stop_early: bool = True) -> Ballot:
-        return Ballot(
+    def aligned(self, ranking: Sequence[int], *, may_stop_early: bool = True) -> AlignedReadings:
+        return AlignedReadings(
             task=self.options.task,
             readings={name: self.readings[name] for name in self.names},
             alignment=align(self.rows, ranking),
@@ -116,7 +116,7 @@ class Comparison:
         marks = np.array([len(" ".join(row.text.split())) - len(row.plain) if row.markup else 0 for row in self.rows])
         unlike = np.abs(marks - marks[:, None]) / np.maximum(sizes + marks, (sizes + marks)[:, None])
         oddness = entropy.entropies(self._in_given_order + unlike, self.names)
-        oddness += [1 - row.assurance for row in self.rows]
+        oddness += [1 - row.mean_probability for row in self.rows]
         if (self._in_given_order - self.distances).max() > _REORDERED:
             broken = np.array([broken_sentences(row) for row in self.rows]) * sizes.max() / sizes
             oddness += _COHERENCE * broken / (broken.sum() + 3)

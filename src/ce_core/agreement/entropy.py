@@ -17,7 +17,7 @@ _BANDWIDTH = 0.1
 
 def entropies(distances: Floats, names: Sequence[str]) -> Floats:
     """Each reading's mean distance to the others."""
-    result: Floats = np.average(distances, axis=1, weights=families.strangers(names) * families.shares(names))
+    result: Floats = np.average(distances, axis=1, weights=families.independent_pairs(names) * families.shares(names))
     return result
 
 

@@ -19,8 +19,8 @@ def shares(names: Sequence[str]) -> Floats:
     return np.array([1 / sizes[family(name)] if len(sizes) > 1 else 1.0 for name in names])
 
 
-def strangers(names: Sequence[str]) -> Bools:
-    """Which pairs of readings are a check on each other: in a mixed panel, not those of one family."""
+def independent_pairs(names: Sequence[str]) -> Bools:
+    """Which pairs of readings check each other. In a mixed panel, two of one family do not."""
     families = np.array([family(name) for name in names], object)
     apart: Bools = families[:, None] != families
     return apart if apart.any() else ~np.eye(len(names), dtype=bool)

@@ -11,18 +11,18 @@ from ce_core.agreement.comparison import Comparison
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.folding.alphabet import Alphabet
 from ce_core.agreement.folding.fold import fold
-from ce_core.agreement.options import Merge, Metric, Options
+from ce_core.agreement.options import MergeMode, Metric, Options
 from ce_core.agreement.screening.screen import Screened, screen, unscreened
 from ce_core.agreement.semantic import Embed
-from ce_core.agreement.voting.ballot import Ballot
-from ce_core.agreement.voting.confidence import gather
-from ce_core.agreement.voting.draft import Draft, verbatim, write
-from ce_core.agreement.voting.testimony import Testimony, find_words
-from ce_core.agreement.voting.vote import Tally, uphold, vote
+from ce_core.agreement.voting.aligned import AlignedReadings
+from ce_core.agreement.voting.confidence import gather_evidence
+from ce_core.agreement.voting.merged_text import MergedText, verbatim, write
+from ce_core.agreement.voting.vote import Tally, tally_for_row, vote
+from ce_core.agreement.voting.words import WordComparison, find_words
 from ce_core.model.consensus import Consensus, Task, Word
 from ce_core.model.errors import ConfigurationError
-from ce_core.model.profile import Profile
 from ce_core.model.reading import Outcome, Reading
+from ce_core.storage.profile import Profile
 
 Readings = Mapping[str, str | Reading] | Sequence[str | Reading]
 
@@ -38,12 +38,12 @@ class Method(Options):
         if len(texts) < 2:
             return self._unchecked(next(iter(texts.values()), ""), readings)
         comparison = Comparison(self, texts, readings)
-        ballot = comparison.ballot(comparison.ranking(self.profile))
-        for name in np.array(ballot.names, object)[ballot.stopped_early]:
+        aligned = comparison.aligned(comparison.ranking(self.profile))
+        for name in np.array(aligned.names, object)[aligned.stopped_early]:
             readings[name] = replace(readings[name], outcome=Outcome.TRUNCATED, reason="stopped early")
         return self._verdict(
-            ballot,
-            *self.decide(ballot),
+            aligned,
+            *self.decide(aligned),
             delta=comparison.delta,
             entropies=dict(zip(texts, comparison.entropies.tolist(), strict=True)),
             weights=dict(zip(texts, comparison.weights.tolist(), strict=True)),
@@ -74,11 +74,11 @@ class Method(Options):
         texts.pop(_CHECKED, None)
         return Screened(readings, texts)
 
-    def decide(self, ballot: Ballot) -> tuple[Tally, Draft]:
+    def decide(self, aligned: AlignedReadings) -> tuple[Tally, MergedText]:
         if self.merge == "select":
-            return uphold(ballot, ballot.ranking[0]), verbatim(ballot, ballot.ranking[0])
-        tally = vote(ballot, self.profile.vote if self.profile else {})
-        return tally, write(ballot, tally.winners, self.profile.unwanted_markup if self.profile else ())
+            return tally_for_row(aligned, aligned.ranking[0]), verbatim(aligned, aligned.ranking[0])
+        tally = vote(aligned, self.profile.vote if self.profile else {})
+        return tally, write(aligned, tally.winners, self.profile.unwanted_markup if self.profile else ())
 
     def _screen(self, readings: dict[str, Reading]) -> Screened:
         return unscreened(readings) if self.raw else screen(readings, self.task)
@@ -89,31 +89,31 @@ class Method(Options):
             return self._unchecked(text.text, readings), False
         plain = replace(self, profile=None)  # a profile knows nothing about the maker of this text
         comparison = Comparison(plain, {_CHECKED: text.text, **texts}, {_CHECKED: text, **readings})
-        ballot = comparison.ballot(range(len(texts) + 1), may_stop_early=False)
+        aligned = comparison.aligned(range(len(texts) + 1), may_stop_early=False)
         distances = comparison.distances[0, 1:]
-        delta = float(np.average(distances, weights=ballot.shares[1:]))
+        delta = float(np.average(distances, weights=aligned.shares[1:]))
         verdict = plain._verdict(
-            ballot,
-            uphold(ballot, 0),
-            verbatim(ballot, 0),
+            aligned,
+            tally_for_row(aligned, 0),
+            verbatim(aligned, 0),
             delta=delta,
             entropies=dict(zip(texts, distances.tolist(), strict=True)),
-            weights=dict(zip(texts, (ballot.shares[1:] / ballot.shares[1:].sum()).tolist(), strict=True)),
+            weights=dict(zip(texts, (aligned.shares[1:] / aligned.shares[1:].sum()).tolist(), strict=True)),
             readings=readings,
         )
-        return verdict, self.task == "transcribe" and bool(ballot.outruns[0, 1:].mean() > 0.5)
+        return verdict, self.task == "transcribe" and bool(aligned.outruns[0, 1:].mean() > 0.5)
 
-    def _verdict(self, ballot: Ballot, tally: Tally, draft: Draft, **scores: Any) -> Consensus:
-        testimony = Testimony.of(ballot, draft)
-        words: tuple[Word, ...] = ()
-        if testimony.words:
+    def _verdict(self, aligned: AlignedReadings, tally: Tally, merged: MergedText, **scores: Any) -> Consensus:
+        words = WordComparison.of(aligned, merged)
+        scored: tuple[Word, ...] = ()
+        if words.words:
             learned = self.profile.confidence if self.profile else {}
-            evidence = gather(ballot, tally, draft, testimony, for_profile=bool(learned))
+            evidence = gather_evidence(aligned, tally, merged, words, for_profile=bool(learned))
             chances = evidence.confidences(learned).round(3).tolist()
-            alternatives = [testimony.alternatives.get(at, ()) for at in range(len(chances))]
-            words = tuple(map(Word, testimony.words, testimony.starts, testimony.ends, chances, alternatives))
-        mean = fmean(chances) if words else None
-        return Consensus(text=draft.text, confidence=mean, words=words, **scores)
+            alternatives = [words.alternatives.get(at, ()) for at in range(len(chances))]
+            scored = tuple(map(Word, words.words, words.starts, words.ends, chances, alternatives))
+        mean = fmean(chances) if scored else None
+        return Consensus(text=merged.text, confidence=mean, words=scored, **scores)
 
     def _unchecked(self, text: str, readings: dict[str, Reading]) -> Consensus:
         """Nothing can be said for or against a text that stands alone."""
@@ -147,14 +147,14 @@ def consensus(
     readings: Readings,
     *,
     task: Task = "transcribe",
-    merge: Merge = "vote",
+    merge: MergeMode = "vote",
     metric: Metric = "edit",
     embed: Embed | None = None,
     aggregate: Aggregate = "mean_distance",
     raw: bool = False,
     profile: Profile | None = None,
 ) -> Consensus:
-    """Merge several readings of one page, and say how far to trust the result.
+    """MergeMode several readings of one page, and say how far to trust the result.
 
     Args:
         readings: Strings or `Reading`s, in a list or by reader's name. `model` and `model#2` are samples of one model.

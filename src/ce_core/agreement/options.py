@@ -9,9 +9,9 @@ from ce_core.agreement.families import family
 from ce_core.agreement.semantic import Embed, as_function
 from ce_core.model.consensus import Task
 from ce_core.model.errors import ConfigurationError
-from ce_core.model.profile import Profile
+from ce_core.storage.profile import Profile
 
-Merge = Literal["vote", "select"]
+MergeMode = Literal["vote", "select"]
 Metric = Literal["edit", "semantic"]
 
 THRESHOLDS = {"transcribe": 0.15, "answer": 0.5}
@@ -20,7 +20,7 @@ THRESHOLDS = {"transcribe": 0.15, "answer": 0.5}
 @dataclass(frozen=True, kw_only=True)
 class Options:
     task: Task = "transcribe"
-    merge: Merge = "vote"
+    merge: MergeMode = "vote"
     metric: Metric = "edit"
     embed: Embed | None = None
     aggregate: Aggregate = "mean_distance"
@@ -28,7 +28,7 @@ class Options:
     profile: Profile | None = None
 
     def __post_init__(self) -> None:
-        for option, kind in {"task": Task, "merge": Merge, "metric": Metric, "aggregate": Aggregate}.items():
+        for option, kind in {"task": Task, "merge": MergeMode, "metric": Metric, "aggregate": Aggregate}.items():
             if (value := getattr(self, option)) not in get_args(kind):
                 raise ConfigurationError(f"{option} must be one of {', '.join(get_args(kind))}, not {value!r}")
         if self.embed is not None:

@@ -31,8 +31,8 @@ def calibrate(
     aggregate: flags.Aggregate = "mean_distance",
 ) -> None:
     """Learn a profile from about 20 corrected pages. No model is called."""
-    from ce_core.calibration.corrections import load_pairs
     from ce_core.cli.figures import print_evaluation
+    from ce_core.learning.corrections import load_pairs
 
     flags.check_output(output, inputs=[*corrections, *(results or [])])
     task, pairs = load_pairs(corrections, results or [])
@@ -59,9 +59,9 @@ def evaluate(
 ) -> None:
     """Compare each reader, selection and the ensemble on corrected pages. No model is called."""
     from ce_core.agreement.options import THRESHOLDS
-    from ce_core.calibration.corrections import load_pairs
     from ce_core.cli.figures import print_evaluation
     from ce_core.cli.terminal import out, plain_json
+    from ce_core.learning.corrections import load_pairs
 
     task, pairs = load_pairs(corrections, results or [])
     learned = ce_core.Profile.load(profile) if profile else None

@@ -60,7 +60,7 @@ def cache_folder(cache: Path | None, no_cache: bool) -> Path | None:
 
 def check_output(output: Path | None, *, inputs: Iterable[Path] = ()) -> None:
     """Catch the slips that would destroy a scan or an input, or waste a run."""
-    from ce_core.pages.kinds import SUFFIXES
+    from ce_core.pages.formats import SUFFIXES
 
     if output and output.suffix.lower() in SUFFIXES:
         raise BadParameter(f"{output} is named like a scan, and would be overwritten", param_hint="--output")

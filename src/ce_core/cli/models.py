@@ -4,8 +4,8 @@ import os
 import re
 from importlib.metadata import entry_points
 
+from ce_core.engines.local import local_readers
 from ce_core.model.errors import ConfigurationError
-from ce_core.readers.local.panel import local_readers
 from ce_core.readers.protocol import Reader
 
 LOCAL = "local"

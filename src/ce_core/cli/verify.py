@@ -98,7 +98,7 @@ def _against_references(path: Path, files: list[Path], options: "PipelineOptions
 
 def _pages_of(path: Path) -> list[str]:
     """Most tools end the last page with a form feed too."""
-    from ce_core.model.results import reading_text
+    from ce_core.storage.files import reading_text
 
     with reading_text(path) as file:
         *pages, last = file.read().split("\f")

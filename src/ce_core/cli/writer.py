@@ -11,8 +11,8 @@ from rich.text import Text
 
 from ce_core.cli.terminal import out, plain, plain_json
 from ce_core.model.consensus import Word
-from ce_core.model.display import pieces
 from ce_core.model.page import PageResult
+from ce_core.review.display import pieces
 
 DOUBT_STYLE = "black on yellow"
 

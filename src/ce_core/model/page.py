@@ -6,7 +6,6 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from ce_core.model.consensus import Word, number_confidence
-from ce_core.model.display import as_html, figure
 from ce_core.model.reading import Reading, Usage
 
 
@@ -17,6 +16,11 @@ class Status(StrEnum):
     UNVERIFIED = "unverified"  # one usable reading, so δ is unknown
     BLANK = "blank"  # no ink; no model was called
     FAILED = "failed"  # no usable reading
+
+
+def expert_label(name: str | None) -> str:
+    """How the expert is listed beside the panel, which may hold the same model."""
+    return f"{name} (expert)"
 
 
 class PageResult(BaseModel):
@@ -81,11 +85,11 @@ class PageResult(BaseModel):
 
     def _repr_html_(self) -> str:
         """How a notebook shows the page: its scores, and its text with the doubtful words marked."""
-        heading = f"{self.source}, page {self.label}: {self.status}"
-        scores = f"δ {figure(self.delta)}, confidence {figure(self.confidence)}"
-        return as_html(heading, [scores, *self.problems], self.text, self.words)
+        from ce_core.review.notebook import as_html  # notebooks look for this hook on the class itself
+
+        return as_html(self)
 
     @property
     def all_readings(self) -> dict[str, Reading]:
         """The readings of the panel and of the expert, who is listed as `NAME (expert)`."""
-        return self.readings | ({f"{self.expert_name} (expert)": self.expert} if self.expert else {})
+        return self.readings | ({expert_label(self.expert_name): self.expert} if self.expert else {})

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ce_core.pages.kinds import HEAD_BYTES, SUFFIXES, kind_of
+from ce_core.pages.formats import HEAD_BYTES, SUFFIXES, format_of
 from ce_core.pages.source import Source
 
 
@@ -43,7 +43,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
 def _may_hold_pages(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return kind_of(file.read(HEAD_BYTES)) is not None
+            return format_of(file.read(HEAD_BYTES)) is not None
     except OSError:
         return True  # reported when it is opened, rather than lost
 

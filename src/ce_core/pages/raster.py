@@ -7,8 +7,8 @@ from typing import BinaryIO
 from PIL import Image, ImageSequence
 
 from ce_core.model.errors import needs_extra
+from ce_core.pages.formats import FileFormat
 from ce_core.pages.image import PageImage
-from ce_core.pages.kinds import Kind
 from ce_core.pages.limits import Limits, check_pixels
 
 _SUBFILE_TYPE = 254
@@ -23,18 +23,18 @@ class RasterPages:
         self._lock = threading.Lock()
 
     @classmethod
-    def open(cls, file: BinaryIO, kind: Kind, limits: Limits) -> "RasterPages":
-        if kind is Kind.HEIF:
+    def open(cls, file: BinaryIO, format: FileFormat, limits: Limits) -> "RasterPages":
+        if format is FileFormat.HEIF:
             with needs_extra("heif"):
                 from pillow_heif import register_heif_opener
             register_heif_opener()
         try:
-            image = Image.open(file, formats=[kind.name])
-            frames = _page_frames(image, limits) if kind in (Kind.TIFF, Kind.HEIF) else [0]
+            image = Image.open(file, formats=[format.name])
+            frames = _page_frames(image, limits) if format in (FileFormat.TIFF, FileFormat.HEIF) else [0]
         except Image.DecompressionBombError as error:
             raise ValueError(f"it has too many pixels: {error}") from None
         except (OSError, SyntaxError, TypeError, ValueError):  # each of Pillow's plug-ins has its own way
-            raise ValueError(f"the {kind.name} file is damaged or truncated") from None
+            raise ValueError(f"the {format.name} file is damaged or truncated") from None
         return cls(image, frames, limits)
 
     def __len__(self) -> int:

@@ -12,8 +12,8 @@ from typing import BinaryIO, Protocol, Self, TypeAlias
 from PIL import Image
 
 from ce_core.model.errors import ConsensusOCRError, InputError, MissingExtraError
+from ce_core.pages.formats import HEAD_BYTES, SUPPORTED, FileFormat, format_of
 from ce_core.pages.image import PageImage
-from ce_core.pages.kinds import HEAD_BYTES, SUPPORTED, Kind, kind_of
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits, check_pixels
 from ce_core.pages.raster import RasterPages
 
@@ -110,11 +110,11 @@ def _open_pages(file: BinaryIO, password: str | None, limits: Limits) -> _Pages:
     file.seek(0)
     if not head:
         raise ValueError("the file is empty")
-    kind = kind_of(head)
-    if kind is None:
+    format = format_of(head)
+    if format is None:
         raise ValueError(f"unsupported kind of file; {SUPPORTED} can be read")
-    if kind is not Kind.PDF:
-        return RasterPages.open(file, kind, limits)
+    if format is not FileFormat.PDF:
+        return RasterPages.open(file, format, limits)
     from ce_core.pages.pdf import PdfPages  # loading PDFium takes a while
 
     return PdfPages(file, password, limits)

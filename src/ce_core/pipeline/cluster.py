@@ -13,7 +13,7 @@ from ce_core.pages.folders import find_files
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import open_source
 from ce_core.pipeline.pipeline import Pipeline
-from ce_core.pipeline.sheets import OnError, warn
+from ce_core.pipeline.rendering import OnError, warn
 
 with needs_extra("ray"):
     import pyarrow as pa

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ce_core.model.page import expert_label
 from ce_core.pages.image import PageImage
-from ce_core.pipeline.journey import Journey
-from ce_core.pipeline.sheets import Sheet
+from ce_core.pipeline.processor import PageProcessor
+from ce_core.pipeline.rendering import RenderedPage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,25 +29,25 @@ class Estimate:
     cached: dict[str, int]
 
 
-def estimate(journey: Journey, sheets: Iterable[Sheet]) -> Estimate:
-    panel, budget = journey.panel, journey.settings.budget
+def estimate(processor: PageProcessor, rendered: Iterable[RenderedPage]) -> Estimate:
+    panel, budget = processor.panel, processor.settings.budget
     least, most, cached = (Counter(dict.fromkeys(panel.usage, 0)) for _ in range(3))
     pages = inked = 0
-    for sheet in sheets:
+    for page in rendered:
         pages += 1
-        if not isinstance(sheet.image, PageImage) or sheet.image.is_blank:
+        if not isinstance(page.image, PageImage) or page.image.is_blank:
             continue
         inked += 1
-        first, others = panel.rounds(sheet.image, journey.question)
-        for seat in (*first, *others):
-            if seat.remembers(sheet.image, journey.prompt_for(seat)):
-                cached[seat.name] += 1
+        first, others = panel.rounds(page.image, processor.question)
+        for member in (*first, *others):
+            if member.has_cached(page.image, processor.prompt_for(member)):
+                cached[member.name] += 1
             else:
-                least[seat.name] += seat in first
-                most[seat.name] += 1
+                least[member.name] += member in first
+                most[member.name] += 1
     if panel.expert:
         allowed = budget.calls if budget and budget.calls is not None else inked
-        most[f"{panel.expert.name} (expert)"] = min(inked, allowed)
+        most[expert_label(panel.expert.name)] = min(inked, allowed)
     return Estimate(
         pages=pages, free_pages=pages - inked, min_calls=dict(least), max_calls=dict(most), cached=dict(cached)
     )

@@ -7,14 +7,14 @@ from typing import Any, Self, TypedDict
 
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
-from ce_core.agreement.options import Merge, Metric
+from ce_core.agreement.options import MergeMode, Metric
 from ce_core.agreement.semantic import Embed
 from ce_core.model.consensus import Consensus, Task
 from ce_core.model.errors import ConfigurationError
-from ce_core.model.profile import Profile
 from ce_core.pages.limits import Limits
-from ce_core.readers.budget import Budget
 from ce_core.readers.prompts import Prompts
+from ce_core.readers.wrappers.budget import Budget
+from ce_core.storage.profile import Profile
 
 
 class PipelineOptions(TypedDict, total=False):
@@ -24,7 +24,7 @@ class PipelineOptions(TypedDict, total=False):
     route: Callable[[Consensus], bool] | None
     profile: Profile | None
     task: Task
-    merge: Merge
+    merge: MergeMode
     metric: Metric
     embed: Embed | None
     aggregate: Aggregate

@@ -8,21 +8,23 @@ from threading import Lock, Semaphore
 
 from ce_core.agreement.families import family
 from ce_core.model.errors import ConfigurationError
+from ce_core.model.page import expert_label
 from ce_core.model.reading import Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.options import Settings
-from ce_core.readers.bounded import Bounded
-from ce_core.readers.budget import Budget, Budgeted
-from ce_core.readers.cache import Cached, ReadingStore
-from ce_core.readers.health import Health
 from ce_core.readers.protocol import Reader, Traits
-from ce_core.readers.resilient import Resilient
-from ce_core.readers.sanitised import Sanitised
 from ce_core.readers.text_layer import TextLayer
+from ce_core.readers.wrappers.bounded import Bounded
+from ce_core.readers.wrappers.budget import Budget, Budgeted
+from ce_core.readers.wrappers.cache import Cached
+from ce_core.readers.wrappers.circuit_breaker import CircuitBreaker
+from ce_core.readers.wrappers.resilient import Resilient
+from ce_core.readers.wrappers.sanitised import Sanitised
+from ce_core.storage.readings import ReadingStore
 
 
 @dataclass(eq=False)
-class Seat:
+class PanelMember:
     """One reading of each page: a reader, or one of its samples."""
 
     name: str
@@ -43,7 +45,7 @@ class Seat:
             self.usage += reading.usage
         return reading
 
-    def remembers(self, image: PageImage, prompt: str) -> bool:
+    def has_cached(self, image: PageImage, prompt: str) -> bool:
         return isinstance(self.reader, Cached) and self.reader.holds(image, prompt)
 
     def forget(self, image: PageImage, prompt: str) -> None:
@@ -52,57 +54,58 @@ class Seat:
 
 
 class Panel:
-    """The seats of one pipeline. Their limits, health, budget and usage last as long as it does."""
+    """The members of one pipeline. Their limits, breaker, budget and usage last as long as it does."""
 
     def __init__(self, readers: Sequence[Reader], expert: Reader | None, settings: Settings) -> None:
         if not readers:
             raise ConfigurationError("the panel has no readers; leave them out for the local panel")
         self._settings = settings
         self._store = None if settings.cache is None else ReadingStore(settings.cache)
-        self._shared: dict[object, tuple[Semaphore, Health]] = {}
+        self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
-        self._seats = [self._seat(name, reader) for name, reader in _named(readers)]
-        self._layer = self._seat(TextLayer.name, TextLayer()) if settings.text_layer else None
-        self.expert = None if expert is None else self._seat(_checked(expert).name, expert, settings.budget)
-        settings.method.check_readers([seat.name for seat in self.seats])
+        self._members = [self._member(name, reader) for name, reader in _named(readers)]
+        self._layer = self._member(TextLayer.name, TextLayer()) if settings.text_layer else None
+        self.expert = None if expert is None else self._member(_checked(expert).name, expert, settings.budget)
+        settings.method.check_readers([member.name for member in self.members])
 
     @property
-    def seats(self) -> list[Seat]:
+    def members(self) -> list[PanelMember]:
         """The text layer comes last, so that it loses a tie: it may be an old OCR's, or not match the page."""
-        return [*self._seats, self._layer] if self._layer else self._seats
+        return [*self._members, self._layer] if self._layer else self._members
 
     @property
     def usage(self) -> dict[str, Usage]:
-        expert = {f"{self.expert.name} (expert)": self.expert.usage} if self.expert else {}
-        return {seat.name: seat.usage for seat in self.seats} | expert
+        expert = {expert_label(self.expert.name): self.expert.usage} if self.expert else {}
+        return {member.name: member.usage for member in self.members} | expert
 
-    def rounds(self, image: PageImage, question: str | None) -> tuple[list[Seat], list[Seat]]:
+    def rounds(self, image: PageImage, question: str | None) -> tuple[list[PanelMember], list[PanelMember]]:
         """Who is asked about this page at once, and who only if those differ."""
-        seats = [
-            seat
-            for seat in self.seats
-            if not (question and seat.traits.local) and (seat is not self._layer or (image.text_layer or "").strip())
+        members = [
+            member
+            for member in self.members
+            if not (question and member.traits.local)
+            and (member is not self._layer or (image.text_layer or "").strip())
         ]
         if not self._settings.cascade:
-            return seats, []
+            return members, []
         # The free text layer, then different models: two samples of one model are a poor check on each other.
-        first = sorted(seats, key=lambda seat: (seat is not self._layer, seat.name != seat.family))[:2]
-        return [seat for seat in seats if seat in first], [seat for seat in seats if seat not in first]
+        first = sorted(members, key=lambda member: (member is not self._layer, member.name != member.family))[:2]
+        return [member for member in members if member in first], [member for member in members if member not in first]
 
-    def _seat(self, name: str, reader: Reader, budget: Budget | None = None) -> Seat:
+    def _member(self, name: str, reader: Reader, budget: Budget | None = None) -> PanelMember:
         traits, settings = Traits.of(reader), self._settings
         model = reader.identity or id(reader)
-        slots, health = self._shared.setdefault(model, (Semaphore(settings.max_concurrency), Health()))
+        slots, breaker = self._shared.setdefault(model, (Semaphore(settings.max_concurrency), CircuitBreaker()))
         self._samples[model, traits.prompt] += 1
 
         wrapped: Reader = Bounded(reader, slots=slots, timeout=None if traits.local else settings.timeout)
         if budget:
             wrapped = Budgeted(wrapped, budget=budget)
-        wrapped = Resilient(wrapped, traits=traits, health=health, retries=settings.retries)
+        wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
         wrapped = Sanitised(wrapped, max_chars=settings.limits.max_reading_chars)
         if self._store and reader.identity:
             wrapped = Cached(wrapped, store=self._store, sample=self._samples[model, traits.prompt])
-        return Seat(name, wrapped, traits)
+        return PanelMember(name, wrapped, traits)
 
 
 def _named(readers: Sequence[Reader]) -> Iterator[tuple[str, Reader]]:

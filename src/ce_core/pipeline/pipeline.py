@@ -8,18 +8,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self, Unpack
 
+from ce_core.engines.local import local_readers
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
 from ce_core.model.reading import Usage
 from ce_core.pages.source import Source
 from ce_core.pipeline.estimate import Estimate, estimate
-from ce_core.pipeline.flow import Flow
-from ce_core.pipeline.journey import Journey
 from ce_core.pipeline.options import PipelineOptions, Settings
 from ce_core.pipeline.panel import Panel
-from ce_core.pipeline.sheets import OnError, page_indexes, sheets_of, sheets_of_many
-from ce_core.readers.local.panel import local_readers
+from ce_core.pipeline.processor import PageProcessor
+from ce_core.pipeline.rendering import OnError, page_indexes, render_many, render_pages
 from ce_core.readers.protocol import Reader
+from ce_core.runtime.executor import OrderedExecutor
 
 
 class Pipeline:
@@ -56,7 +56,7 @@ class Pipeline:
         self._readers = local_readers() if readers is None else list(readers)
         self._expert = expert
         self._panel = Panel(self._readers, expert, self._settings)
-        self._flow = Flow(self._settings.max_concurrency)
+        self._executor = OrderedExecutor(self._settings.max_concurrency)
         self._unique = uuid.uuid4().hex
 
     def read(
@@ -80,8 +80,8 @@ class Pipeline:
             InputError: The source can't be read.
             ReaderError: A reader has a bad key, an unknown model or no vision.
         """
-        sheets = sheets_of(source, self._settings, name=name, password=password, pages=page_indexes(pages))
-        return self._flow.map(self._journey(question).read, sheets)
+        rendered = render_pages(source, self._settings, name=name, password=password, pages=page_indexes(pages))
+        return self._executor.map(self._processor(question).read, rendered)
 
     def aread(
         self,
@@ -93,8 +93,8 @@ class Pipeline:
         question: str | None = None,
     ) -> AsyncGenerator[PageResult, None]:
         """`read`, for `async for`."""
-        sheets = sheets_of(source, self._settings, name=name, password=password, pages=page_indexes(pages))
-        return self._flow.amap(self._journey(question).read, sheets)
+        rendered = render_pages(source, self._settings, name=name, password=password, pages=page_indexes(pages))
+        return self._executor.amap(self._processor(question).read, rendered)
 
     def read_many(
         self,
@@ -109,10 +109,8 @@ class Pipeline:
 
         A file that can't be read goes to `on_error`, by default a logged warning, and the others go on.
         """
-        sheets = sheets_of_many(
-            sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error
-        )
-        return self._flow.map(self._journey(question).read, sheets)
+        rendered = render_many(sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error)
+        return self._executor.map(self._processor(question).read, rendered)
 
     def aread_many(
         self,
@@ -124,10 +122,8 @@ class Pipeline:
         on_error: OnError | None = None,
     ) -> AsyncGenerator[PageResult, None]:
         """`read_many`, for `async for`."""
-        sheets = sheets_of_many(
-            sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error
-        )
-        return self._flow.amap(self._journey(question).read, sheets)
+        rendered = render_many(sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error)
+        return self._executor.amap(self._processor(question).read, rendered)
 
     def verify(
         self,
@@ -140,8 +136,8 @@ class Pipeline:
         question: str | None = None,
     ) -> PageResult:
         """Score someone else's text for one page against the panel's readings. The text is returned unchanged."""
-        sheets = sheets_of(source, self._settings, name=name, password=password, pages=page_indexes([page]))
-        [result] = self._flow.map(partial(self._journey(question).verify, text), sheets)
+        rendered = render_pages(source, self._settings, name=name, password=password, pages=page_indexes([page]))
+        [result] = self._executor.map(partial(self._processor(question).verify, text), rendered)
         return result
 
     def estimate(
@@ -154,10 +150,8 @@ class Pipeline:
         on_error: OnError | None = None,
     ) -> Estimate:
         """Count the pages and calls that `read_many` would take. It renders each page, and calls no reader."""
-        sheets = sheets_of_many(
-            sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error
-        )
-        return estimate(self._journey(question), sheets)
+        rendered = render_many(sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error)
+        return estimate(self._processor(question), rendered)
 
     @property
     def usage(self) -> dict[str, Usage]:
@@ -168,8 +162,8 @@ class Pipeline:
     def fingerprint(self) -> str:
         """A secret-free hash that pipelines share only if they have the same readers and make the same decisions."""
         settings = self._settings
-        seats = [*self._panel.seats, self._panel.expert]
-        readers = [seat and (seat.name, seat.reader.identity, seat.traits.prompt) for seat in seats]
+        members = [*self._panel.members, self._panel.expert]
+        readers = [member and (member.name, member.reader.identity, member.traits.prompt) for member in members]
         identities = [reader.identity for reader in (*self._readers, self._expert) if reader]
         opaque = None in identities or settings.route or settings.method.embed
         decisions = replace(settings, cache=None, timeout=None, retries=0, max_concurrency=1)
@@ -182,11 +176,11 @@ class Pipeline:
         twin._settings = Settings.of(twin._options)
         return twin
 
-    def _journey(self, question: str | None) -> Journey:
+    def _processor(self, question: str | None) -> PageProcessor:
         settings = self._settings.asking(question)
-        if question and all(seat.traits.local for seat in self._panel.seats):
+        if question and all(member.traits.local for member in self._panel.members):
             raise ConfigurationError("local OCR engines can't answer a question; give the panel a vision model")
-        return Journey(self._panel, settings, question)
+        return PageProcessor(self._panel, settings, question)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -199,4 +193,4 @@ class Pipeline:
 
     def __repr__(self) -> str:
         expert = self._panel.expert and self._panel.expert.name
-        return f"Pipeline(readers={[seat.name for seat in self._panel.seats]}, expert={expert!r})"
+        return f"Pipeline(readers={[member.name for member in self._panel.members]}, expert={expert!r})"

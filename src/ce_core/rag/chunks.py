@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import Any
 
 from ce_core.rag import metadata as keys
+from ce_core.rag.documents import PAGE_BREAK
 from ce_core.rag.locate import locate
 from ce_core.rag.metadata import Metadata, Scores, scores_metadata, stable_id, updated
-from ce_core.rag.packing import Run, merged, unpack_pages, unpack_words
-from ce_core.rag.records import PAGE_BREAK
+from ce_core.rag.packing import WordGroup, merged, unpack_pages, unpack_words
 
 CONFIDENCE_DIGITS = 6  # so that the mean of equal confidences is that confidence, and passes the same threshold
 
@@ -20,7 +20,7 @@ def for_splitting(metadata: Mapping[str, Any]) -> Metadata:
 
 
 def lost_id(text: str, metadata: Mapping[str, Any]) -> str | None:
-    """The id of a whole, unedited record of ours of which only text and metadata were kept."""
+    """The id of a whole, unedited document of ours of which only text and metadata were kept."""
     if not unpack_words(text, metadata.get(keys.WORDS)):
         return None
     return stable_id(metadata.get("source"), metadata.get("page"), metadata.get(keys.QUESTION))
@@ -31,8 +31,8 @@ def chunk_changes(text: str, metadata: Mapping[str, Any], chunks: Sequence[str])
 
     There is no change, and so the page's scores stand, where a chunk can't be located or the text was edited.
     """
-    runs = unpack_words(text, metadata.get(keys.WORDS))
-    if not runs:
+    groups = unpack_words(text, metadata.get(keys.WORDS))
+    if not groups:
         return [{} for _ in chunks]
     pages = unpack_pages(text, metadata.get(keys.PAGES))
     page_ends = list(accumulate(page.length + len(PAGE_BREAK) for page in pages))
@@ -43,7 +43,7 @@ def chunk_changes(text: str, metadata: Mapping[str, Any], chunks: Sequence[str])
             continue
         start, end = span
         touched = pages[bisect_right(page_ends, start) : bisect_left(page_ends, end) + 1]
-        changes.append(_from_pages(touched) | _from_words(chunk, start, end, runs))
+        changes.append(_from_pages(touched) | _from_words(chunk, start, end, groups))
     return changes
 
 
@@ -55,14 +55,18 @@ def _from_pages(pages: Sequence[Scores]) -> Metadata:
     return place | scores_metadata(pages)
 
 
-def _from_words(chunk: str, start: int, end: int, runs: Sequence[Run]) -> Metadata:
-    own = runs[bisect_right(runs, start, key=lambda run: run.end) : bisect_left(runs, end, key=lambda run: run.start)]
+def _from_words(chunk: str, start: int, end: int, groups: Sequence[WordGroup]) -> Metadata:
+    own = groups[
+        bisect_right(groups, start, key=lambda group: group.end) : bisect_left(
+            groups, end, key=lambda group: group.start
+        )
+    ]
     if not own:  # only markup
         return {}
     whole = merged(own)
     if whole.words > len(own) and whole.end - whole.start > 2 * (end - start):
-        return {}  # a very long text's runs are too coarse: they would speak mostly for the neighbours
-    if len(own) == len(runs):  # the text's own scores, which were never rounded
+        return {}  # a very long text's groups are too coarse: they would speak mostly for the neighbours
+    if len(own) == len(groups):  # the text's own scores, which were never rounded
         return {keys.SCOPE: "chunk"}
     is_known = whole.confidence is not None
     return {

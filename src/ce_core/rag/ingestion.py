@@ -1,4 +1,4 @@
-"""Sources in, records out: what every loader, reader and transform does before it wraps the result."""
+"""Sources in, documents out: what every loader, reader and transform does before it wraps the result."""
 
 import inspect
 import os
@@ -12,9 +12,9 @@ from ce_core.model.page import PageResult
 from ce_core.pages.source import Source
 from ce_core.pipeline.options import PipelineOptions
 from ce_core.pipeline.pipeline import Pipeline
-from ce_core.pipeline.sheets import OnError
+from ce_core.pipeline.rendering import OnError
+from ce_core.rag.documents import DocumentBuilder, Mode, OnFailure, ScoredDocument, check_choice
 from ce_core.rag.metadata import known
-from ce_core.rag.records import Mode, OnFailure, Record, Recorder, check_choice
 from ce_core.readers.protocol import Reader
 
 OnPage = Callable[[PageResult], object]
@@ -91,22 +91,22 @@ class Ingestion:
         panel = None if models is None else [reader(model) for model in models]
         return cls(Pipeline(panel, expert=None if expert is None else reader(expert), **given), on_page, on_failure)
 
-    def read(self, request: Request) -> Generator[Record, None, None]:
-        recorder = self.recorder(request.metadata, request.mode)
+    def read(self, request: Request) -> Generator[ScoredDocument, None, None]:
+        builder = self.builder(request.metadata, request.mode)
         with closing(_start(request, self.pipeline.read, self.pipeline.read_many)) as pages:
-            yield from recorder.records(map(self.shown, pages))
+            yield from builder.documents(map(self.shown, pages))
 
-    async def aread(self, request: Request) -> AsyncGenerator[Record, None]:
-        recorder = self.recorder(request.metadata, request.mode)
+    async def aread(self, request: Request) -> AsyncGenerator[ScoredDocument, None]:
+        builder = self.builder(request.metadata, request.mode)
         async with aclosing(_start(request, self.pipeline.aread, self.pipeline.aread_many)) as pages:
             async for page in pages:
-                for record in recorder.add(self.shown(page)):
-                    yield record
-        for record in recorder.finish():
-            yield record
+                for document in builder.add(self.shown(page)):
+                    yield document
+        for document in builder.finish():
+            yield document
 
-    def recorder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page") -> Recorder:
-        return Recorder(metadata=metadata, mode=mode, on_failure=self.on_failure)
+    def builder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page") -> DocumentBuilder:
+        return DocumentBuilder(metadata=metadata, mode=mode, on_failure=self.on_failure)
 
     def shown(self, page: PageResult) -> PageResult:
         """The page, once `on_page` has seen it."""

@@ -22,8 +22,8 @@ LEVELS = 200  # confidences are rounded down to a multiple of 1 / LEVELS
 PAGE_SCORE_DIGITS = 4
 
 
-class Run(NamedTuple):
-    """Adjacent words: just one, unless the text is too long for that to fit."""
+class WordGroup(NamedTuple):
+    """Adjacent words: a single one, unless the text is too long for that to fit."""
 
     start: int
     end: int
@@ -32,33 +32,37 @@ class Run(NamedTuple):
     number_confidence: float | None
 
 
-def runs_of(words: Iterable[Word], offset: int = 0) -> list[Run]:
+def groups_of(words: Iterable[Word], offset: int = 0) -> list[WordGroup]:
     return [
-        Run(offset + word.start, offset + word.end, 1, word.confidence, word.confidence if word.is_number else None)
+        WordGroup(
+            offset + word.start, offset + word.end, 1, word.confidence, word.confidence if word.is_number else None
+        )
         for word in words
     ]
 
 
-def merged(runs: Sequence[Run]) -> Run:
-    """One run for several: the mean confidence of their words, and the lowest of their numbers."""
-    numbers = [run.number_confidence for run in runs if run.number_confidence is not None]
-    confidence = mean_if_known([(run.confidence, run.words) for run in runs])
-    return Run(runs[0].start, runs[-1].end, sum(run.words for run in runs), confidence, min(numbers, default=None))
+def merged(groups: Sequence[WordGroup]) -> WordGroup:
+    """One group for several: the mean confidence of their words, and the lowest of their numbers."""
+    numbers = [group.number_confidence for group in groups if group.number_confidence is not None]
+    confidence = mean_if_known([(group.confidence, group.words) for group in groups])
+    return WordGroup(
+        groups[0].start, groups[-1].end, sum(group.words for group in groups), confidence, min(numbers, default=None)
+    )
 
 
-def pack_words(text: str, runs: Sequence[Run]) -> str:
-    """The runs, merged in pairs as often as it takes to fit."""
-    while len(packed := _pack(text, _rows(runs))) > MAX_WORDS_CHARS:
-        runs = [merged(runs[at : at + 2]) for at in range(0, len(runs), 2)]
+def pack_words(text: str, groups: Sequence[WordGroup]) -> str:
+    """The groups, merged in pairs as often as it takes to fit."""
+    while len(packed := _pack(text, _rows(groups))) > MAX_WORDS_CHARS:
+        groups = [merged(groups[at : at + 2]) for at in range(0, len(groups), 2)]
     return packed
 
 
-def unpack_words(text: str, packed: object) -> list[Run]:
-    """The runs; none if they are missing, damaged, from a later release or made for another text."""
+def unpack_words(text: str, packed: object) -> list[WordGroup]:
+    """The groups; none if they are missing, damaged, from a later release or made for another text."""
     rows = _unpack(text, packed)
     ends = accumulate(gap + length for gap, length, *_ in rows)
     return [
-        Run(end - length, end, words, _confidence(level), _confidence(number_level))
+        WordGroup(end - length, end, words, _confidence(level), _confidence(number_level))
         for end, (_, length, words, level, number_level) in zip(ends, rows, strict=True)
     ]
 
@@ -71,13 +75,13 @@ def unpack_pages(text: str, packed: object) -> list[Scores]:
     return [Scores(*row) for row in _unpack(text, packed)]
 
 
-def _rows(runs: Sequence[Run]) -> Iterable[Sequence[int | None]]:
+def _rows(groups: Sequence[WordGroup]) -> Iterable[Sequence[int | None]]:
     """Gaps and lengths compress far better than offsets."""
     previous_end = 0
-    for run in runs:
-        levels = _level(run.confidence), _level(run.number_confidence)
-        yield int(run.start - previous_end), int(run.end - run.start), run.words, *levels
-        previous_end = run.end
+    for group in groups:
+        levels = _level(group.confidence), _level(group.number_confidence)
+        yield int(group.start - previous_end), int(group.end - group.start), group.words, *levels
+        previous_end = group.end
 
 
 def _level(confidence: float | None) -> int | None:

@@ -1,1 +1,1 @@
-"""What a reader is, the local engines, and the wrappers that make a paid reader safe."""
+"""What a reader is, and what makes a paid one safe."""

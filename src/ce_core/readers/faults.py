@@ -28,7 +28,7 @@ _SECRET = re.compile(
 )
 
 
-class Kind(Enum):
+class FaultKind(Enum):
     SETUP = auto()  # it would recur on every page
     PASSING = auto()  # worth another try
     BLOCKED = auto()  # the provider will not read this page
@@ -42,7 +42,7 @@ class Fault:
     retry_after: The seconds that the provider asked us to wait.
     """
 
-    kind: Kind
+    kind: FaultKind
     reason: str
     retry_after: float | None = None
 
@@ -53,19 +53,19 @@ def diagnose(error: BaseException, secrets: Iterable[str] = ()) -> Fault:
     message = " ".join(str(error).split())
     if status == 401 or _BAD_KEY.search(message):
         # The provider's own words are left out: they tend to quote the key.
-        return Fault(Kind.SETUP, "the API key was rejected" + (f" (HTTP {status})" if status else ""))
+        return Fault(FaultKind.SETUP, "the API key was rejected" + (f" (HTTP {status})" if status else ""))
     reason = _scrub(f"{type(error).__name__}: {message}".removesuffix(": "), secrets)
     if _NO_VISION.search(message):
-        return Fault(Kind.SETUP, f"the model does not accept images ({reason})")
+        return Fault(FaultKind.SETUP, f"the model does not accept images ({reason})")
     if _BLOCKED.search(message) and not _is_passing(chain, status):
-        return Fault(Kind.BLOCKED, reason)
+        return Fault(FaultKind.BLOCKED, reason)
     if status == 402 or _NO_CREDIT.search(message):
-        return Fault(Kind.SETUP, f"the account is out of credit ({reason})")
+        return Fault(FaultKind.SETUP, f"the account is out of credit ({reason})")
     if status in (403, 404):
-        return Fault(Kind.SETUP, f"the model or address is unknown, or closed to this key ({reason})")
+        return Fault(FaultKind.SETUP, f"the model or address is unknown, or closed to this key ({reason})")
     if _is_passing(chain, status):
-        return Fault(Kind.PASSING, reason, next(filter(None, map(_retry_after, chain)), None))
-    return Fault(Kind.OTHER, reason)
+        return Fault(FaultKind.PASSING, reason, next(filter(None, map(_retry_after, chain)), None))
+    return Fault(FaultKind.OTHER, reason)
 
 
 def _causes(error: BaseException | None, depth: int = 8) -> Iterator[BaseException]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ce_core.agreement.aligning.anchors import Passage, shared_passages
 from ce_core.agreement.aligning.blocks import in_order_of
 from ce_core.agreement.aligning.pairing import pair
-from ce_core.agreement.aligning.spine import with_blocks, with_lines
+from ce_core.agreement.aligning.reference import with_blocks, with_lines
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
 from ce_core.agreement.folding.alphabet import NOTHING, Alphabet
 from ce_core.agreement.folding.fold import Folded
@@ -72,34 +72,38 @@ class Alignment:
 def align(readings: Sequence[Folded], ranking: Sequence[int]) -> Alignment:
     """Align all with the first in `ranking`, whose order of blocks holds.
 
-    Blocks that it lacks are added to the spine as they turn up, so that the next reading finds them there.
+    Blocks that it lacks are added to the reference as they turn up, so that the next reading finds them there.
     """
-    rows, spine = list(readings), with_lines(readings[ranking[0]], [readings[at] for at in ranking[1:]])
+    rows, reference = list(readings), with_lines(readings[ranking[0]], [readings[at] for at in ranking[1:]])
     paired: dict[int, tuple[str, Ints]] = {}
     for at in ranking:
-        passages = shared_passages(spine, rows[at].string)
+        passages = shared_passages(reference, rows[at].string)
         if at != ranking[0]:
-            rows[at] = in_order_of(spine, rows[at], passages)
-        paired[at] = spine, _pair_with_ends(spine, rows[at].string, passages if rows[at] is readings[at] else None)
-        spine = with_blocks(spine, rows[at].string, paired[at][1], rows[:at] + rows[at + 1 :])
+            rows[at] = in_order_of(reference, rows[at], passages)
+        paired[at] = (
+            reference,
+            _pair_with_ends(reference, rows[at].string, passages if rows[at] is readings[at] else None),
+        )
+        reference = with_blocks(reference, rows[at].string, paired[at][1], rows[:at] + rows[at + 1 :])
     partners = [
-        paired[at][1] if paired[at][0] == spine else _pair_with_ends(spine, row.string) for at, row in enumerate(rows)
+        paired[at][1] if paired[at][0] == reference else _pair_with_ends(reference, row.string)
+        for at, row in enumerate(rows)
     ]
-    return Alignment(rows, _columns([row.string for row in rows], partners, len(spine)))
+    return Alignment(rows, _columns([row.string for row in rows], partners, len(reference)))
 
 
-def _pair_with_ends(spine: str, string: str, passages: list[Passage] | None = None) -> Ints:
+def _pair_with_ends(reference: str, string: str, passages: list[Passage] | None = None) -> Ints:
     """The outer gaps always stand for each other."""
-    if string == spine:
-        return np.arange(len(spine))
-    partners = pair(spine, string, shared_passages(spine, string) if passages is None else passages)
-    partners[(partners == 0) | (partners == len(spine) - 1)] = -1
-    partners[[0, -1]] = 0, len(spine) - 1
+    if string == reference:
+        return np.arange(len(reference))
+    partners = pair(reference, string, shared_passages(reference, string) if passages is None else passages)
+    partners[(partners == 0) | (partners == len(reference) - 1)] = -1
+    partners[[0, -1]] = 0, len(reference) - 1
     return partners
 
 
 def _columns(strings: Sequence[str], partners: Sequence[Ints], length: int) -> list[Ints]:
-    """A column for each of the spine's `length` units, and before each as many as the rows' extra units need."""
+    """A column for each of the reference's `length` units, and before each as many as the rows' extra units need."""
     extras: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
     for row, partner in enumerate(partners):
         for start, end in stretches(partner < 0).tolist():
@@ -110,16 +114,18 @@ def _columns(strings: Sequence[str], partners: Sequence[Ints], length: int) -> l
         offsets[slot] = _align_pieces([strings[row][start:end] for row, start, end in pieces])
         room[slot] = max(offset[-1] for offset in offsets[slot]) + 1
 
-    spine_columns = np.cumsum(room) + np.arange(length + 1)
-    columns = [spine_columns[partner] for partner in partners]
+    reference_columns = np.cumsum(room) + np.arange(length + 1)
+    columns = [reference_columns[partner] for partner in partners]
     for slot, pieces in extras.items():
         for (row, start, end), offset in zip(pieces, offsets[slot], strict=True):
-            columns[row][start:end] = spine_columns[slot] - room[slot] + offset
+            columns[row][start:end] = reference_columns[slot] - room[slot] + offset
     return columns
 
 
 def _align_pieces(pieces: list[str]) -> list[Ints]:
-    spine = max(pieces, key=len)
-    if all(spine.startswith(piece) for piece in pieces) or len(spine) == 1:
+    reference = max(pieces, key=len)
+    if all(reference.startswith(piece) for piece in pieces) or len(reference) == 1:
         return [np.arange(len(piece)) for piece in pieces]
-    return _columns(pieces, [pair(spine, piece, shared_passages(spine, piece)) for piece in pieces], len(spine))
+    return _columns(
+        pieces, [pair(reference, piece, shared_passages(reference, piece)) for piece in pieces], len(reference)
+    )

@@ -13,11 +13,6 @@ from ce_core.agreement.arrays import Bools, Ints
 
 NOTHING, BLANK = 0, 1
 
-UNSPACED = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\u3001-\u303f\u30fc\uff01-\uff60]"
-)
-"""Scripts that put no blanks between words, and their punctuation."""
-
 _STYLES = str.maketrans(
     dict.fromkeys("“”„‟«»″", '"') | dict.fromkeys("‘’‚‛‹›′", "'") | dict.fromkeys("‐‑‒–—―−⸗\N{SOFT HYPHEN}", "-")
 )

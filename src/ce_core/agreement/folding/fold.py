@@ -10,9 +10,10 @@ import regex
 from rapidfuzz.distance import Indel
 
 from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string, stretches
-from ce_core.agreement.folding.alphabet import BLANK, UNSPACED, Alphabet
+from ce_core.agreement.folding.alphabet import BLANK, Alphabet
 from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
 from ce_core.model.reading import Reading
+from ce_core.model.scripts import UNSPACED
 
 USUAL_PROBABILITY = 0.98
 """Stands in where an engine gives none."""
@@ -75,7 +76,7 @@ class Folded:
         return as_string(self.keys[1:-1][~self.idle_gaps[1:-1]])
 
     @cached_property
-    def assurance(self) -> float:
+    def mean_probability(self) -> float:
         """The engine's mean probability."""
         known = self.probabilities[~np.isnan(self.probabilities)]
         return float(known.mean()) if len(known) else USUAL_PROBABILITY

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-Kind = Literal["table", "heading", "bullet", "emphasis", "formula"]
+MarkupKind = Literal["table", "heading", "bullet", "emphasis", "formula"]
 
 
 class Markup(NamedTuple):
     """Content at `start:end`, with the marks before and after it."""
 
-    kind: Kind
+    kind: MarkupKind
     start: int
     end: int
     opener: str
@@ -23,14 +23,18 @@ def _body(without: str) -> str:
 
 _LINE = r"(?P<body>\S(?:.*\S)?)"
 # Each pattern comes after strings without one of which it need not be tried. Formulas are first: they hide the rest.
-_INLINE: list[tuple[Kind, list[str], str]] = [
+_INLINE: list[tuple[MarkupKind, list[str], str]] = [
     ("formula", ["$$"], r"\$\$\s*" + _body("$") + r"\s*\$\$"),
     ("formula", ["\\["], r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _body("$") + r"\s*\\\]"),
     ("formula", ["\\("], r"\\\(\s*" + _body(r"$\n") + r"\s*\\\)"),
     # Not "$5 to $6": a formula's dollars hug it, or it has a command.
     ("formula", ["$"], r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
     ("formula", ["$"], r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
-    ("formula", ["\\begin"], r"(?s)(?P<body>\\begin(\{(?:equation|align|gather|multline)\*?\}).{0,4000}?\\end\2)"),
+    (
+        "formula",
+        ["\\begin"],
+        r"(?s)(?P<body>\\begin(\{(?:equation|align|gather_evidence|multline)\*?\}).{0,4000}?\\end\2)",
+    ),
     ("heading", ["# "], r"(?m)^#{1,6} +" + _LINE),
     ("bullet", ["- ", "* ", *"•·●▪"], r"(?m)^ {0,12}(?P<bullet>[-*•·●▪]) +(?![-*] |\W?\d[\d.,]*\W*$)" + _LINE),
     ("emphasis", ["**"], r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
@@ -93,7 +97,7 @@ def breaks_line(gap: str) -> bool:
     return "\n" in gap or "</tr>" in gap
 
 
-def _find_inline(kind: Kind, pattern: str, rest: str, text: str) -> Iterator[Markup]:
+def _find_inline(kind: MarkupKind, pattern: str, rest: str, text: str) -> Iterator[Markup]:
     for match in re.finditer(pattern, rest):
         (start, end), first = match.span("body"), match.start("bullet" if kind == "bullet" else 0)
         if rest[first:start] + rest[end : match.end()] == text[first:start] + text[end : match.end()]:

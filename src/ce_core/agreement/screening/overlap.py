@@ -1,4 +1,4 @@
-"""Whether one reading bears out a stretch of another."""
+"""Whether one reading confirms a stretch of another."""
 
 _GRAM = 6
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from ce_core.agreement.families import family
-from ce_core.agreement.folding.alphabet import UNSPACED
 from ce_core.agreement.screening.overlap import overlap
+from ce_core.model.scripts import UNSPACED
 
 _LONGEST = 600
 _SENTENCE_OR_TWO = range(8, 300)

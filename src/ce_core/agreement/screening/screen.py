@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ce_core.agreement.screening.loops import sound_lengths
 from ce_core.agreement.screening.refusals import find_refusals
+from ce_core.agreement.screening.repetition import sound_lengths
 from ce_core.agreement.screening.tidy import tidy
 from ce_core.model.consensus import Task
 from ce_core.model.reading import Outcome, Reading

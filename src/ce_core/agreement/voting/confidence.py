@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ce_core.agreement.arrays import Bools, Floats, Ints, count_in
 from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import BLANK, is_letter
-from ce_core.agreement.voting.ballot import Ballot
-from ce_core.agreement.voting.draft import Draft
-from ce_core.agreement.voting.testimony import Dissent, Testimony
+from ce_core.agreement.voting.aligned import AlignedReadings
+from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
+from ce_core.agreement.voting.words import Difference, WordComparison
 
 Signals = dict[str, NDArray[Any]]
 
@@ -54,27 +54,31 @@ class Evidence(NamedTuple):
         return np.minimum(chances, self.ceilings)
 
 
-def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, for_profile: bool) -> Evidence:
+def gather_evidence(
+    aligned: AlignedReadings, tally: Tally, merged: MergedText, words: WordComparison, *, for_profile: bool
+) -> Evidence:
     """A profile weighs more signals than the default weights do."""
-    alphabet, dissent, territories = ballot.alignment.alphabet, testimony.dissent, testimony.territories
-    votes = testimony.witnesses * ballot.shares[:, None]
-    disputed = np.count_nonzero(dissent, axis=0) > 0
-    backers = (votes * (dissent == Dissent.NONE)).sum(axis=0)
-    if len(set(map(family, ballot.names))) == 1:
+    alphabet, differences, word_columns = aligned.alignment.alphabet, words.differences, words.word_columns
+    votes = words.covers * aligned.shares[:, None]
+    disputed = np.count_nonzero(differences, axis=0) > 0
+    backers = (votes * (differences == Difference.NONE)).sum(axis=0)
+    if len(set(map(family, aligned.names))) == 1:
         backers = np.minimum(backers, 1 + _ANOTHER_SAMPLE * (backers - 1))
-    sureness = np.where(disputed, _lowest(np.maximum(tally.sureness, ballot.alignment.idle), territories), 1)
-    is_number = count_in(territories, alphabet.having(str.isdigit)[draft.keys]) > 0
-    is_sign = count_in(territories, alphabet.having(is_letter)[draft.keys]) == 0
-    kinds = {kind.name.lower(): (votes * (dissent == kind)).sum(axis=0) for kind in Dissent if kind}
-    engine = _engine_probabilities(ballot, draft, territories)
+    support_share = np.where(
+        disputed, _lowest(np.maximum(tally.support_share, aligned.alignment.idle), word_columns), 1
+    )
+    is_number = count_in(word_columns, alphabet.having(str.isdigit)[merged.keys]) > 0
+    is_sign = count_in(word_columns, alphabet.having(is_letter)[merged.keys]) == 0
+    kinds = {kind.name.lower(): (votes * (differences == kind)).sum(axis=0) for kind in Difference if kind}
+    engine = _engine_probabilities(aligned, merged, word_columns)
     signals = {
-        "base": np.ones(len(territories)),
+        "base": np.ones(len(word_columns)),
         "backers": np.log(backers.clip(1)),
-        "agreed elsewhere": _agreed_elsewhere(testimony, disputed) & ~is_number,
-        "length": np.log(count_in(territories, draft.keys > BLANK)),
-        "page delta": np.full(len(territories), ballot.delta**0.5),
+        "agreed elsewhere": _agreed_elsewhere(words, disputed) & ~is_number,
+        "length": np.log(count_in(word_columns, merged.keys > BLANK)),
+        "page delta": np.full(len(word_columns), aligned.delta**0.5),
         "disputed": disputed,
-        "closeness": 1 - sureness,
+        "closeness": 1 - support_share,
         **{kind: share / votes.sum(axis=0).clip(1e-9) for kind, share in kinds.items()},
         "unseen": backers == 0,
         "number": is_number,
@@ -84,53 +88,53 @@ def gather(ballot: Ballot, tally: Tally, draft: Draft, testimony: Testimony, *, 
         "engine doubt": np.log1p(100 * (1 - engine)) * (engine >= 0),
     }
     if for_profile:
-        signals |= _particulars(ballot, draft, testimony)
+        signals |= _profile_signals(aligned, merged, words)
 
     unsettled = (
-        (sureness <= _UNSETTLED + 1e-9)
-        | (testimony.witnesses.sum(axis=0) < 2)
-        | (disputed & (testimony.witnesses[ballot.aligned].sum(axis=0) < 2))
+        (support_share <= _UNSETTLED + 1e-9)
+        | (words.covers.sum(axis=0) < 2)
+        | (disputed & (words.covers[aligned.can_vote].sum(axis=0) < 2))
         | (is_number & (backers == 0))
         | ((engine >= 0) & (engine <= _UNSETTLED) & (backers < 2))
     )
-    illegible = count_in(territories, alphabet.having("\N{REPLACEMENT CHARACTER}".__eq__)[draft.keys]) > 0
+    illegible = count_in(word_columns, alphabet.having("\N{REPLACEMENT CHARACTER}".__eq__)[merged.keys]) > 0
     disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] + kinds["cell"] > 0.5))
     return Evidence(signals, np.select([illegible, unsettled, disputed_digit], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
 
 
-def _agreed_elsewhere(testimony: Testimony, disputed: Bools) -> Bools:
+def _agreed_elsewhere(words: WordComparison, disputed: Bools) -> Bools:
     """Whether the same word stands undisputed in another place on the page."""
-    agreed = Counter(np.array(testimony.words, object)[~disputed].tolist())
-    return np.array([agreed.get(word, 0) for word in testimony.words]) > ~disputed
+    agreed = Counter(np.array(words.words, object)[~disputed].tolist())
+    return np.array([agreed.get(word, 0) for word in words.words]) > ~disputed
 
 
-def _engine_probabilities(ballot: Ballot, draft: Draft, territories: Ints) -> Floats:
+def _engine_probabilities(aligned: AlignedReadings, merged: MergedText, word_columns: Ints) -> Floats:
     """For each word's weakest grapheme, that of the surest engine that read it so; -1 if none says."""
-    if np.isnan(ballot.alignment.probabilities).all():
-        return np.full(len(territories), -1.0)
-    own = np.where(ballot.alignment.keys == draft.keys, ballot.alignment.probabilities, np.nan)
-    families = np.array([family(name) for name in ballot.names])
+    if np.isnan(aligned.alignment.probabilities).all():
+        return np.full(len(word_columns), -1.0)
+    own = np.where(aligned.alignment.keys == merged.keys, aligned.alignment.probabilities, np.nan)
+    families = np.array([family(name) for name in aligned.names])
     means = [np.ma.masked_invalid(own[families == name]).mean(axis=0).filled(-1) for name in set(families)]
-    return _lowest(np.where(draft.keys > BLANK, np.max(means, axis=0), 1), territories)
+    return _lowest(np.where(merged.keys > BLANK, np.max(means, axis=0), 1), word_columns)
 
 
-def _particulars(ballot: Ballot, draft: Draft, testimony: Testimony) -> Signals:
+def _profile_signals(aligned: AlignedReadings, merged: MergedText, words: WordComparison) -> Signals:
     """Who dissents, on which characters, and where on the page."""
-    glyphs, places = ballot.alignment.alphabet.glyphs, np.arange(len(testimony.words))
+    glyphs, places = aligned.alignment.alphabet.glyphs, np.arange(len(words.words))
     signals: Signals = {"first words": places < 2, "last words": places[::-1] < 2}
-    for name, dissent in zip(ballot.names, testimony.dissent, strict=True):
-        signals[f"dissent of {family(name)}"] = signals.get(f"dissent of {family(name)}", False) | (dissent > 0)
-    for key in np.unique(draft.keys[draft.keys > BLANK]).tolist():
-        signals[f"has {glyphs[key]}"] = count_in(testimony.territories, draft.keys == key) > 0
-    endings = np.array([word[-1] for word in testimony.words], object)
+    for name, own in zip(aligned.names, words.differences, strict=True):
+        signals[f"dissent of {family(name)}"] = signals.get(f"dissent of {family(name)}", False) | (own > 0)
+    for key in np.unique(merged.keys[merged.keys > BLANK]).tolist():
+        signals[f"has {glyphs[key]}"] = count_in(words.word_columns, merged.keys == key) > 0
+    endings = np.array([word[-1] for word in words.words], object)
     for ending in set(endings):
         signals[f"ends in {ending}"] = endings == ending
         signals[f"after {ending}"] = np.roll(endings == ending, 1)
         if not ending.isalnum():
-            signals[f"before {ending}"] = np.roll(np.array(testimony.words, object) == ending, -1)
+            signals[f"before {ending}"] = np.roll(np.array(words.words, object) == ending, -1)
     return signals
 
 
-def _lowest(values: Floats, territories: Ints) -> Floats:
-    lowest: Floats = np.minimum.reduceat(values, territories.ravel())[::2]
+def _lowest(values: Floats, word_columns: Ints) -> Floats:
+    lowest: Floats = np.minimum.reduceat(values, word_columns.ravel())[::2]
     return lowest

@@ -9,8 +9,8 @@ import numpy as np
 from ce_core.agreement.arrays import Bools, Floats, Ints, count_in, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING
 from ce_core.agreement.folding.fold import USUAL_PROBABILITY
-from ce_core.agreement.voting.ballot import Ballot
-from ce_core.agreement.voting.clues import candidates
+from ce_core.agreement.voting.aligned import AlignedReadings
+from ce_core.agreement.voting.features import candidates
 from ce_core.model.reading import Outcome
 
 _AFTER_A_LOOP = 0.7
@@ -22,34 +22,34 @@ class Tally(NamedTuple):
     """For each column, the row that won, and how sure its win was: 1 unopposed, 0.5 or less without a majority."""
 
     winners: Ints
-    sureness: Floats
+    support_share: Floats
 
 
-def vote(ballot: Ballot, learned: Mapping[str, float]) -> Tally:
-    """A gap can win, and the row listed first wins a tie. `learned` weighs the clues of a profile."""
-    keys, glyphs = ballot.alignment.keys, ballot.alignment.glyphs
+def vote(aligned: AlignedReadings, learned: Mapping[str, float]) -> Tally:
+    """A gap can win, and the row listed first wins a tie. `learned` weighs the features of a profile."""
+    keys, glyphs = aligned.alignment.keys, aligned.alignment.glyphs
     contested = np.flatnonzero((glyphs != glyphs[0]).any(axis=0))
     keys, glyphs = keys[:, contested], glyphs[:, contested]
-    say = _say(ballot, contested)
-    support = _backing(keys, say * ballot.weights[:, None])
-    heads = _backing(keys, say * ballot.shares[:, None])
+    weights = vote_weights(aligned, contested)
+    support = _backing(keys, weights * aligned.weights[:, None])
+    heads = _backing(keys, weights * aligned.shares[:, None])
     if learned:
-        support = heads = _learned_support(ballot, contested, support, learned)
-    score = np.where(say > 0, support + _STYLE * _backing(glyphs, say * ballot.weights[:, None]), -1)
-    best = np.where(say.any(axis=0), score.round(9).argmax(axis=0), ballot.ranking[0])
+        support = heads = _learned_support(aligned, contested, support, learned)
+    score = np.where(weights > 0, support + _STYLE * _backing(glyphs, weights * aligned.weights[:, None]), -1)
+    best = np.where(weights.any(axis=0), score.round(9).argmax(axis=0), aligned.ranking[0])
 
-    winners, sureness = np.full(ballot.alignment.width, ballot.ranking[0]), np.ones(ballot.alignment.width)
-    winners[contested], sureness[contested] = best, heads[best, np.arange(len(best))]
-    _restore_displaced(ballot, winners, sureness)
-    return Tally(winners, sureness)
+    winners, support_share = np.full(aligned.alignment.width, aligned.ranking[0]), np.ones(aligned.alignment.width)
+    winners[contested], support_share[contested] = best, heads[best, np.arange(len(best))]
+    _restore_displaced(aligned, winners, support_share)
+    return Tally(winners, support_share)
 
 
-def _restore_displaced(ballot: Ballot, winners: Ints, sureness: Floats) -> None:
+def _restore_displaced(aligned: AlignedReadings, winners: Ints, support_share: Floats) -> None:
     """A word that most rows have, each in another place, loses everywhere. Put it back where the best row has it."""
-    alignment = ballot.alignment
+    alignment = aligned.alignment
     is_empty = alignment.keys[winners, np.arange(alignment.width)] == NOTHING
     places: dict[tuple[str, int], list[tuple[int, Ints]]] = defaultdict(list)
-    for row in filter(ballot.aligned.__getitem__, ballot.ranking):
+    for row in filter(aligned.can_vote.__getitem__, aligned.ranking):
         reading, columns, seen = alignment.rows[row], alignment.columns[row], Counter[str]()
         words = stretches(reading.keys != BLANK)
         for start, end in words[count_in(words, ~is_empty[columns]) == 0].tolist():
@@ -57,37 +57,37 @@ def _restore_displaced(ballot: Ballot, winners: Ints, sureness: Floats) -> None:
             seen[word] += 1
             places[word, seen[word]].append((row, columns[start - 1 : end + 1]))
     for found in places.values():
-        if sum(ballot.shares[row] for row, _ in found) * 2 > ballot.shares[ballot.aligned].sum():
+        if sum(aligned.shares[row] for row, _ in found) * 2 > aligned.shares[aligned.can_vote].sum():
             row, columns = found[0]
             columns = columns[is_empty[columns]]
-            winners[columns], sureness[columns] = row, 0.5
+            winners[columns], support_share[columns] = row, 0.5
 
 
-def uphold(ballot: Ballot, row: int) -> Tally:
+def tally_for_row(aligned: AlignedReadings, row: int) -> Tally:
     """The tally if one row has its way everywhere."""
-    heads = _backing(ballot.alignment.keys, ballot.present * ballot.shares[:, None])
-    return Tally(np.full(ballot.alignment.width, row), np.where(ballot.present[row], heads[row], 1))
+    heads = _backing(aligned.alignment.keys, aligned.covers * aligned.shares[:, None])
+    return Tally(np.full(aligned.alignment.width, row), np.where(aligned.covers[row], heads[row], 1))
 
 
-def plain_support(ballot: Ballot, columns: Ints) -> Floats:
-    """The share of the weighted vote behind each row's key; 0 where the row has no say."""
-    say = _say(ballot, columns)
-    return _backing(ballot.alignment.keys[:, columns], say * ballot.weights[:, None]) * (say > 0)
+def plain_support(aligned: AlignedReadings, columns: Ints) -> Floats:
+    """The share of the weighted vote behind each row's key; 0 where the row has no vote."""
+    weights = vote_weights(aligned, columns)
+    return _backing(aligned.alignment.keys[:, columns], weights * aligned.weights[:, None]) * (weights > 0)
 
 
-def _say(ballot: Ballot, columns: Ints) -> Floats:
+def vote_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     """How much of its weight each row puts on each column."""
-    own = np.nan_to_num(ballot.alignment.probabilities[:, columns], nan=USUAL_PROBABILITY)
-    overall = _certainty(np.array([row.assurance for row in ballot.alignment.rows])) * ballot.aligned
-    say: Floats = _certainty(own) * overall[:, None] * ballot.present[:, columns]
-    say[[reading.outcome is Outcome.LOOPING for reading in ballot.readings.values()]] *= _AFTER_A_LOOP
-    say[_stray_capitals(ballot)[:, columns]] *= _FOR_A_STRAY_CAPITAL
-    return say
+    own = np.nan_to_num(aligned.alignment.probabilities[:, columns], nan=USUAL_PROBABILITY)
+    overall = _certainty(np.array([row.mean_probability for row in aligned.alignment.rows])) * aligned.can_vote
+    weights: Floats = _certainty(own) * overall[:, None] * aligned.covers[:, columns]
+    weights[[reading.outcome is Outcome.LOOPING for reading in aligned.readings.values()]] *= _AFTER_A_LOOP
+    weights[_stray_capitals(aligned)[:, columns]] *= _FOR_A_STRAY_CAPITAL
+    return weights
 
 
-def _stray_capitals(ballot: Ballot) -> Bools:
+def _stray_capitals(aligned: AlignedReadings) -> Bools:
     """Where a row ends a word of small letters with a capital, as in "always" read "alwayS"."""
-    alignment = ballot.alignment
+    alignment = aligned.alignment
     is_small, is_capital = alignment.alphabet.having(str.islower), alignment.alphabet.having(str.isupper)
     strays = np.zeros(alignment.keys.shape, bool)
     for marks, row, columns in zip(strays, alignment.rows, alignment.columns, strict=True):
@@ -109,10 +109,12 @@ def _backing(choices: Ints, votes: Floats) -> Floats:
     return shares
 
 
-def _learned_support(ballot: Ballot, columns: Ints, support: Floats, learned: Mapping[str, float]) -> Floats:
+def _learned_support(aligned: AlignedReadings, columns: Ints, support: Floats, learned: Mapping[str, float]) -> Floats:
     result = support.copy()
-    for at, options in candidates(ballot, columns, plain_support(ballot, columns)):
-        scores = np.array([sum(learned.get(clue, 0) * size for clue, size in o.clues.items()) for o in options])
+    for at, options in candidates(aligned, columns, plain_support(aligned, columns)):
+        scores = np.array(
+            [sum(learned.get(feature, 0) * size for feature, size in o.features.items()) for o in options]
+        )
         chances = np.exp(scores - scores.max())
         for option, chance in zip(options, chances / chances.sum(), strict=True):
             result[option.rows, at] = chance

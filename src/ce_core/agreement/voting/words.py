@@ -1,0 +1,137 @@
+"""The words of a merged text, and what each reading has in their place."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from ce_core.agreement.arrays import Bools, Ints, count_in
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet, is_letter
+from ce_core.agreement.voting.aligned import AlignedReadings
+from ce_core.agreement.voting.merged_text import MergedText
+from ce_core.agreement.voting.tables import cell_shifts
+from ce_core.model.consensus import Alternative
+from ce_core.model.scripts import UNSPACED
+
+_NUMBER = re.compile(r"(?:-(?=\d))?\d(?:[.,:/]?\d)*")
+
+
+class Difference(IntEnum):
+    """How a reading differs on a word."""
+
+    NONE = 0
+    SPACING = 1
+    BESIDE = 2  # it has the word, and more next to it
+    PUNCTUATION = 3
+    LETTERS = 4
+    DIGITS = 5
+    MISSING = 6
+    CELL = 7  # it has the word in another cell of the table
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordComparison:
+    """Arrays have a column for each word, and a row for each reading.
+
+    Attributes:
+        starts: Where each word starts in the merged text.
+        word_columns: Each word's `[start, end]` of columns, with what lost the vote around it.
+        covers: Whether the reading covers the place of the word.
+    """
+
+    words: list[str]
+    starts: list[int]
+    ends: list[int]
+    word_columns: Ints
+    covers: Bools
+    differences: Ints
+    alternatives: dict[int, tuple[Alternative, ...]]
+
+    @classmethod
+    def of(cls, aligned: AlignedReadings, merged: MergedText) -> Self:
+        alignment, alphabet = aligned.alignment, aligned.alignment.alphabet
+        firsts, lasts, word_columns = find_words(merged.keys, alphabet)
+        covers = aligned.covers[:, lasts]
+        differs = (alignment.keys != merged.keys) & aligned.covers & ~alignment.idle
+        differences = np.where(
+            _runs_together(aligned, merged, differs, word_columns), Difference.SPACING, Difference.NONE
+        )
+
+        differences[_in_another_cell(aligned)[:, firsts]] = Difference.CELL
+
+        letters = alphabet.having(is_letter)
+        seen: dict[int, dict[str, tuple[str, ...]]] = defaultdict(dict)
+        for row, name in enumerate(aligned.names):
+            words = np.flatnonzero(count_in(word_columns, differs[row]) * covers[row])
+            keys, spans = alignment.keys[row], word_columns[words]
+            in_letters = count_in(spans, differs[row] & (letters[keys] | letters[merged.keys])).tolist()
+            ours, theirs = alphabet.excerpts(merged.keys, spans), alphabet.excerpts(keys, spans)
+            written = alphabet.excerpts(np.where(keys == BLANK, BLANK, alignment.glyphs[row]), spans)
+            if aligned.task == "answer":
+                ours, theirs = ([text.casefold().rstrip(".") for text in texts] for texts in (ours, theirs))
+            kinds = list(map(_kind, ours, theirs, in_letters))
+            differences[row, words] = np.maximum(differences[row, words], kinds)
+            for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
+                if kind:
+                    seen[word][text] = (*seen[word].get(text, ()), name)
+        starts, ends = merged.starts[firsts].tolist(), merged.ends[lasts].tolist()
+        return cls(
+            words=[merged.text[start:end] for start, end in zip(starts, ends, strict=True)],
+            starts=starts,
+            ends=ends,
+            word_columns=word_columns,
+            covers=covers,
+            differences=differences * covers,
+            alternatives={word: tuple(map(Alternative, texts, texts.values())) for word, texts in seen.items()},
+        )
+
+
+def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:
+    """Each word's first and last column, and its `[start, end]` of columns with what lost the vote around it."""
+    written = np.flatnonzero(keys != NOTHING)
+    is_gap, alone = keys[written] == BLANK, alphabet.having(UNSPACED.match)[keys[written]]
+    parted = is_gap | alone
+    begins = np.flatnonzero(~is_gap & (alone | np.roll(parted, 1)))
+    ends = np.flatnonzero(~is_gap & (alone | np.roll(parted, -1)))
+    stops = np.where(is_gap[ends + 1], written[ends + 1], written[ends] + 1)
+    return written[begins], written[ends], np.column_stack([written[begins - 1] + 1, stops])
+
+
+def _runs_together(aligned: AlignedReadings, merged: MergedText, differs: Bools, word_columns: Ints) -> Bools:
+    """Where a row has no gap between a word and its neighbour."""
+    keys, gaps = aligned.alignment.keys, word_columns[:-1, 1]
+    is_closed = differs[:, gaps] & (merged.keys[gaps] == BLANK)
+    has_word = np.array([count_in(word_columns, row > BLANK) > 0 for row in keys])
+    is_closed &= has_word[:, :-1] & has_word[:, 1:]
+    joined = np.zeros_like(has_word)
+    joined[:, :-1] |= is_closed
+    joined[:, 1:] |= is_closed
+    return joined
+
+
+def _in_another_cell(aligned: AlignedReadings) -> Bools:
+    """Where a row has another number of empty cells before a cell than most rows have."""
+    shifts = cell_shifts(aligned)
+    cells = np.flatnonzero((shifts > 0).any(axis=0))
+    differs, own = np.zeros(shifts.shape, bool), shifts[:, cells]
+    backing = sum((own == row) & (row >= 0) for row in own)
+    differs[:, cells] = (own >= 0) & (own != own[np.argmax(backing, axis=0), np.arange(len(cells))])
+    return differs
+
+
+def _kind(ours: str, theirs: str, in_letters: int) -> Difference:
+    if theirs == ours:
+        return Difference.NONE
+    if not theirs:
+        return Difference.MISSING
+    if not (ours + theirs).isalpha():
+        if _NUMBER.findall(ours) != _NUMBER.findall(theirs):
+            return Difference.DIGITS
+        if theirs.replace(" ", "") == ours:
+            return Difference.SPACING
+        if ours in theirs.split():
+            return Difference.BESIDE
+    return Difference.LETTERS if in_letters else Difference.PUNCTUATION

@@ -1,0 +1,122 @@
+"""The connected components of ink that look like letters. They need no network, and show what readers skipped."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ce_core.engines.line_box import LineBox
+from ce_core.engines.networks import Floats, Pixels
+
+_MEASURED_PIXELS = 9_000_000
+_FAINTEST_INK = 24
+_FEWEST_REPEATS = 14
+_SOLID = 0.7  # the share of its box that a dot or dash fills
+# In pixels.
+_SMALLEST_MARK, _SMALLEST_LETTER, _USUAL_LETTER, _HEADLINE_LETTER = 2, 5, 20, 40
+_SHORTEST_RULE, _THICKEST_RULE = 121, 7
+_WIDEST_STEP = 24  # between the dots of a leader
+
+
+@dataclass(frozen=True)
+class Components:
+    """The middles and sizes of connected blots of ink, in the page's pixels.
+
+    Attributes:
+        is_filler: Whether each is one of a long row of like components: a dotted blank, a leader, a line of stars.
+    """
+
+    x: Floats
+    y: Floats
+    width: Floats
+    height: Floats
+    is_filler: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> "Components":
+        return Components(
+            self.x[chosen], self.y[chosen], self.width[chosen], self.height[chosen], self.is_filler[chosen]
+        )
+
+    @property
+    def letter_size(self) -> float:
+        """The size of a typical letter. Each counts by its size, up to a point: neither specks nor a headline decide."""
+        sizes = np.sort(np.minimum(np.maximum(self.width, self.height), 1.5 * np.minimum(self.width, self.height)))
+        sizes = sizes[sizes >= _SMALLEST_LETTER]
+        weight = np.cumsum(np.minimum(sizes, _HEADLINE_LETTER))
+        return float(sizes[np.searchsorted(weight, weight[-1] / 2)]) if len(sizes) else _USUAL_LETTER
+
+    def inside(self, box: LineBox) -> "Components":
+        return self[box.contains(self.x, self.y)]
+
+    def outside(self, boxes: list[LineBox]) -> "Components":
+        covered = np.zeros(len(self), bool)
+        for box in boxes:
+            covered |= box.contains(self.x, self.y)
+        return self[~covered]
+
+
+def find_components(page: Pixels) -> Components:
+    grey = cv2.cvtColor(page, cv2.COLOR_RGB2GRAY)
+    scale = min(1.0, math.sqrt(_MEASURED_PIXELS / grey.size))
+    if scale < 1:
+        grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    ink = _ink(np.asarray(grey))
+    rules = _rules(ink)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink - rules)
+    left, top, width, height, area = stats[1:].T.astype(np.float32)
+    longer = np.maximum(width, height)
+    is_speck, is_frame = longer < _SMALLEST_MARK, area < 0.12 * width * height
+    thickness = area / longer
+    is_rule = (longer > 20 * thickness) & ((height > width) | (thickness < 2 * _SMALLEST_LETTER))
+    is_rim = (np.minimum(left, top) == 0) | (left + width == grey.shape[1]) | (top + height == grey.shape[0])
+    touches_rule = np.isin(np.arange(1, len(stats)), labels[cv2.dilate(rules, np.ones((3, 3), np.uint8)) > 0])
+    is_rule |= touches_rule & (np.minimum(width, height) < _THICKEST_RULE)  # a cell's wall looks like a 1
+    is_filler = _repeats(labels, stats) | _repeats(labels.T, stats[:, [1, 0, 3, 2, 4]])
+    components = Components(
+        (left + width / 2) / scale, (top + height / 2) / scale, width / scale, height / scale, is_filler[1:]
+    )
+    return components[~is_speck & ~is_rule & ~is_frame & ~is_rim]
+
+
+def _ink(grey: Pixels) -> Pixels:
+    """1 where the page is darker than the paper around it, or lighter if the paper is dark."""
+    grey = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0.6))
+    sample = grey[::4, ::4]
+    if np.median(sample) < min(100, sample.mean()):
+        grey = 255 - grey
+    window = np.ones((31, 31), np.uint8)
+    depth = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, window)
+    return np.asarray((depth >= _FAINTEST_INK) & (depth > cv2.dilate(depth, window) // 2)).view(np.uint8)
+
+
+def _rules(ink: Pixels) -> Pixels:
+    """The long thin lines. Left in, they would join the letters that touch them into one component."""
+    across, down = (
+        cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
+        for shape in [(1, _SHORTEST_RULE), (_SHORTEST_RULE, 1)]
+    )
+    thick = np.ones((_THICKEST_RULE, _THICKEST_RULE), np.uint8)
+    return np.asarray(cv2.morphologyEx(cv2.max(across, down), cv2.MORPH_TOPHAT, thick), np.uint8)
+
+
+def _repeats(labels: NDArray[Any], stats: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each label, whether it stands in a long row of its like. Label 0 is the paper."""
+    left, top, width, height, area = stats.T
+    fill = np.minimum(area / (width * height).clip(1), _SOLID)
+    columns = (left + width)[:, None] + np.arange(_WIDEST_STEP)
+    ahead = labels[(top + height // 2).clip(0, len(labels) - 1)[:, None], columns.clip(0, labels.shape[1] - 1)]
+    beside = ahead[np.arange(len(ahead)), (ahead > 0).argmax(axis=1)]
+    is_like = (left[beside] > left) & (np.abs(fill - fill[beside]) < 0.1)
+    for measure in top, width, height:
+        is_like &= np.abs(measure - measure[beside]) <= 1
+    following = np.where(is_like, beside, 0)
+    rows = [np.arange(len(stats))]
+    while len(rows) < _FEWEST_REPEATS:
+        rows.append(following[rows[-1]])
+    return np.isin(rows[0], np.array(rows)[:, rows[-1] > 0])

@@ -1,0 +1,181 @@
+"""Putting lines in reading order: columns one after another, tables row by row."""
+
+import math
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ce_core.engines.line_box import LineBox
+
+Row: TypeAlias = list[LineBox]
+Paragraph: TypeAlias = list[Row]
+
+_COLUMN_LINES = 4  # it takes as many to show a column, or one fewer if they are full
+# In line heights.
+_PROSE_LENGTH, _FULL_LENGTH = 6.5, 13  # a table's cells are seldom as long as the first, and hardly ever as the second
+_WIDEST_PITCH = 2.6  # of the lines in a paragraph, as in a typescript
+_CLEAR = 2.5  # from a running head to the text
+_MARGINS = 0.5  # between a box's ends and its ink
+
+
+class _Line(NamedTuple):
+    """A box's extent on the levelled page."""
+
+    left: float
+    right: float
+    y: float
+    height: float
+    box: LineBox
+
+    @property
+    def is_prose(self) -> bool:
+        return self.right - self.left >= _PROSE_LENGTH * self.height
+
+    def is_beside(self, other: "_Line") -> bool:
+        return abs(self.y - other.y) < (self.height + other.height) / 2
+
+
+def arrange(boxes: list[LineBox], tilt: float, *, right_to_left: bool = False) -> list[Paragraph]:
+    """Order the boxes of a page whose writing runs at the angle `tilt`."""
+    lines, aside = [], []
+    for box in boxes:
+        level = box.turned(-tilt)
+        if level.is_vertical:
+            aside.append([[box]])
+        else:
+            x = -level.x if right_to_left else level.x
+            half = max(level.length / 4, (level.length - _MARGINS * level.height) / 2)
+            lines.append(_Line(x - half, x + half, level.y, level.height, box))
+    return [paragraph for block in _blocks(lines) for paragraph in _paragraphs(_rows(block))] + aside
+
+
+def _blocks(lines: list[_Line]) -> list[list[_Line]]:
+    """Split at the best gutter, again and again, until no part has columns."""
+    if not lines:
+        return []
+    lines = sorted(lines, key=lambda line: line.y)
+    best, parts = 0.0, None
+    for x in _gutter_candidates(lines):
+        for start, end in _open_stretches(lines, x):
+            left = [line for line in lines[start:end] if line.right <= x]
+            right = [line for line in lines[start:end] if line.left >= x]
+            if len(left) + len(right) > best and _are_columns(left, right):
+                best, parts = len(left) + len(right), [lines[:start], *_parted(lines[start:end], x), lines[end:]]
+    return [block for part in parts for block in _blocks(part)] if parts else [lines]
+
+
+def _parted(lines: list[_Line], x: float) -> tuple[list[_Line], list[_Line], list[_Line]]:
+    """The lines left of a gutter, right of it and across it. One that only leans into it stays in its column."""
+    left: list[_Line] = []
+    right: list[_Line] = []
+    across: list[_Line] = []
+    for line in lines:
+        if line.left < x and line.right - x < line.height:
+            left.append(line)
+        else:
+            (right if x - line.left < line.height else across).append(line)
+    return left, right, across
+
+
+def _gutter_candidates(lines: list[_Line]) -> list[float]:
+    """The places at which several lines start."""
+    height = median(line.height for line in lines)
+    edges = np.array([line.left for line in lines])
+    found: list[float] = []
+    for edge in np.sort(edges).tolist():
+        if np.count_nonzero((edges >= edge) & (edges < edge + height)) >= _COLUMN_LINES - 1 and (
+            not found or edge - found[-1] > height / 3
+        ):
+            found.append(edge)
+    return found
+
+
+def _open_stretches(lines: list[_Line], x: float) -> list[tuple[int, int]]:
+    """The runs of lines that no heading cuts across at `x`. A quotation set between two columns cuts nothing."""
+
+    def is_inset(line: _Line) -> bool:
+        beside = [other for other in lines if other.is_beside(line)]
+        return any(other.right <= x for other in beside) and any(other.left >= x for other in beside)
+
+    walls = [at for at, line in enumerate(lines) if line.left < x < line.right and not is_inset(line)]
+    stretches = [(above + 1, below) for above, below in pairwise([-1, *walls, len(lines)])]
+    return [
+        (start + _set_apart(lines[start:end]), end - _set_apart(lines[start:end][::-1]))
+        for start, end in stretches
+        if end - start >= _COLUMN_LINES
+    ]
+
+
+def _set_apart(lines: list[_Line]) -> int:
+    """How many of the first lines form a running head or foot: one row, well clear of the rest."""
+    count = sum(line.is_beside(lines[0]) for line in lines)
+    is_clear = count < len(lines) and abs(lines[count].y - lines[0].y) > _CLEAR * lines[count].height
+    return count if is_clear else 0
+
+
+def _are_columns(left: list[_Line], right: list[_Line]) -> bool:
+    """Whether these are two columns, and not a table: prose on both sides, or rows that don't line up."""
+    if min(len(left), len(right)) < _COLUMN_LINES - 1:
+        return False
+    near_left, near_right = [_cells(row)[-1] for row in _rows(left)], [_cells(row)[0] for row in _rows(right)]
+    prose = [sum(line.is_prose for line in side) for side in (near_left, near_right)]
+    if min(prose) >= _COLUMN_LINES and prose[0] >= 0.6 * len(near_left) and prose[1] >= 0.6 * len(near_right):
+        return True
+    is_full = [line.right - line.left >= _FULL_LENGTH * line.height for line in near_left[:-1] + near_right[:-1]]
+    if min(prose) >= 2 and len(is_full) >= _COLUMN_LINES and all(is_full):
+        return True
+    fewer, more = sorted((near_left, near_right), key=len)
+    aligned = sum(any(abs(line.y - other.y) < line.height / 4 for other in more) for line in fewer)
+    return min(prose) >= 2 and max(prose) >= 2 * _COLUMN_LINES and aligned < 0.7 * len(fewer)
+
+
+def _cells(row: list[_Line]) -> list[_Line]:
+    """The row, with lines that are only a word's space apart taken as one."""
+    cells = row[:1]
+    for line in row[1:]:
+        if line.left - cells[-1].right < line.height / 2:
+            cells[-1] = cells[-1]._replace(right=line.right)
+        else:
+            cells.append(line)
+    return cells
+
+
+def _rows(lines: list[_Line]) -> list[list[_Line]]:
+    rows: list[list[_Line]] = []
+    for line in sorted(lines, key=lambda line: line.y):
+        if rows and _continues(rows[-1], line):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return [sorted(row, key=lambda line: line.left) for row in rows]
+
+
+def _continues(row: list[_Line], line: _Line) -> bool:
+    nearest = min(row, key=lambda other: max(other.left - line.right, line.left - other.right))
+    overlap = min(nearest.right, line.right) - max(nearest.left, line.left)
+    height = min(nearest.height, line.height)
+    return overlap < height and abs(line.y - nearest.y) < (nearest.height + line.height) / 4
+
+
+def _paragraphs(rows: list[list[_Line]]) -> list[Paragraph]:
+    ys = [median(line.y for line in row) for row in rows]
+    height = median(line.height for row in rows for line in row)
+    steps = [below - above for above, below in pairwise(ys)]
+    pitch = min(float(np.percentile(steps, 30)), _WIDEST_PITCH * height) if steps else math.inf
+    paragraphs: list[Paragraph] = []
+    for at, row in enumerate(rows):
+        if at == 0 or steps[at - 1] > 1.4 * pitch or _is_indented(rows, at, height):
+            paragraphs.append([])
+        paragraphs[-1].append([line.box for line in row])
+    return paragraphs
+
+
+def _is_indented(rows: list[list[_Line]], at: int, height: float) -> bool:
+    if at + 1 == len(rows) or len(rows[at]) > 1:
+        return False
+    above, line, below = rows[at - 1][0], rows[at][0], rows[at + 1][0]
+    return all(height / 2 < line.left - other.left < 4 * height for other in (above, below)) and (
+        line.right > max(above.right, below.right) - height
+    )

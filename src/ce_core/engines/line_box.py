@@ -1,0 +1,86 @@
+"""Where a line of text lies on the page, and its picture."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ce_core.engines.networks import Floats, Pixels
+
+
+@dataclass(frozen=True, slots=True)
+class LineBox:
+    """A strip around one line, in the page's pixels.
+
+    Attributes:
+        x, y: Its middle.
+        angle: The direction of writing in radians, clockwise from left-to-right.
+        bend: How it curves, as near a book's spine: at a distance d from the middle it lies bend * d² lower.
+    """
+
+    x: float
+    y: float
+    length: float
+    height: float
+    angle: float = 0.0
+    bend: float = 0.0
+
+    @property
+    def is_vertical(self) -> bool:
+        return abs(math.sin(self.angle)) > abs(math.cos(self.angle))
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it holds enough characters to show a direction."""
+        return self.length > 2.5 * self.height
+
+    def moved(self, along: float, below: float) -> Self:
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return replace(self, x=self.x + along * cos - below * sin, y=self.y + along * sin + below * cos)
+
+    def reversed(self) -> Self:
+        """The same strip, read from its other end."""
+        return replace(self, angle=self.angle + math.pi, bend=-self.bend)
+
+    def turned(self, angle: float) -> Self:
+        """The box after the page is turned clockwise about its origin."""
+        cos, sin = math.cos(angle), math.sin(angle)
+        return replace(self, x=self.x * cos - self.y * sin, y=self.x * sin + self.y * cos, angle=self.angle + angle)
+
+    def joined(self, other: "LineBox") -> Self:
+        """This box, lengthened to take in another on its line."""
+        along = other.turned(-self.angle).x - self.turned(-self.angle).x
+        start, end = min(-self.length / 2, along - other.length / 2), max(self.length / 2, along + other.length / 2)
+        middle = (start + end) / 2
+        slant = math.atan(2 * self.bend * middle)
+        return replace(self.moved(middle, self.bend * middle**2), length=end - start, angle=self.angle + slant)
+
+    def gap_to(self, other: "LineBox") -> float:
+        """The free length between two boxes on one line; negative if they overlap."""
+        return math.dist((self.x, self.y), (other.x, other.y)) - (self.length + other.length) / 2
+
+    def locate(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Points of the page as distances from the middle: along the line, and below it."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        along = (x - self.x) * cos + (y - self.y) * sin
+        return along, (y - self.y) * cos - (x - self.x) * sin - self.bend * along**2
+
+    def contains(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
+        along, below = self.locate(x, y)
+        return (np.abs(along) <= self.length / 2) & (np.abs(below) <= self.height / 2)
+
+    def crop(self, page: Pixels, width: int, height: int) -> Pixels:
+        """The strip, straightened and scaled to the given size."""
+        # Remapping does not average, so sample at the page's own resolution and shrink afterwards.
+        columns, rows = max(width, round(self.length)), max(height, round(self.height))
+        along = ((np.arange(columns, dtype=np.float32) + 0.5) / columns - 0.5) * self.length
+        below = ((np.arange(rows, dtype=np.float32)[:, None] + 0.5) / rows - 0.5) * self.height + self.bend * along**2
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        xs, ys = self.x + along * cos - below * sin, self.y + along * sin + below * cos
+        left, top = (int(np.clip(at.min() - 2, 0, side - 1)) for at, side in ((xs, page.shape[1]), (ys, page.shape[0])))
+        nearby = page[top : max(top, int(ys.max())) + 3, left : max(left, int(xs.max())) + 3]
+        strip = cv2.remap(nearby, xs - left, ys - top, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        return np.asarray(cv2.resize(strip, (width, height), interpolation=cv2.INTER_AREA))

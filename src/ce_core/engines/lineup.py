@@ -1,0 +1,119 @@
+"""Choosing the local panel's members from the languages asked for and the engines at hand."""
+
+import logging
+import os
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import rapidocr
+
+from ce_core.engines.languages import (
+    BUNDLED,
+    BUNDLED_DETECTOR,
+    OTHER_MODELS,
+    RIGHT_TO_LEFT,
+    SCRIPTS,
+    Model,
+    tesseract_codes,
+)
+from ce_core.engines.layout.analyser import LayoutAnalyser
+from ce_core.engines.reader import Engine, LocalReader, RapidOCR, Tesseract
+from ce_core.engines.recognition import tesseract
+from ce_core.model.errors import ConfigurationError
+from ce_core.readers.protocol import Reader
+
+log = logging.getLogger("ce_core")
+
+_RAPIDOCR_MODELS = Path(rapidocr.__file__).parent / "models"
+
+
+def line_up(
+    use_tesseract: bool | None, languages: str | Sequence[str] | None, model_folder: str | os.PathLike[str] | None
+) -> list[Reader]:
+    codes = tesseract_codes(languages or ()) or ["eng"]
+    model, path = _recogniser(codes, model_folder)
+    beyond_rapidocr = [code for code in codes if code not in SCRIPTS or not SCRIPTS[code] <= model.scripts]
+    second = _tesseract(codes, use_tesseract)
+    if unread := [code for code in beyond_rapidocr if not (second and code in second.languages)]:
+        raise ConfigurationError(_how_to_read(unread[0], model_folder))
+    analyser = LayoutAnalyser(
+        detector=_RAPIDOCR_MODELS / BUNDLED_DETECTOR,
+        recogniser=path,
+        other_languages=second.languages if second and beyond_rapidocr else (),
+        right_to_left=bool(SCRIPTS.get(codes[0], frozenset()) & RIGHT_TO_LEFT),
+    )
+    has_work = any(code not in SCRIPTS or code not in beyond_rapidocr for code in codes)
+    first = RapidOCR(analyser, model.scripts) if has_work else None
+
+    setup = f"consensus-ocr {version('consensus-ocr')}, rapidocr {version('rapidocr')}, {model.file}, {'+'.join(codes)}"
+    if second:
+        setup += f", {tesseract.version()} with {'+'.join(second.languages)}"
+    # Beside another engine, a third view adds time and no accuracy.
+    readers = _readers("rapidocr", first, second, analyser, setup)[: 2 if second else None] if first else []
+    if second:  # where it may have to read alone, its views must supply the disagreement
+        readers += _readers("tesseract", second, first, analyser, setup)[: None if beyond_rapidocr else 1]
+    return readers
+
+
+def _readers(name: str, engine: Engine, other: Engine | None, analyser: LayoutAnalyser, setup: str) -> list[Reader]:
+    knows_more = other and engine.scripts and not (other.scripts and other.scripts <= engine.scripts)
+    return [
+        LocalReader(
+            name=f"{name}#{number}" if number > 1 else name,
+            identity=f"{name} {view} in {setup}",
+            analyser=analyser,
+            engine=engine,
+            view=view,
+            other_engine=other if knows_more else None,
+        )
+        for number, view in enumerate(engine.views, 1)
+    ]
+
+
+def _recogniser(codes: list[str], model_folder: str | os.PathLike[str] | None) -> tuple[Model, Path]:
+    """The model for the first language that needs one of its own and has it, else the bundled one."""
+    folders = [_RAPIDOCR_MODELS] if model_folder is None else [Path(model_folder), _RAPIDOCR_MODELS]
+    if model_folder is not None and not folders[0].is_dir():
+        raise ConfigurationError(f"model_folder {model_folder} is not a folder")
+    for model in [*filter(None, map(_own_model, codes)), BUNDLED]:
+        for folder in folders:
+            if (folder / model.file).is_file():
+                return model, folder / model.file
+    raise ConfigurationError(
+        f'rapidocr {version("rapidocr")} lacks {BUNDLED.file}; run: pip install "rapidocr==3.10.*"'
+    )
+
+
+def _own_model(code: str) -> Model | None:
+    scripts = SCRIPTS.get(code, frozenset()) - BUNDLED.scripts
+    return next((model for model in OTHER_MODELS if scripts & model.scripts), None)
+
+
+def _tesseract(codes: list[str], wanted: bool | None) -> Tesseract | None:
+    installed = None if wanted is False else tesseract.installed_languages()
+    if installed is None:
+        if wanted:
+            raise ConfigurationError(
+                "the tesseract program is not on PATH; install it, as with: apt install tesseract-ocr"
+            )
+        return None
+    if missing := [code for code in codes if code not in installed]:
+        problem = f"Tesseract has no data for {', '.join(missing)}"
+        if wanted:
+            raise ConfigurationError(f"{problem}; it has {', '.join(sorted(installed))}")
+        if all(code in SCRIPTS for code in missing):
+            log.warning("%s, so it won't help with that", problem)
+    languages = tuple(code for code in codes if code in installed)
+    is_known = all(code in SCRIPTS for code in languages)
+    scripts = frozenset(script for code in languages for script in SCRIPTS[code]) if is_known else None
+    return Tesseract(languages, scripts) if languages else None
+
+
+def _how_to_read(code: str, model_folder: str | os.PathLike[str] | None) -> str:
+    if code not in SCRIPTS:
+        return f"unknown language {code!r}: use a code such as fr, fra or chi_sim, or one that Tesseract has data for"
+    advice = f"no local engine can read {code}: use Tesseract with its {code} data"
+    if model := _own_model(code):
+        advice += f", or put RapidOCR's {model.file} in {model_folder or _RAPIDOCR_MODELS}"
+    return advice

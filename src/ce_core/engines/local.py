@@ -1,0 +1,26 @@
+"""The default panel."""
+
+import os
+from collections.abc import Sequence
+
+from ce_core.model.errors import needs_extra
+from ce_core.readers.protocol import Reader
+
+
+def local_readers(
+    *,
+    tesseract: bool | None = None,
+    languages: str | Sequence[str] | None = None,
+    model_folder: str | os.PathLike[str] | None = None,
+) -> list[Reader]:
+    """Readers that need no key, GPU or network: RapidOCR over differing views of each line, and Tesseract.
+
+    Args:
+        tesseract: True requires the Tesseract program, False leaves it out, and None uses it if it is installed.
+        languages: As Tesseract's codes ("fra", "chi_sim") or two-letter ones, the main language first.
+            By default Tesseract reads English; RapidOCR always reads Latin script, Chinese and Japanese.
+        model_folder: Where RapidOCR's recognisers for other scripts are, if not among its own models.
+    """
+    with needs_extra("local"):
+        from ce_core.engines.lineup import line_up  # the engines take a while to import
+    return line_up(tesseract, languages, model_folder)

@@ -1,0 +1,101 @@
+"""The engines of the local panel, and the reader that shows one of them one view of a page."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from ce_core.engines import networks
+from ce_core.engines.languages import foreign_letters
+from ce_core.engines.layout.analyser import Layout, LayoutAnalyser
+from ce_core.engines.recognition import tesseract
+from ce_core.engines.recognition.recogniser import Recogniser
+from ce_core.engines.recognition.view import Token, View
+from ce_core.engines.transcript import assemble
+from ce_core.model.reading import Outcome, Reading
+from ce_core.pages.image import PageImage
+
+_SURE = 0.8
+_FOREIGN_PAGE = 0.2  # the share of letters in other scripts at which an engine stands aside
+
+
+class Engine(Protocol):
+    @property
+    def scripts(self) -> frozenset[str] | None:
+        """The scripts that it can write, if we know them."""
+
+    @property
+    def views(self) -> tuple[View, ...]: ...
+
+    def read(self, layout: Layout, view: View) -> list[list[Token]]:
+        """What it reads in each of the layout's boxes."""
+
+
+@dataclass(frozen=True)
+class RapidOCR:
+    analyser: LayoutAnalyser
+    scripts: frozenset[str]
+    views: ClassVar = (
+        View(stretch=0.8),
+        View(stretch=0.55, margin=0.8, clean=True),
+        View(stretch=0.68, margin=0.95, clean=True, blur=0.7),
+    )
+
+    def read(self, layout: Layout, view: View) -> list[list[Token]]:
+        recogniser = Recogniser(self.analyser.recogniser)
+        return networks.on_all_cores(lambda box: recogniser.read(layout.page, box, view), layout.boxes)
+
+
+@dataclass(frozen=True)
+class Tesseract:
+    languages: tuple[str, ...]
+    scripts: frozenset[str] | None
+    views: ClassVar = (
+        View(clean=True, blur=0.8),
+        View(height=40, margin=0.9, clean=True),
+        View(height=64, stretch=0.9, margin=1.1, clean=True),
+    )
+
+    def read(self, layout: Layout, view: View) -> list[list[Token]]:
+        return tesseract.read_lines([view.crop(layout.page, box) for box in layout.boxes], self.languages)
+
+
+@dataclass(frozen=True)
+class LocalReader:
+    """One engine reading one view of every line.
+
+    Attributes:
+        other_engine: The panel's other engine, if it knows scripts that this one does not. An engine that is shown
+            such a script answers with look-alikes from its own, which must not outvote the right letters.
+    """
+
+    name: str
+    identity: str
+    analyser: LayoutAnalyser
+    engine: Engine
+    view: View
+    other_engine: Engine | None = None
+    local: ClassVar[bool] = True
+
+    def read(self, image: PageImage, prompt: str) -> Reading:
+        foreign = self._foreign_lines(image)
+        if foreign is None:
+            return Reading(outcome=Outcome.SKIPPED, reason="the page is in a script that it can't read")
+        lines = [
+            [token._replace(probability=0) for token in line] if at in foreign else line
+            for at, line in enumerate(self._lines(image, self.engine, self.view))
+        ]
+        return assemble(self.analyser.layout(image), lines)
+
+    def _lines(self, image: PageImage, engine: Engine, view: View) -> list[list[Token]]:
+        return image.once((self.analyser, engine, view), lambda: engine.read(self.analyser.layout(image), view))
+
+    def _foreign_lines(self, image: PageImage) -> set[int] | None:
+        """The lines in which the other engine is sure of another script; None if that goes for the page as a whole."""
+        if not (self.other_engine and (scripts := self.engine.scripts)):
+            return set()
+        lines = self._lines(image, self.other_engine, self.other_engine.views[0])
+        texts = ["".join(token.text for token in line if token.probability >= _SURE) for line in lines]
+
+        def is_foreign(text: str) -> bool:
+            return foreign_letters(text, scripts) > _FOREIGN_PAGE * sum(map(str.isalpha, text))
+
+        return None if is_foreign("".join(texts)) else {at for at, text in enumerate(texts) if is_foreign(text)}

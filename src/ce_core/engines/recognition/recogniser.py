@@ -1,0 +1,57 @@
+"""Reading one line with RapidOCR's recogniser."""
+
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from ce_core.engines import networks
+from ce_core.engines.line_box import LineBox
+from ce_core.engines.networks import Floats, Pixels
+from ce_core.engines.recognition.view import Token, View
+
+_FRAME = 8  # the network gives one distribution over its alphabet for so many pixels of width
+_PADDING = 128  # as in training
+_NARROWEST = 96  # on less, it misses lone digits and signs
+_SPACE = 0.1  # the network is shy of spaces: where it gives one this much between letters, there is one
+_GLANCE = View(stretch=0.8)
+
+
+class Recogniser:
+    def __init__(self, model: Path) -> None:
+        self._network = networks.load(model)
+        self._alphabet = self._network.alphabet
+
+    def read(self, page: Pixels, box: LineBox, view: View) -> list[Token]:
+        """The characters in the box."""
+        strip = view.crop(page, box)
+        padding = max(_FRAME + -strip.shape[1] % _FRAME, _NARROWEST - strip.shape[1])
+        padded = np.pad(strip, ((0, 0), (0, padding), (0, 0)), constant_values=_PADDING)
+        return self._decode(self._network(padded), _FRAME / strip.shape[1])
+
+    def glance(self, page: Pixels, box: LineBox) -> list[Token]:
+        """A reading for decisions about the layout. It has no vote."""
+        return self.read(page, box, _GLANCE)
+
+    def legibility(self, page: Pixels, box: LineBox) -> float:
+        """The mean probability of what can be read in the box; 0 if nothing can."""
+        return fmean([p.probability for p in self.glance(page, box) if not p.text.isspace()] or [0])
+
+    def _decode(self, frames: Floats, step: float) -> list[Token]:
+        """Each run of frames with the same likeliest class is one character. Class 0 stands between characters."""
+        best = frames.argmax(axis=1)
+        runs = pairwise([*np.flatnonzero(np.diff(best, prepend=-1)).tolist(), len(best)])
+        space = len(self._alphabet) - 1
+        found = [(int(best[start]), start, end) for start, end in runs if best[start] not in (0, space)]
+        tokens = []
+        for (character, start, end), (following, resumes, _) in pairwise([*found, (0, len(best), 0)]):
+            gap = frames[end:resumes]
+            # A character that was nearly written in the gap that follows, and then left out, is a doubt too.
+            nothing_missed = gap[:, list({0, character, following, space})].sum(axis=1).min(initial=1)
+            probability = min(frames[start:end, character].max(), nothing_missed)
+            tokens.append(Token(self._alphabet[character], float(probability), start * step, end * step))
+            is_mid_word = (self._alphabet[character] + self._alphabet[following]).isalnum()
+            if space in best[end:resumes] or (is_mid_word and gap[:, space].max(initial=0) >= _SPACE):
+                tokens.append(Token(" ", 1, end * step, resumes * step))
+        return tokens

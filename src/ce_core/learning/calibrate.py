@@ -1,0 +1,122 @@
+"""Learning a profile from corrected pages."""
+
+import warnings
+from collections.abc import Sequence
+
+from ce_core.agreement.entropy import Aggregate
+from ce_core.agreement.method import Method
+from ce_core.agreement.options import Metric
+from ce_core.agreement.semantic import Embed
+from ce_core.learning import training
+from ce_core.learning.evaluate import summarise
+from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
+from ce_core.learning.regression import Choices
+from ce_core.model.consensus import Task
+from ce_core.model.errors import ConfigurationError
+from ce_core.model.evaluation import Evaluation
+from ce_core.storage.profile import Profile
+
+_FOLDS = 5
+_ENOUGH = {"transcribe": 15, "answer": 100}
+
+
+def calibrate(
+    pairs: Pairs,
+    *,
+    task: Task = "transcribe",
+    metric: Metric = "edit",
+    embed: Embed | None = None,
+    aggregate: Aggregate = "mean_distance",
+    target_error: float | None = None,
+    expert_share: float | None = None,
+) -> Profile:
+    """Learn how far to trust each reader, from about 20 corrected pages. No model is called.
+
+    Args:
+        pairs: For each page, its readings or stored result, and its right text.
+        target_error: Choose the highest θ at which the accepted pages' mean error is at most this.
+        expert_share: Or the lowest θ that sends at most this share of the pages to the expert.
+            With neither, θ keeps its default.
+    """
+    _check_aims(target_error, expert_share)
+    method = Method(task=task, metric=metric, embed=embed, aggregate=aggregate)
+    samples = labelled_pages(pairs, method)
+    if (contested := sum(sample.is_contested for sample in samples)) < 2:
+        raise ConfigurationError(
+            f"calibration needs 2 or more pages with two usable readings each, and has {contested}"
+        )
+    if contested < _ENOUGH[task]:
+        advice = f"the profile and its figures are rough with fewer than {_ENOUGH[task]}"
+        warnings.warn(
+            f"too little data: only {contested} corrected pages have two usable readings; {advice}", stacklevel=2
+        )
+
+    disputes = [training.disputes(sample) for sample in samples]
+    attempts = _held_out_attempts(method, samples, disputes)
+    evaluation = summarise(samples, _with_held_out_confidences(attempts), with_profile=True)
+    learned = {
+        "confidence": training.confidence_weights(attempts),
+        "evaluation": evaluation,
+        "threshold": _threshold(evaluation, method.threshold, target_error, expert_share),
+    }
+    return _profile_for_the_vote(method, samples, disputes).model_copy(update=learned)
+
+
+def _profile_for_the_vote(method: Method, samples: Sequence[LabelledPage], disputes: Sequence[Choices]) -> Profile:
+    return Profile(
+        task=method.task,
+        metric=method.metric,
+        aggregate=method.aggregate,
+        threshold=method.threshold,
+        readers=training.reader_errors(samples),
+        unwanted_markup=training.unwanted_markup(samples),
+        vote=training.vote_weights(disputes),
+    )
+
+
+def _held_out_attempts(method: Method, samples: Sequence[LabelledPage], disputes: Sequence[Choices]) -> list[Attempt]:
+    """Each page merged by a profile that has not seen it. Confidence learns from these, or it would be too proud."""
+    profiles = [
+        _profile_for_the_vote(method, [samples[at] for at in rest], [disputes[at] for at in rest])
+        for rest in _training_sets(len(samples))
+    ]
+    return [sample.attempt(profiles[at % _FOLDS]) for at, sample in enumerate(samples)]
+
+
+def _with_held_out_confidences(attempts: Sequence[Attempt]) -> list[Attempt]:
+    weights = [training.confidence_weights([attempts[at] for at in rest]) for rest in _training_sets(len(attempts))]
+    return [
+        attempt._replace(confidences=attempt.evidence.confidences(weights[at % _FOLDS]))
+        if attempt.evidence
+        else attempt
+        for at, attempt in enumerate(attempts)
+    ]
+
+
+def _training_sets(count: int) -> list[list[int]]:
+    return [[at for at in range(count) if at % _FOLDS != fold] for fold in range(min(count, _FOLDS))]
+
+
+def _check_aims(target_error: float | None, expert_share: float | None) -> None:
+    if target_error is not None and expert_share is not None:
+        raise ConfigurationError("θ can follow target_error or expert_share, not both")
+    for name, value in {"target_error": target_error, "expert_share": expert_share}.items():
+        if value is not None and not 0 <= value <= 1:
+            raise ConfigurationError(f"{name} must be between 0 and 1, not {value!r}")
+
+
+def _threshold(evaluation: Evaluation, default: float, target_error: float | None, expert_share: float | None) -> float:
+    curve = evaluation.curve
+    if target_error is not None:
+        if meeting := [point.threshold for point in curve if point.error <= target_error]:
+            return max(meeting)
+        lowest = min(point.error for point in curve)
+        warnings.warn(f"no θ brings the error down to {target_error:g}, at best to {lowest:.3g}; θ is 0", stacklevel=3)
+        return 0.0
+    if expert_share is not None:
+        if meeting := [point.threshold for point in curve if 1 - point.coverage <= expert_share + 1e-9]:
+            return min(meeting)
+        lacking = f"{1 - curve[-1].coverage:.0%} of the pages lack two usable readings"
+        warnings.warn(f"{lacking}, and go to the expert at any θ; θ is 1", stacklevel=3)
+        return 1.0
+    return default

@@ -1,0 +1,41 @@
+"""Corrections files, as the pairs that calibration takes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ce_core.model.consensus import Task
+from ce_core.model.correction import Correction
+from ce_core.model.errors import InputError
+from ce_core.model.reading import Reading
+from ce_core.storage.files import load_lines
+from ce_core.storage.results import load_results
+
+Pair = tuple[Mapping[str, str | Reading], str | list[str]]
+
+
+def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, list[Pair]]:
+    """Of two corrections of one page, the later holds. One without readings takes them from `results`."""
+    corrections: dict[object, tuple[Path, Correction]] = {}
+    for file in files:
+        for correction in load_lines(file, Correction):
+            key = (correction.source, correction.index, correction.question) if correction.source else object()
+            corrections[key] = file, correction
+    stored: dict[object, Mapping[str, Reading]] = {
+        key: page.readings
+        for path in results
+        for page in load_results(path)
+        if (key := (page.source, page.index, page.question)) in corrections
+    }
+
+    pairs: list[Pair] = []
+    tasks: set[Task] = set()
+    for key, (file, correction) in corrections.items():
+        if not correction.readings and key not in stored:
+            which = f"{correction.source} with index {correction.index}" if correction.source else "without a source"
+            advice = "the results have no such page" if results else "add them, or give --results"
+            raise InputError(str(file), f"the correction {which} has no readings; {advice}")
+        tasks.add("answer" if correction.question or isinstance(correction.truth, list) else "transcribe")
+        if len(tasks) > 1:
+            raise InputError(str(file), "it mixes pages with answers to questions; give each kind a profile of its own")
+        pairs.append((correction.readings or stored[key], correction.truth))
+    return tasks.pop() if tasks else "transcribe", pairs

@@ -1,0 +1,85 @@
+"""Measuring a panel on corrected pages."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from ce_core.agreement.arrays import Bools, Floats
+from ce_core.agreement.entropy import Aggregate
+from ce_core.agreement.method import Method
+from ce_core.agreement.options import Metric
+from ce_core.agreement.semantic import Embed
+from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
+from ce_core.model.consensus import Task
+from ce_core.model.evaluation import CurvePoint, Evaluation
+from ce_core.storage.profile import Profile
+
+
+def evaluate(
+    pairs: Pairs,
+    *,
+    task: Task = "transcribe",
+    metric: Metric = "edit",
+    embed: Embed | None = None,
+    aggregate: Aggregate = "mean_distance",
+    profile: Profile | None = None,
+) -> Evaluation:
+    """Each reader, selection and the ensemble side by side, and what each θ would do. No model is called.
+
+    Args:
+        pairs: For each page, its readings or stored result, and its right text.
+        profile: Best one that was learned from other pages; its own carry cross-validated figures.
+    """
+    samples = labelled_pages(pairs, Method(task=task, metric=metric, embed=embed, aggregate=aggregate, profile=profile))
+    return summarise(samples, [sample.attempt(profile) for sample in samples], with_profile=profile is not None)
+
+
+def summarise(samples: Sequence[LabelledPage], attempts: Sequence[Attempt], *, with_profile: bool) -> Evaluation:
+    is_right = np.concatenate([attempt.is_right for attempt in attempts])
+    confidences = np.concatenate([attempt.confidences for attempt in attempts])
+    return Evaluation(
+        pages=len(samples),
+        readers=means([sample.reader_errors for sample in samples]),
+        selection=fmean(sample.selection_error() for sample in samples),
+        ensemble=fmean(attempt.error for attempt in attempts),
+        without_profile=fmean(sample.attempt(None).error for sample in samples) if with_profile else None,
+        word_auroc=_auroc(is_right, confidences),
+        calibration_error=_calibration_error(is_right, confidences),
+        curve=_curve(attempts),
+    )
+
+
+def means(records: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    values = defaultdict(list)
+    for record in records:
+        for name, value in record.items():
+            values[name].append(value)
+    return {name: fmean(each) for name, each in values.items()}
+
+
+def _curve(attempts: Sequence[Attempt]) -> tuple[CurvePoint, ...]:
+    """A page without a δ is accepted at no θ."""
+    known = sorted((attempt.delta, attempt.error) for attempt in attempts if attempt.delta is not None)
+    totals = np.cumsum([error for _, error in known]).tolist()
+    points = {
+        delta: CurvePoint(threshold=delta, coverage=count / len(attempts), error=total / count)
+        for count, ((delta, _), total) in enumerate(zip(known, totals, strict=True), 1)
+    }
+    return tuple(points.values())
+
+
+def _auroc(is_right: Bools, confidences: Floats) -> float | None:
+    if is_right.all() or not is_right.any():
+        return None
+    wrong, right = np.sort(confidences[~is_right]), confidences[is_right]
+    below = np.searchsorted(wrong, right, "left") + np.searchsorted(wrong, right, "right")
+    return float(below.mean() / 2 / len(wrong))
+
+
+def _calibration_error(is_right: Bools, confidences: Floats) -> float | None:
+    if not len(is_right):
+        return None
+    tenths = np.minimum(confidences * 10, 9).astype(int)
+    return float(np.abs(np.bincount(tenths, confidences - is_right)).sum() / len(is_right))

@@ -1,0 +1,87 @@
+"""Sources as one lazy stream of rendered pages."""
+
+import logging
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ce_core.model.errors import ConfigurationError, InputError
+from ce_core.model.page import PageResult
+from ce_core.pages.folders import find_files
+from ce_core.pages.image import PageImage
+from ce_core.pages.source import Source, open_source
+from ce_core.pipeline.options import Settings
+
+log = logging.getLogger("ce_core")
+
+OnError = Callable[[InputError], object]
+
+
+@dataclass(frozen=True)
+class RenderedPage:
+    """A page on its way to the readers. `image` is an error if this one page of the file is damaged."""
+
+    source: str
+    index: int
+    label: str
+    total_pages: int
+    image: PageImage | InputError
+
+    def result(self, **found: Any) -> PageResult:
+        return PageResult(source=self.source, index=self.index, label=self.label, total_pages=self.total_pages, **found)
+
+
+def page_indexes(pages: Iterable[int] | None) -> list[int] | None:
+    """The caller's choice of pages, in document order."""
+    if pages is None:
+        return None
+    chosen = list(pages) if isinstance(pages, Iterable) else []
+    if not chosen or not all(isinstance(index, int) and index >= 0 for index in chosen):
+        raise ConfigurationError(f"pages must be page indexes from 0, such as [0, 2] or range(10), not {pages!r}")
+    return sorted(set(chosen))
+
+
+def render_pages(
+    source: Source,
+    settings: Settings,
+    *,
+    name: str | None = None,
+    password: str | None,
+    pages: list[int] | None,
+    may_be_shorter: bool = False,
+) -> Generator[RenderedPage, None, None]:
+    with open_source(source, name=name, password=password, limits=settings.limits) as document:
+        total = document.page_count
+        if pages and (needed := pages[0 if may_be_shorter else -1]) >= total:
+            raise InputError(document.name, f"it ends at page {total}, before page {needed + 1} (index {needed})")
+        printable = document.name.encode(errors="backslashreplace").decode()  # a file's name may be any bytes
+        for index in range(total) if pages is None else (index for index in pages if index < total):
+            image: PageImage | InputError
+            try:
+                image = document.render(index, text_layer=settings.text_layer)
+            except InputError as error:
+                if total == 1:
+                    raise
+                image = error
+            yield RenderedPage(printable, index, document.label(index), total, image)
+
+
+def render_many(
+    sources: Iterable[Source],
+    settings: Settings,
+    *,
+    password: str | None,
+    pages: list[int] | None,
+    on_error: OnError | None,
+) -> Generator[RenderedPage, None, None]:
+    for source in find_files(
+        [sources] if isinstance(sources, str | bytes) or not isinstance(sources, Iterable) else sources
+    ):
+        try:
+            yield from render_pages(source, settings, password=password, pages=pages, may_be_shorter=True)
+        except InputError as error:
+            (on_error or warn)(error)
+
+
+def warn(error: InputError) -> None:
+    log.warning("Skipped %r: %s", error.source, error.cause)

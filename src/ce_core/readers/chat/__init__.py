@@ -1,0 +1,18 @@
+"""What both adapters need to make a reader of a chat model."""
+
+from ce_core.readers.chat.credentials import secrets_of
+from ce_core.readers.chat.event_loop import may_await, on_a_thread
+from ce_core.readers.chat.identity import identity_of, model_name, settings_of
+from ce_core.readers.chat.replies import field, reading_of, stop_reasons
+
+__all__ = [
+    "field",
+    "identity_of",
+    "may_await",
+    "model_name",
+    "on_a_thread",
+    "reading_of",
+    "secrets_of",
+    "settings_of",
+    "stop_reasons",
+]

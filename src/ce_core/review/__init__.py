@@ -1,0 +1,1 @@
+"""Results put before people: the review page and notebooks."""

@@ -1,0 +1,47 @@
+"""Reading users' text and JSON files, with errors that name the file and the line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TextIO, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ce_core.model.errors import InputError
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def load_lines(path: str | PathLike[str], kind: type[Record]) -> Iterator[Record]:
+    """The records of a JSON Lines file. A bad one raises an `InputError` that names its line."""
+    with reading_text(path) as file:
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                yield parse(line, kind, f"{path}, line {number}")
+
+
+@contextmanager
+def reading_text(path: str | PathLike[str]) -> Iterator[TextIO]:
+    """A user's text file, with any failure to read it raised as an `InputError`."""
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            yield file
+    except OSError as error:
+        raise InputError(str(path), error.strerror or str(error)) from error
+    except UnicodeDecodeError as error:
+        raise InputError(str(path), "not UTF-8 text; save it as UTF-8") from error
+
+
+def parse(json: str, kind: type[Record], where: str) -> Record:
+    """One stored record, or an `InputError` that names a fault."""
+    try:
+        return kind.model_validate_json(json)
+    except ValidationError as error:
+        # Of a union's branches, the one that got furthest has the real fault.
+        fault = max(error.errors(), key=lambda fault: (fault["loc"] == ("version",), len(fault["loc"])))
+        if fault["loc"] == ("version",) and isinstance(fault["input"], int):
+            cause = f"format version {fault['input']!r} is unknown to this release; upgrade consensus-ocr"
+        else:
+            cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+        raise InputError(where, cause) from error

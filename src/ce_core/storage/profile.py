@@ -1,0 +1,45 @@
+"""What calibration learned about a panel. Its JSON form is the stored profile format."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ce_core.model.consensus import Task
+from ce_core.model.evaluation import Evaluation
+from ce_core.storage.files import parse, reading_text
+
+
+class Profile(BaseModel):
+    """How far to trust each reader of a panel, and where to put θ. `calibrate` makes one.
+
+    Attributes:
+        readers: Each reader's mean error on the corrected pages.
+        threshold: θ, for a δ measured with this `metric` and `aggregate`.
+        unwanted_markup: The kinds of markup that the corrected pages do without.
+        vote: The weight of each feature of the right character, such as a reader's confusions.
+        confidence: The weight of each signal in the log odds that a word is right.
+        evaluation: Cross-validated figures for the corrected pages.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    version: Literal[1] = 1
+    task: Task = "transcribe"
+    metric: str = "edit"
+    aggregate: str = "mean_distance"
+    readers: dict[str, float]
+    threshold: float = Field(ge=0, le=1)
+    unwanted_markup: tuple[str, ...] = ()
+    vote: dict[str, float] = Field(default={}, repr=False)
+    confidence: dict[str, float] = Field(default={}, repr=False)
+    evaluation: Evaluation | None = Field(default=None, repr=False)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        Path(path).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        with reading_text(path) as file:
+            return parse(file.read(), cls, str(path))

@@ -1,0 +1,89 @@
+import uuid
+
+import numpy as np
+import pytest
+
+from ce_core import ConfigurationError, PageError, Reading
+from ce_core.rag.documents import DocumentBuilder
+from tests.support.indexing import BAD, bad_within, scored_page
+
+FAILED = scored_page("", status="failed", delta=None, readings={"a": Reading(outcome="refused", reason="no\x1b[2J")})
+
+
+def documents(*pages, **options):
+    return list(DocumentBuilder(**options).documents(pages))
+
+
+def test_the_metadata_of_a_page():
+    readings = {"a": Reading("x"), "b": Reading("x"), "c": Reading(outcome="failed")}
+    page = scored_page("Total 950", bad_within(6, 9), index=2, label="iii", total_pages=9, readings=readings)
+    [document] = documents(page)
+    assert document.metadata.pop("ce_words").startswith("1:")
+    assert document.metadata == {
+        "source": "scan.pdf",
+        "page": 2,
+        "page_label": "iii",
+        "total_pages": 9,
+        "ce_delta": 0.02,
+        "ce_status": "accepted",
+        "ce_readers": 2,
+        "ce_confidence": page.confidence,
+        "ce_number_confidence": BAD,
+        "ce_scope": "page",
+    }
+
+
+def test_values_are_built_in_scalars():
+    page = scored_page("Total 950", lambda word: np.float32(0.5)).model_copy(update={"delta": np.float32(0.25)})
+    assert {type(value) for value in documents(page)[0].metadata.values()} == {str, int, float}
+
+
+def test_ids_follow_the_source_page_and_question_but_not_the_text():
+    def id_of(text="x", **fields):
+        return documents(scored_page(text, **fields))[0].id
+
+    assert id_of() == id_of("read otherwise", delta=0.5) == str(uuid.UUID(id_of()))
+    assert len({id_of(), id_of(source="b.pdf"), id_of(index=1), id_of(question="Who?"), id_of(question="When?")}) == 5
+
+
+def test_the_caller_s_metadata_wins_but_can_t_supply_scores():
+    page = scored_page("no figures")
+    [document] = documents(page, metadata={"page": 7, "box": None, "ce_number_confidence": 1.0, "ce_status": "stale"})
+    assert (document.metadata["page"], document.metadata["box"], document.metadata["ce_status"]) == (
+        7,
+        None,
+        "accepted",
+    )
+    assert "ce_number_confidence" not in document.metadata
+    assert not {"page", "box"} & set(document.own_keys)
+
+
+def test_blank_pages_give_nothing_and_failed_ones_a_warning(caplog):
+    assert documents(scored_page("", status="blank"), FAILED) == []
+    [warning] = caplog.records
+    assert warning.levelname == "WARNING"
+    assert "page 1" in warning.message and "a: refused" in warning.message and "\x1b" not in warning.message
+
+
+def test_a_failed_page_can_raise_or_be_kept():
+    with pytest.raises(PageError, match=r"scan\.pdf.*refused"):
+        documents(FAILED, on_failure="raise")
+    [kept] = documents(FAILED, on_failure="keep")
+    assert (kept.text, kept.metadata["ce_status"], kept.metadata["ce_readers"]) == ("", "failed", 0)
+    assert "ce_confidence" not in kept.metadata
+
+
+def test_single_mode_gives_each_file_as_soon_as_it_ends():
+    builder = DocumentBuilder(mode="single")
+
+    def add(source, index):
+        return [r.text for r in builder.add(scored_page(f"{source}{index}", source=source, index=index, total_pages=2))]
+
+    assert [add("a", 0), add("a", 1), add("b", 0), add("c", 0), add("c", 0)] == [[], ["a0\na1"], [], ["b0"], ["c0"]]
+    assert [document.text for document in builder.finish()] == ["c0"]
+
+
+@pytest.mark.parametrize("option", ["mode", "on_failure"])
+def test_a_misspelt_choice_is_named(option):
+    with pytest.raises(ConfigurationError, match=f"{option} must be .* not 'oops'"):
+        DocumentBuilder(**{option: "oops"})
