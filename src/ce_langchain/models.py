@@ -25,6 +25,8 @@ def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None =
 
 
 class _ChatReader:
+    kind = "model"
+
     def __init__(self, model: ChatModel, name: str, prompt: str | None, samples: int) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity = wrappers.identity(model)

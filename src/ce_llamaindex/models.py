@@ -42,6 +42,8 @@ def as_reader(model: BaseLLM, *, name: str | None = None, prompt: str | None = N
 
 
 class _LLMReader:
+    kind = "model"
+
     def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity = _identity(model)

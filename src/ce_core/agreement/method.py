@@ -1,25 +1,20 @@
-"""Readings in, verdict out."""
+"""Readings in, merge out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
-from typing import Any
 
 import numpy as np
 
 from ce_core.agreement.comparison import Comparison
 from ce_core.agreement.entropy import Aggregate
-from ce_core.agreement.folding.alphabet import Alphabet
-from ce_core.agreement.folding.fold import fold
+from ce_core.agreement.merge import Merge
 from ce_core.agreement.options import MergeMode, Metric, Options
 from ce_core.agreement.screening.screen import Screened, screen, unscreened
 from ce_core.agreement.semantic import Embed
-from ce_core.agreement.voting.aligned import AlignedReadings
-from ce_core.agreement.voting.confidence import gather_evidence
-from ce_core.agreement.voting.merged_text import MergedText, verbatim, write
-from ce_core.agreement.voting.vote import Tally, tally_for_row, vote
-from ce_core.agreement.voting.words import WordComparison, find_words
-from ce_core.model.consensus import Consensus, Task, Word
+from ce_core.agreement.tasks import task_named
+from ce_core.agreement.voting.merged_text import verbatim, write
+from ce_core.agreement.voting.vote import tally_for_row, vote
+from ce_core.model.consensus import Consensus, TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Outcome, Reading
 from ce_core.storage.profile import Profile
@@ -33,40 +28,52 @@ _CHECKED = "\0"  # the name of a text that is being verified, among its referenc
 class Method(Options):
     """What can be done with a set of options."""
 
-    def consensus(self, given: Readings) -> Consensus:
+    def compare(self, given: Readings) -> Comparison:
         readings, texts = self.screen(given)
-        if len(texts) < 2:
-            return self._unchecked(next(iter(texts.values()), ""), readings)
-        comparison = Comparison(self, texts, readings)
+        return Comparison(self, texts, readings)
+
+    def combine(self, comparison: Comparison) -> Merge:
+        """Merge the readings, by a vote or by selecting one."""
+        readings, names = dict(comparison.readings), comparison.names
+        if len(names) < 2:
+            name = names[0] if names else _CHECKED
+            return self._alone(name, comparison.texts.get(name, ""), readings)
         aligned = comparison.aligned(comparison.ranking(self.profile))
-        for name in np.array(aligned.names, object)[aligned.stopped_early]:
-            readings[name] = replace(readings[name], outcome=Outcome.TRUNCATED, reason="stopped early")
-        return self._verdict(
-            aligned,
-            *self.decide(aligned),
-            delta=comparison.delta,
-            entropies=dict(zip(texts, comparison.entropies.tolist(), strict=True)),
-            weights=dict(zip(texts, comparison.weights.tolist(), strict=True)),
+        for name in np.array(names, object)[aligned.stopped_early]:
+            readings[name] = _stopped_early(readings[name])
+        if self.merge == "select":
+            tally, merged = tally_for_row(aligned, aligned.ranking[0]), verbatim(aligned, aligned.ranking[0])
+        else:
+            tally = vote(aligned, self.profile.vote if self.profile else {})
+            merged = write(aligned, tally.winners, self.profile.unwanted_markup if self.profile else ())
+        return Merge(
+            aligned=aligned,
+            tally=tally,
+            merged=merged,
             readings=readings,
+            weights=dict(zip(names, comparison.weights.tolist(), strict=True)),
+            entropies=dict(zip(names, comparison.entropies.tolist(), strict=True)),
+            delta=comparison.delta,
+            profile=self.profile,
         )
 
-    def verify(self, text: str, references: Readings) -> Consensus:
+    def verify(self, text: str, references: Readings) -> Merge:
         if not isinstance(text, str):
             raise ConfigurationError(f"the text to verify must be a string, not a {type(text).__name__}")
-        readings, texts = self.screen(references, beside=text)
-        return self._check(Reading(text), readings, texts)[0]
+        return self._check(text, *self.screen(references, beside=text))
 
-    def correct(self, panel: Consensus, expert: Reading) -> Consensus:
-        """The expert's text, scored against the panel. Its `readings` hold only the expert's, screened."""
-        readings, texts = self._screen({**panel.readings, _CHECKED: expert})
-        expert, text = readings.pop(_CHECKED), texts.pop(_CHECKED, "")
-        checked, stopped_early = self._check(Reading(text), readings, texts)
-        if stopped_early and expert.usable and expert.outcome is Outcome.COMPLETE:
-            expert = replace(expert, outcome=Outcome.TRUNCATED, reason="stopped early")
-        return replace(checked, readings={"expert": expert})
+    def check_expert(self, expert: Reading, panel: Mapping[str, Reading]) -> tuple[Reading, Merge]:
+        """The expert's reading with the outcome that screening found, and its text scored against the panel."""
+        readings, texts = self._screen({**panel, _CHECKED: expert})
+        expert = readings.pop(_CHECKED)
+        checked = self._check(texts.pop(_CHECKED, ""), readings, texts)
+        most_go_on = self.task.covers_page and 2 * checked.aligned.outruns[0].sum() > len(texts)
+        if most_go_on and expert.usable and expert.outcome is Outcome.COMPLETE:
+            expert = _stopped_early(expert)
+        return expert, checked
 
     def screen(self, given: Readings, beside: str | None = None) -> Screened:
-        """Text that stands `beside` the readings may bear them out, but is not screened itself."""
+        """Text that stands `beside` the readings may confirm them, but is not screened itself."""
         named = _named(given)
         self.check_readers(named)
         readings, texts = self._screen(named | ({_CHECKED: Reading(beside)} if beside else {}))
@@ -74,61 +81,40 @@ class Method(Options):
         texts.pop(_CHECKED, None)
         return Screened(readings, texts)
 
-    def decide(self, aligned: AlignedReadings) -> tuple[Tally, MergedText]:
-        if self.merge == "select":
-            return tally_for_row(aligned, aligned.ranking[0]), verbatim(aligned, aligned.ranking[0])
-        tally = vote(aligned, self.profile.vote if self.profile else {})
-        return tally, write(aligned, tally.winners, self.profile.unwanted_markup if self.profile else ())
-
     def _screen(self, readings: dict[str, Reading]) -> Screened:
         return unscreened(readings) if self.raw else screen(readings, self.task)
 
-    def _check(self, text: Reading, readings: dict[str, Reading], texts: dict[str, str]) -> tuple[Consensus, bool]:
-        """The verdict on `text`, and whether most references go on well beyond its end."""
+    def _check(self, text: str, readings: dict[str, Reading], texts: dict[str, str]) -> Merge:
+        """`text` unchanged, as the first row. No profile is used, since none knows the maker of this text."""
         if not texts:
-            return self._unchecked(text.text, readings), False
-        plain = replace(self, profile=None)  # a profile knows nothing about the maker of this text
-        comparison = Comparison(plain, {_CHECKED: text.text, **texts}, {_CHECKED: text, **readings})
-        aligned = comparison.aligned(range(len(texts) + 1), may_stop_early=False)
-        distances = comparison.distances[0, 1:]
-        delta = float(np.average(distances, weights=aligned.shares[1:]))
-        verdict = plain._verdict(
-            aligned,
-            tally_for_row(aligned, 0),
-            verbatim(aligned, 0),
-            delta=delta,
+            return self._alone(_CHECKED, text, readings)
+        comparison = Comparison(self, {_CHECKED: text, **texts}, {_CHECKED: Reading(text), **readings})
+        aligned = replace(comparison.aligned(tuple(range(len(texts) + 1))), may_stop_early=False)
+        distances, shares = comparison.distances[0, 1:], aligned.shares[1:]
+        return Merge(
+            aligned=aligned,
+            tally=tally_for_row(aligned, 0),
+            merged=verbatim(aligned, 0),
+            readings=readings,
+            weights=dict(zip(texts, (shares / shares.sum()).tolist(), strict=True)),
             entropies=dict(zip(texts, distances.tolist(), strict=True)),
-            weights=dict(zip(texts, (aligned.shares[1:] / aligned.shares[1:].sum()).tolist(), strict=True)),
-            readings=readings,
+            delta=float(np.average(distances, weights=shares)),
         )
-        return verdict, self.task == "transcribe" and bool(aligned.outruns[0, 1:].mean() > 0.5)
 
-    def _verdict(self, aligned: AlignedReadings, tally: Tally, merged: MergedText, **scores: Any) -> Consensus:
-        words = WordComparison.of(aligned, merged)
-        scored: tuple[Word, ...] = ()
-        if words.words:
-            learned = self.profile.confidence if self.profile else {}
-            evidence = gather_evidence(aligned, tally, merged, words, for_profile=bool(learned))
-            chances = evidence.confidences(learned).round(3).tolist()
-            alternatives = [words.alternatives.get(at, ()) for at in range(len(chances))]
-            scored = tuple(map(Word, words.words, words.starts, words.ends, chances, alternatives))
-        mean = fmean(chances) if scored else None
-        return Consensus(text=merged.text, confidence=mean, words=scored, **scores)
-
-    def _unchecked(self, text: str, readings: dict[str, Reading]) -> Consensus:
+    def _alone(self, name: str, text: str, readings: dict[str, Reading]) -> Merge:
         """Nothing can be said for or against a text that stands alone."""
-        folded = fold(text, Alphabet(raw=self.raw))
-        firsts, lasts, _ = find_words(folded.keys, folded.alphabet)
-        spans = zip(folded.starts[firsts].tolist(), folded.ends[lasts].tolist(), strict=True)
-        return Consensus(
-            text=text,
-            delta=None,
-            confidence=None,
-            entropies={},
-            weights={name: 1.0 for name, reading in readings.items() if reading.usable},
-            words=tuple(Word(text[start:end], start, end, None) for start, end in spans),
+        aligned = Comparison(self, {name: text}, {name: readings.get(name, Reading(text))}).aligned((0,))
+        return Merge(
+            aligned=aligned,
+            tally=tally_for_row(aligned, 0),
+            merged=verbatim(aligned, 0),
             readings=readings,
+            weights={name: 1.0 for name, reading in readings.items() if reading.usable},
         )
+
+
+def _stopped_early(reading: Reading) -> Reading:
+    return replace(reading, outcome=Outcome.TRUNCATED, reason="stopped early")
 
 
 def _named(given: Readings) -> dict[str, Reading]:
@@ -146,7 +132,7 @@ def _named(given: Readings) -> dict[str, Reading]:
 def consensus(
     readings: Readings,
     *,
-    task: Task = "transcribe",
+    task: TaskName = "transcribe",
     merge: MergeMode = "vote",
     metric: Metric = "edit",
     embed: Embed | None = None,
@@ -166,15 +152,17 @@ def consensus(
         raw: Compare the strings as they are, without tidying, folding or screening.
         profile: What `calibrate` learned about these readers.
     """
-    method = Method(task=task, merge=merge, metric=metric, embed=embed, aggregate=aggregate, raw=raw, profile=profile)
-    return method.consensus(readings)
+    method = Method(
+        task=task_named(task), merge=merge, metric=metric, embed=embed, aggregate=aggregate, raw=raw, profile=profile
+    )
+    return method.combine(method.compare(readings)).consensus
 
 
 def verify(
     text: str,
     references: Readings,
     *,
-    task: Task = "transcribe",
+    task: TaskName = "transcribe",
     metric: Metric = "edit",
     embed: Embed | None = None,
     raw: bool = False,
@@ -183,4 +171,4 @@ def verify(
 
     δ is its mean distance to them, and `entropies` holds each distance. The options are those of `consensus`.
     """
-    return Method(task=task, metric=metric, embed=embed, raw=raw).verify(text, references)
+    return Method(task=task_named(task), metric=metric, embed=embed, raw=raw).verify(text, references).consensus

@@ -7,19 +7,17 @@ from typing import Literal, get_args
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.families import family
 from ce_core.agreement.semantic import Embed, as_function
-from ce_core.model.consensus import Task
+from ce_core.agreement.tasks import TEXT, Task
 from ce_core.model.errors import ConfigurationError
 from ce_core.storage.profile import Profile
 
 MergeMode = Literal["vote", "select"]
 Metric = Literal["edit", "semantic"]
 
-THRESHOLDS = {"transcribe": 0.15, "answer": 0.5}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    task: Task = "transcribe"
+    task: Task = TEXT
     merge: MergeMode = "vote"
     metric: Metric = "edit"
     embed: Embed | None = None
@@ -28,7 +26,7 @@ class Options:
     profile: Profile | None = None
 
     def __post_init__(self) -> None:
-        for option, kind in {"task": Task, "merge": MergeMode, "metric": Metric, "aggregate": Aggregate}.items():
+        for option, kind in {"merge": MergeMode, "metric": Metric, "aggregate": Aggregate}.items():
             if (value := getattr(self, option)) not in get_args(kind):
                 raise ConfigurationError(f"{option} must be one of {', '.join(get_args(kind))}, not {value!r}")
         if self.embed is not None:
@@ -43,14 +41,14 @@ class Options:
             raise ConfigurationError("profile must be a Profile; Profile.load(path) reads a saved one")
         if self.raw:
             raise ConfigurationError("a profile is learned on tidied readings, so it can't be used with raw=True")
-        for option in ("task", "metric", "aggregate"):
-            if (learned := getattr(profile, option)) != getattr(self, option):
+        for option, value in {"task": self.task.name, "metric": self.metric, "aggregate": self.aggregate}.items():
+            if (learned := getattr(profile, option)) != value:
                 raise ConfigurationError(f'the profile was calibrated with {option}="{learned}"; pass that here too')
 
     @property
     def threshold(self) -> float:
         """θ, unless the caller has one."""
-        return self.profile.threshold if self.profile else THRESHOLDS[self.task]
+        return self.profile.threshold if self.profile else self.task.threshold
 
     def check_readers(self, names: Iterable[str]) -> None:
         if self.profile and (unknown := [name for name in names if family(name) not in self.profile.readers]):

@@ -38,7 +38,12 @@ def calibrate(
     task, pairs = load_pairs(corrections, results or [])
     with warnings.catch_warnings(record=True, action="always") as raised:
         profile = ce_core.calibrate(
-            pairs, task=task, metric=metric, aggregate=aggregate, target_error=target_error, expert_share=expert_share
+            pairs,
+            task=task.name,
+            metric=metric,
+            aggregate=aggregate,
+            target_error=target_error,
+            expert_share=expert_share,
         )
     profile.save(output)
     if profile.evaluation:
@@ -58,17 +63,16 @@ def evaluate(
     json: Annotated[bool, Option("--json", help="Print the figures and the whole curve as JSON.")] = False,
 ) -> None:
     """Compare each reader, selection and the ensemble on corrected pages. No model is called."""
-    from ce_core.agreement.options import THRESHOLDS
     from ce_core.cli.figures import print_evaluation
     from ce_core.cli.terminal import out, plain_json
     from ce_core.learning.corrections import load_pairs
 
     task, pairs = load_pairs(corrections, results or [])
     learned = ce_core.Profile.load(profile) if profile else None
-    evaluation = ce_core.evaluate(pairs, task=task, metric=metric, aggregate=aggregate, profile=learned)
+    evaluation = ce_core.evaluate(pairs, task=task.name, metric=metric, aggregate=aggregate, profile=learned)
     if json:
         out.print(plain_json(evaluation.model_dump_json()))
         return
     if threshold is None:
-        threshold = learned.threshold if learned else THRESHOLDS[task]
+        threshold = learned.threshold if learned else task.threshold
     print_evaluation(evaluation, threshold, "too good if the profile was learned from them" if learned else None)

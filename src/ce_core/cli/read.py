@@ -41,6 +41,7 @@ def read(
     quiet: flags.Quiet = False,
 ) -> None:
     """Read scans, and say how far to trust each page."""
+    from ce_core.agreement.tasks import task_for
     from ce_core.cli.models import hosted, panel_of
     from ce_core.cli.summary import Summary, print_estimate
     from ce_core.cli.writer import Writer
@@ -52,7 +53,7 @@ def read(
         expert=hosted(expert, timeout=timeout) if expert else None,
         threshold=threshold,
         profile=ce_core.Profile.load(profile) if profile else None,
-        task="answer" if question else "transcribe",
+        task=task_for(question).name,
         merge=merge,
         metric=metric,
         aggregate=aggregate,

@@ -79,7 +79,8 @@ def _against_scan(
 
 def _against_references(path: Path, files: list[Path], options: "PipelineOptions") -> "Iterator[ce_core.PageResult]":
     from ce_core.pipeline.options import Settings
-    from ce_core.pipeline.verdict import verdict
+    from ce_core.pipeline.result import PagePlace, page_result
+    from ce_core.pipeline.verdict import Verdict, judge
 
     settings, texts = Settings.of(options), _pages_of(path)
     # A profile knows readers by name, so a reference is named by its file's stem where that tells it apart.
@@ -90,10 +91,10 @@ def _against_references(path: Path, files: list[Path], options: "PipelineOptions
             raise InputError(name, f"it has {len(theirs)} page(s) between form feeds, and {path} has {len(texts)}")
     for index, text in enumerate(texts):
         readings = {name: theirs[index] for name, theirs in references.items()}
-        found = verdict(settings.method.verify(text, readings), settings)
-        if not "".join([text, *readings.values()]).strip():
-            found = {"status": ce_core.Status.BLANK}
-        yield ce_core.PageResult(source=str(path), index=index, label=str(index + 1), total_pages=len(texts), **found)
+        verdict = Verdict(ce_core.Status.BLANK)
+        if "".join([text, *readings.values()]).strip():
+            verdict = judge(settings.method.verify(text, readings).consensus, settings)
+        yield page_result(PagePlace.unlabelled(str(path), index, len(texts)), verdict)
 
 
 def _pages_of(path: Path) -> list[str]:

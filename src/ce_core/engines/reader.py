@@ -73,7 +73,8 @@ class LocalReader:
     engine: Engine
     view: View
     other_engine: Engine | None = None
-    local: ClassVar[bool] = True
+    kind: ClassVar = "engine"
+    local: ClassVar = True
 
     def read(self, image: PageImage, prompt: str) -> Reading:
         foreign = self._foreign_lines(image)

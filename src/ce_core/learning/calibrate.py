@@ -7,23 +7,23 @@ from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
 from ce_core.agreement.options import Metric
 from ce_core.agreement.semantic import Embed
+from ce_core.agreement.tasks import task_named
 from ce_core.learning import training
 from ce_core.learning.evaluate import summarise
 from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
 from ce_core.learning.regression import Choices
-from ce_core.model.consensus import Task
+from ce_core.model.consensus import TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.evaluation import Evaluation
 from ce_core.storage.profile import Profile
 
 _FOLDS = 5
-_ENOUGH = {"transcribe": 15, "answer": 100}
 
 
 def calibrate(
     pairs: Pairs,
     *,
-    task: Task = "transcribe",
+    task: TaskName = "transcribe",
     metric: Metric = "edit",
     embed: Embed | None = None,
     aggregate: Aggregate = "mean_distance",
@@ -39,48 +39,51 @@ def calibrate(
             With neither, θ keeps its default.
     """
     _check_aims(target_error, expert_share)
-    method = Method(task=task, metric=metric, embed=embed, aggregate=aggregate)
-    samples = labelled_pages(pairs, method)
-    if (contested := sum(sample.is_contested for sample in samples)) < 2:
+    method = Method(task=task_named(task), metric=metric, embed=embed, aggregate=aggregate)
+    pages = labelled_pages(pairs, method)
+    if (contested := sum(page.is_contested for page in pages)) < 2:
         raise ConfigurationError(
             f"calibration needs 2 or more pages with two usable readings each, and has {contested}"
         )
-    if contested < _ENOUGH[task]:
-        advice = f"the profile and its figures are rough with fewer than {_ENOUGH[task]}"
+    if contested < method.task.fewest_pages:
+        advice = f"the profile and its figures are rough with fewer than {method.task.fewest_pages}"
         warnings.warn(
             f"too little data: only {contested} corrected pages have two usable readings; {advice}", stacklevel=2
         )
 
-    disputes = [training.disputes(sample) for sample in samples]
-    attempts = _held_out_attempts(method, samples, disputes)
-    evaluation = summarise(samples, _with_held_out_confidences(attempts), with_profile=True)
+    disputes = [training.disputes(page) for page in pages]
+    attempts = _held_out_attempts(method, pages, disputes)
+    evaluation = summarise(pages, _with_held_out_confidences(attempts), with_profile=True)
     learned = {
         "confidence": training.confidence_weights(attempts),
         "evaluation": evaluation,
         "threshold": _threshold(evaluation, method.threshold, target_error, expert_share),
     }
-    return _profile_for_the_vote(method, samples, disputes).model_copy(update=learned)
+    return _profile_for_the_vote(method, pages, disputes).model_copy(update=learned)
 
 
-def _profile_for_the_vote(method: Method, samples: Sequence[LabelledPage], disputes: Sequence[Choices]) -> Profile:
+def _profile_for_the_vote(method: Method, pages: Sequence[LabelledPage], disputes: Sequence[Choices]) -> Profile:
     return Profile(
-        task=method.task,
+        task=method.task.name,
         metric=method.metric,
         aggregate=method.aggregate,
         threshold=method.threshold,
-        readers=training.reader_errors(samples),
-        unwanted_markup=training.unwanted_markup(samples),
+        readers=training.reader_errors(pages),
+        unwanted_markup=training.unwanted_markup(pages),
         vote=training.vote_weights(disputes),
     )
 
 
-def _held_out_attempts(method: Method, samples: Sequence[LabelledPage], disputes: Sequence[Choices]) -> list[Attempt]:
-    """Each page merged by a profile that has not seen it. Confidence learns from these, or it would be too proud."""
+def _held_out_attempts(method: Method, pages: Sequence[LabelledPage], disputes: Sequence[Choices]) -> list[Attempt]:
+    """Each page merged by a profile that has not seen it.
+
+    Confidence is fitted on these: a vote errs less on its own training pages, so those would make it too high.
+    """
     profiles = [
-        _profile_for_the_vote(method, [samples[at] for at in rest], [disputes[at] for at in rest])
-        for rest in _training_sets(len(samples))
+        _profile_for_the_vote(method, [pages[at] for at in rest], [disputes[at] for at in rest])
+        for rest in _training_sets(len(pages))
     ]
-    return [sample.attempt(profiles[at % _FOLDS]) for at, sample in enumerate(samples)]
+    return [page.attempt(profiles[at % _FOLDS]) for at, page in enumerate(pages)]
 
 
 def _with_held_out_confidences(attempts: Sequence[Attempt]) -> list[Attempt]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ce_core.model.consensus import Task
+from ce_core.agreement.tasks import ANSWER, TEXT, Task, task_for
 from ce_core.model.correction import Correction
 from ce_core.model.errors import InputError
 from ce_core.model.reading import Reading
@@ -34,8 +34,8 @@ def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, li
             which = f"{correction.source} with index {correction.index}" if correction.source else "without a source"
             advice = "the results have no such page" if results else "add them, or give --results"
             raise InputError(str(file), f"the correction {which} has no readings; {advice}")
-        tasks.add("answer" if correction.question or isinstance(correction.truth, list) else "transcribe")
+        tasks.add(ANSWER if isinstance(correction.truth, list) else task_for(correction.question))
         if len(tasks) > 1:
             raise InputError(str(file), "it mixes pages with answers to questions; give each kind a profile of its own")
         pairs.append((correction.readings or stored[key], correction.truth))
-    return tasks.pop() if tasks else "transcribe", pairs
+    return tasks.pop() if tasks else TEXT, pairs

@@ -11,8 +11,9 @@ from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
 from ce_core.agreement.options import Metric
 from ce_core.agreement.semantic import Embed
+from ce_core.agreement.tasks import task_named
 from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
-from ce_core.model.consensus import Task
+from ce_core.model.consensus import TaskName
 from ce_core.model.evaluation import CurvePoint, Evaluation
 from ce_core.storage.profile import Profile
 
@@ -20,7 +21,7 @@ from ce_core.storage.profile import Profile
 def evaluate(
     pairs: Pairs,
     *,
-    task: Task = "transcribe",
+    task: TaskName = "transcribe",
     metric: Metric = "edit",
     embed: Embed | None = None,
     aggregate: Aggregate = "mean_distance",
@@ -32,19 +33,21 @@ def evaluate(
         pairs: For each page, its readings or stored result, and its right text.
         profile: Best one that was learned from other pages; its own carry cross-validated figures.
     """
-    samples = labelled_pages(pairs, Method(task=task, metric=metric, embed=embed, aggregate=aggregate, profile=profile))
-    return summarise(samples, [sample.attempt(profile) for sample in samples], with_profile=profile is not None)
+    pages = labelled_pages(
+        pairs, Method(task=task_named(task), metric=metric, embed=embed, aggregate=aggregate, profile=profile)
+    )
+    return summarise(pages, [page.attempt(profile) for page in pages], with_profile=profile is not None)
 
 
-def summarise(samples: Sequence[LabelledPage], attempts: Sequence[Attempt], *, with_profile: bool) -> Evaluation:
+def summarise(pages: Sequence[LabelledPage], attempts: Sequence[Attempt], *, with_profile: bool) -> Evaluation:
     is_right = np.concatenate([attempt.is_right for attempt in attempts])
     confidences = np.concatenate([attempt.confidences for attempt in attempts])
     return Evaluation(
-        pages=len(samples),
-        readers=means([sample.reader_errors for sample in samples]),
-        selection=fmean(sample.selection_error() for sample in samples),
+        pages=len(pages),
+        readers=means([page.reader_errors for page in pages]),
+        selection=fmean(page.selection_error() for page in pages),
         ensemble=fmean(attempt.error for attempt in attempts),
-        without_profile=fmean(sample.attempt(None).error for sample in samples) if with_profile else None,
+        without_profile=fmean(page.attempt(None).error for page in pages) if with_profile else None,
         word_auroc=_auroc(is_right, confidences),
         calibration_error=_calibration_error(is_right, confidences),
         curve=_curve(attempts),

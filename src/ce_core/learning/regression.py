@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
 
 from ce_core.agreement.arrays import Bools, Floats, Ints
 
-_STEPS = 100
+_TOLERANCE = 1e-6  # the fit has converged once a step lowers the loss by less than this share
 _NEGLIGIBLE = 0.01
 
 
@@ -54,14 +56,16 @@ def fit(parts: Sequence[Choices], prior: Mapping[str, float], firmness: float) -
         return dict(prior)
     data = _joined(parts, list(prior))
     start = np.array([prior.get(name, 0.0) for name in data.names])
+    features = csr_array((data.values, (data.rows, data.columns)), (len(data.groups), len(start)))
 
-    weights, momentum, scale = start.copy(), np.zeros(len(start)), np.zeros(len(start))
-    for step in range(1, _STEPS + 1):  # Adam, with a rate that falls to nothing
-        odds = np.exp(np.bincount(data.rows, data.values * weights[data.columns], len(data.groups)).clip(-30, 30))
-        misses = odds / np.bincount(data.groups, odds)[data.groups] - data.is_right
-        slope = np.bincount(data.columns, data.values * misses[data.rows], len(start)) + firmness * (weights - start)
-        momentum, scale = 0.8 * momentum + 0.2 * slope, 0.95 * scale + 0.05 * slope**2
-        weights -= 0.15 * (1 - step / _STEPS) * momentum / (np.sqrt(scale / (1 - 0.95**step)) + 1e-6)
+    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
+        scores = (features @ weights).clip(-30, 30)
+        odds, shift = np.exp(scores), weights - start
+        totals = np.bincount(data.groups, odds)
+        loss = np.log(totals).sum() - scores[data.is_right].sum() + firmness * shift @ shift / 2
+        return float(loss), (odds / totals[data.groups] - data.is_right) @ features + firmness * shift
+
+    weights = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"ftol": _TOLERANCE}).x
     return {name: round(w, 3) for name, w in zip(data.names, weights.tolist(), strict=True) if abs(w) > _NEGLIGIBLE}
 
 

@@ -24,23 +24,23 @@ _CONFIDENCE_FIRMNESS = 3.0
 _FEWEST_MARKS = 3
 
 
-def reader_errors(samples: Sequence[LabelledPage]) -> dict[str, float]:
-    """On the pages that a reader did read, and with its markup, since the best reader's layout is followed."""
-    known = {family(name): 1.0 for sample in samples for name in sample.comparison.readings}
+def reader_errors(pages: Sequence[LabelledPage]) -> dict[str, float]:
+    """On the pages that a reader did read."""
+    known = {family(name): 1.0 for page in pages for name in page.comparison.readings}
     read = [
-        {family(name): sample.error(text, as_written=sample.method.task == "transcribe")}
-        for sample in samples
-        for name, text in sample.comparison.texts.items()
+        {family(name): page.method.task.reader_error(text, page.truths)}
+        for page in pages
+        for name, text in page.comparison.texts.items()
     ]
     return known | means(read)
 
 
-def unwanted_markup(samples: Sequence[LabelledPage]) -> tuple[str, ...]:
+def unwanted_markup(pages: Sequence[LabelledPage]) -> tuple[str, ...]:
     """Markup that readers use on several pages, and the corrections hardly ever."""
     offered, wanted = Counter[str](), Counter[str]()
-    for sample in samples:
-        offered.update({kind for text in sample.comparison.texts.values() for kind in _kinds(text)})
-        wanted.update(_kinds(sample.truths[0]))
+    for page in pages:
+        offered.update({kind for text in page.comparison.texts.values() for kind in _kinds(text)})
+        wanted.update(_kinds(page.truths[0]))
     return tuple(sorted(kind for kind, n in offered.items() if n >= _FEWEST_MARKS and wanted[kind] <= 0.1 * n))
 
 
@@ -49,18 +49,18 @@ def _kinds(text: str) -> set[str]:
     return kinds | {"table padding"} if has_padding(text) else kinds
 
 
-def disputes(sample: LabelledPage) -> Choices:
+def disputes(page: LabelledPage) -> Choices:
     """The page's disputed columns in which some reader was right."""
-    if not sample.is_contested or sample.method.task == "answer":
+    if not page.is_contested or not page.method.task.covers_page:
         return Choices.among([])
-    aligned, rows = sample.aligned(None), sample.comparison.rows
-    marked = align([*rows, fold(sample.truths[0], rows[0].alphabet)], [*aligned.ranking, len(rows)])
+    aligned, rows = page.comparison.aligned(page.comparison.ranking(None)), page.comparison.folded.rows
+    marked = align([*rows, fold(page.truths[0], rows[0].alphabet)], [*aligned.ranking, len(rows)])
     is_read = (marked.keys[:-1] != NOTHING).any(axis=0)
     renumbered = np.cumsum(is_read) - 1
     aligned = replace(aligned, alignment=Alignment(marked.rows[:-1], [renumbered[row] for row in marked.columns[:-1]]))
     columns = np.flatnonzero((aligned.alignment.keys != aligned.alignment.keys[0]).any(axis=0))
     lengths = aligned.gap_lengths.max(axis=0)[columns].clip(1)
-    columns = columns[(lengths < PASSAGE) | (columns % lengths == 0)]  # a skipped passage is one lesson, however long
+    columns = columns[(lengths < PASSAGE) | (columns % lengths == 0)]  # a skipped passage is one example, however long
     truth = marked.keys[-1, is_read][columns].tolist()
     return Choices.among(
         [(option.features, option.key == truth[at]) for option in options]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ce_core.model.reading import Reading
 
-Task = Literal["transcribe", "answer"]
+TaskName = Literal["transcribe", "answer"]
 
 DOUBTFUL = 0.8
 """Words below this confidence are shown as doubtful."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 
 class Outcome(StrEnum):
@@ -21,6 +21,10 @@ class Outcome(StrEnum):
     @property
     def votes(self) -> bool:
         return self in (Outcome.COMPLETE, Outcome.TRUNCATED, Outcome.LOOPING)
+
+
+ReaderKind = Literal["model", "engine", "stored"]
+"""A chat model; an OCR engine, which reads line by line; or a text that was there before, such as a PDF's own."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

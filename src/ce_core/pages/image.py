@@ -12,6 +12,7 @@ from ce_core.pages import encoding
 from ce_core.pages.ink import Ink, measure_ink
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits
 from ce_core.pages.normalise import normalise
+from ce_core.pages.origin import Origin
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ class PageImage:
 
     Attributes:
         text_layer: A PDF page's own text, if it was asked for and there is any.
+        origin: The file and page that it was rendered from; None for one made from bare pixels.
     """
 
     mime_type = encoding.MIME_TYPE
@@ -28,6 +30,7 @@ class PageImage:
     def __init__(self, pixels: Image.Image, *, limits: Limits = DEFAULT_LIMITS, text_layer: str | None = None) -> None:
         self._page = normalise(pixels)  # a grey page stays grey here, which is a third of the work
         self.text_layer = text_layer
+        self.origin: Origin | None = None
         self._limits = limits
         self._derived: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}

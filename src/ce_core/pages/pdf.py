@@ -16,6 +16,7 @@ from ce_core.pages import scanned
 from ce_core.pages.image import PageImage
 from ce_core.pages.limits import Limits, check_pixels
 from ce_core.pages.normalise import WORKING_PIXELS
+from ce_core.pages.origin import Frame
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
 # because the garbage collector may close an abandoned document in a thread that holds it.
@@ -43,7 +44,7 @@ class PdfPages:
         with _PDFIUM:
             return str(self._pdf.get_page_label(index))
 
-    def render(self, index: int, *, text_layer: bool) -> PageImage:
+    def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]:
         with _PDFIUM:
             self._rendered += 1
             if self._rendered % _PAGES_PER_OPENING == 0:
@@ -51,10 +52,11 @@ class PdfPages:
                 self._load()
             with closing(self._pdf[index]) as page:
                 pixels, rotation = self._draw(page)
+                frame = Frame.of_pdf_page(page.get_bbox(), page.get_rotation())
                 text = _text_of(page) if text_layer else None
         if rotation:
             pixels = pixels.rotate(-rotation, expand=True)
-        return PageImage(pixels, limits=self._limits, text_layer=text)
+        return PageImage(pixels, limits=self._limits, text_layer=text), frame
 
     def close(self) -> None:
         self._release()

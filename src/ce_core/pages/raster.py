@@ -4,12 +4,13 @@ import threading
 from itertools import islice
 from typing import BinaryIO
 
-from PIL import Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from ce_core.model.errors import needs_extra
 from ce_core.pages.formats import FileFormat
 from ce_core.pages.image import PageImage
 from ce_core.pages.limits import Limits, check_pixels
+from ce_core.pages.origin import Frame
 
 _SUBFILE_TYPE = 254
 _THUMBNAIL_OR_MASK = 0b101
@@ -43,15 +44,16 @@ class RasterPages:
     def label(self, index: int) -> str | None:
         return None
 
-    def render(self, index: int, *, text_layer: bool) -> PageImage:
+    def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]:
         with self._lock:
             self._image.seek(self._frames[index])
             check_pixels(self._image.size, self._limits)
             try:
+                orientation = self._image.getexif().get(ExifTags.Base.Orientation)  # a TIFF forgets it on loading
                 self._image.load()
             except (OSError, SyntaxError, EOFError) as error:
                 raise ValueError(f"the image is damaged or truncated ({error})") from None
-            return PageImage(self._image, limits=self._limits)
+            return PageImage(self._image, limits=self._limits), Frame.of_image(orientation)
 
     def close(self) -> None:
         """The file is its opener's to close."""

@@ -15,6 +15,7 @@ from ce_core.model.errors import ConsensusOCRError, InputError, MissingExtraErro
 from ce_core.pages.formats import HEAD_BYTES, SUPPORTED, FileFormat, format_of
 from ce_core.pages.image import PageImage
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits, check_pixels
+from ce_core.pages.origin import Frame, Origin
 from ce_core.pages.raster import RasterPages
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Image.Image
@@ -23,7 +24,7 @@ Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Bi
 class _Pages(Protocol):
     def __len__(self) -> int: ...
     def label(self, index: int) -> str | None: ...
-    def render(self, index: int, *, text_layer: bool) -> PageImage: ...
+    def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]: ...
     def close(self) -> None: ...
 
 
@@ -44,7 +45,9 @@ class Document:
         if not 0 <= index < self.page_count:
             raise InputError(self.name, f"there is no page at index {index}: the last is {self.page_count - 1}")
         with _blaming(self.name, f"page {index + 1} can't be read: "):
-            return self._pages.render(index, text_layer=text_layer)
+            image, frame = self._pages.render(index, text_layer=text_layer)
+        image.origin = Origin(self.name, index, frame)
+        return image
 
     def close(self) -> None:
         self._resources.close()

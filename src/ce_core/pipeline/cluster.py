@@ -14,6 +14,8 @@ from ce_core.pages.limits import Limits
 from ce_core.pages.source import open_source
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError, warn
+from ce_core.pipeline.result import PagePlace, page_result
+from ce_core.pipeline.verdict import Verdict
 
 with needs_extra("ray"):
     import pyarrow as pa
@@ -148,15 +150,8 @@ class _Worker:
         for error in errors:
             total = page_counts[error.source]
             for index in range(wanted.start, min(wanted.stop, total)):
-                yield PageResult(
-                    source=error.source,
-                    index=index,
-                    label=str(index + 1),
-                    total_pages=total,
-                    question=self._question,
-                    status=Status.FAILED,
-                    notes=(error.cause,),
-                )
+                place = PagePlace.unlabelled(error.source, index, total)
+                yield page_result(place, Verdict(Status.FAILED, notes=(error.cause,)), question=self._question)
 
 
 class _JsonLines(BlockBasedFileDatasink):

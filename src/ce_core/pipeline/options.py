@@ -9,7 +9,8 @@ from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
 from ce_core.agreement.options import MergeMode, Metric
 from ce_core.agreement.semantic import Embed
-from ce_core.model.consensus import Consensus, Task
+from ce_core.agreement.tasks import TEXT, task_for, task_named
+from ce_core.model.consensus import Consensus, TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.pages.limits import Limits
 from ce_core.readers.prompts import Prompts
@@ -23,7 +24,7 @@ class PipelineOptions(TypedDict, total=False):
     threshold: float | None
     route: Callable[[Consensus], bool] | None
     profile: Profile | None
-    task: Task
+    task: TaskName
     merge: MergeMode
     metric: Metric
     embed: Embed | None
@@ -62,6 +63,7 @@ class Settings:
             raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
         if isinstance(given.get("budget"), int):
             given["budget"] = Budget(calls=given["budget"])
+        given["task"] = task_named(given.get("task", TEXT.name))
         method = Method(**{f.name: given.pop(f.name) for f in fields(Method) if f.name in given})
         return cls(method=method, **given)
 
@@ -89,8 +91,7 @@ class Settings:
         """These settings for one call. A question makes the task `answer`, where a profile for pages has no say."""
         if question is not None and not question.strip():
             raise ConfigurationError("the question is empty")
-        if self.method.task == "answer" and question is None:
-            raise ConfigurationError('task="answer" needs a question')
-        if self.method.task != "answer" and question:
-            return replace(self, method=replace(self.method, task="answer", profile=None))
-        return self
+        if self.method.task.needs_question and question is None:
+            raise ConfigurationError(f'task="{self.method.task.name}" needs a question')
+        task = task_for(question)
+        return self if task == self.method.task else replace(self, method=replace(self.method, task=task, profile=None))

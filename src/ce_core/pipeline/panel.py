@@ -13,7 +13,6 @@ from ce_core.model.reading import Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.options import Settings
 from ce_core.readers.protocol import Reader, Traits
-from ce_core.readers.text_layer import TextLayer
 from ce_core.readers.wrappers.bounded import Bounded
 from ce_core.readers.wrappers.budget import Budget, Budgeted
 from ce_core.readers.wrappers.cache import Cached
@@ -39,6 +38,10 @@ class PanelMember:
     def family(self) -> str:
         return family(self.name)
 
+    def can_read(self, image: PageImage, question: str | None) -> bool:
+        traits = self.traits
+        return (traits.takes_prompt or not question) and (traits.has_page is None or traits.has_page(image))
+
     def read(self, image: PageImage, prompt: str) -> Reading:
         reading = self.reader.read(image, prompt)
         with self._lock:
@@ -54,24 +57,16 @@ class PanelMember:
 
 
 class Panel:
-    """The members of one pipeline. Their limits, breaker, budget and usage last as long as it does."""
+    """The members of one pipeline. Their limits, circuit breakers, budget and usage last as long as it does."""
 
     def __init__(self, readers: Sequence[Reader], expert: Reader | None, settings: Settings) -> None:
-        if not readers:
-            raise ConfigurationError("the panel has no readers; leave them out for the local panel")
         self._settings = settings
         self._store = None if settings.cache is None else ReadingStore(settings.cache)
         self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
-        self._members = [self._member(name, reader) for name, reader in _named(readers)]
-        self._layer = self._member(TextLayer.name, TextLayer()) if settings.text_layer else None
+        self.members = [self._member(name, reader) for name, reader in _named(readers)]
         self.expert = None if expert is None else self._member(_checked(expert).name, expert, settings.budget)
         settings.method.check_readers([member.name for member in self.members])
-
-    @property
-    def members(self) -> list[PanelMember]:
-        """The text layer comes last, so that it loses a tie: it may be an old OCR's, or not match the page."""
-        return [*self._members, self._layer] if self._layer else self._members
 
     @property
     def usage(self) -> dict[str, Usage]:
@@ -80,16 +75,11 @@ class Panel:
 
     def rounds(self, image: PageImage, question: str | None) -> tuple[list[PanelMember], list[PanelMember]]:
         """Who is asked about this page at once, and who only if those differ."""
-        members = [
-            member
-            for member in self.members
-            if not (question and member.traits.local)
-            and (member is not self._layer or (image.text_layer or "").strip())
-        ]
+        members = [member for member in self.members if member.can_read(image, question)]
         if not self._settings.cascade:
             return members, []
-        # The free text layer, then different models: two samples of one model are a poor check on each other.
-        first = sorted(members, key=lambda member: (member is not self._layer, member.name != member.family))[:2]
+        # Stored texts, which are free, and then different models: two samples of one are a poor check on each other.
+        first = sorted(members, key=lambda member: (member.traits.kind != "stored", member.name != member.family))[:2]
         return [member for member in members if member in first], [member for member in members if member not in first]
 
     def _member(self, name: str, reader: Reader, budget: Budget | None = None) -> PanelMember:
@@ -98,7 +88,7 @@ class Panel:
         slots, breaker = self._shared.setdefault(model, (Semaphore(settings.max_concurrency), CircuitBreaker()))
         self._samples[model, traits.prompt] += 1
 
-        wrapped: Reader = Bounded(reader, slots=slots, timeout=None if traits.local else settings.timeout)
+        wrapped: Reader = Bounded(reader, slots=slots, timeout=settings.timeout if traits.remote else None)
         if budget:
             wrapped = Budgeted(wrapped, budget=budget)
         wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
@@ -110,7 +100,7 @@ class Panel:
 
 def _named(readers: Sequence[Reader]) -> Iterator[tuple[str, Reader]]:
     """Each sample of each reader, with repeats named `model#2`, `model#3`."""
-    taken = {TextLayer.name}
+    taken: set[str] = set()
     for reader in map(_checked, readers):
         for _ in range(Traits.of(reader).samples):
             repeats = (f"{family(reader.name)}#{number}" for number in count(2))

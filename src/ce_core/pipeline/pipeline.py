@@ -19,6 +19,7 @@ from ce_core.pipeline.panel import Panel
 from ce_core.pipeline.processor import PageProcessor
 from ce_core.pipeline.rendering import OnError, page_indexes, render_many, render_pages
 from ce_core.readers.protocol import Reader
+from ce_core.readers.text_layer import TextLayer
 from ce_core.runtime.executor import OrderedExecutor
 
 
@@ -54,8 +55,12 @@ class Pipeline:
         self._options = options
         self._settings = Settings.of(options)
         self._readers = local_readers() if readers is None else list(readers)
+        if not self._readers:
+            raise ConfigurationError("the panel has no readers; leave them out for the local panel")
         self._expert = expert
-        self._panel = Panel(self._readers, expert, self._settings)
+        # The text layer comes last, so that it loses a tie: it may be an old OCR's, or not match the page.
+        stored = [TextLayer()] if self._settings.text_layer else []
+        self._panel = Panel([*self._readers, *stored], expert, self._settings)
         self._executor = OrderedExecutor(self._settings.max_concurrency)
         self._unique = uuid.uuid4().hex
 
@@ -178,7 +183,7 @@ class Pipeline:
 
     def _processor(self, question: str | None) -> PageProcessor:
         settings = self._settings.asking(question)
-        if question and all(member.traits.local for member in self._panel.members):
+        if question and not any(member.traits.takes_prompt for member in self._panel.members):
             raise ConfigurationError("local OCR engines can't answer a question; give the panel a vision model")
         return PageProcessor(self._panel, settings, question)
 

@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from ce_core.model.errors import ConfigurationError, InputError
-from ce_core.model.page import PageResult
 from ce_core.pages.folders import find_files
 from ce_core.pages.image import PageImage
 from ce_core.pages.source import Source, open_source
 from ce_core.pipeline.options import Settings
+from ce_core.pipeline.result import PagePlace
 
 log = logging.getLogger("ce_core")
 
@@ -21,14 +20,8 @@ OnError = Callable[[InputError], object]
 class RenderedPage:
     """A page on its way to the readers. `image` is an error if this one page of the file is damaged."""
 
-    source: str
-    index: int
-    label: str
-    total_pages: int
+    place: PagePlace
     image: PageImage | InputError
-
-    def result(self, **found: Any) -> PageResult:
-        return PageResult(source=self.source, index=self.index, label=self.label, total_pages=self.total_pages, **found)
 
 
 def page_indexes(pages: Iterable[int] | None) -> list[int] | None:
@@ -63,7 +56,7 @@ def render_pages(
                 if total == 1:
                     raise
                 image = error
-            yield RenderedPage(printable, index, document.label(index), total, image)
+            yield RenderedPage(PagePlace(printable, index, document.label(index), total), image)
 
 
 def render_many(

@@ -1,6 +1,6 @@
 """The gate: from a consensus to a page's status."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from ce_core.model.consensus import Consensus
 from ce_core.model.page import Status
@@ -9,44 +9,40 @@ from ce_core.pipeline.options import Settings
 
 MIN_COVERAGE = 0.9
 
-
-def verdict(merged: Consensus, settings: Settings) -> dict[str, Any]:
-    """The fields of a `PageResult` that the panel decides."""
-    status = _status(merged, settings)
-    return {
-        "status": status,
-        "delta": None if status is Status.FAILED else merged.delta,  # with `raw`, empty readings would agree
-        "threshold": settings.theta,
-        "readings": merged.readings,
-        "entropies": merged.entropies,
-        "weights": merged.weights,
-        "notes": _doubts(merged),
-        **scored_text(merged),
-    }
+UNREAD = Consensus(text="", delta=None, confidence=None, entropies={}, weights={}, words=(), readings={})
 
 
-def scored_text(merged: Consensus) -> dict[str, Any]:
-    return {"text": merged.text, "words": merged.words, "confidence": merged.confidence}
+@dataclass(frozen=True)
+class Verdict:
+    """A page's standing before any expert. `threshold` is the θ that was applied."""
+
+    status: Status
+    panel: Consensus = UNREAD
+    notes: tuple[str, ...] = ()
+    threshold: float | None = None
 
 
-def is_settled(merged: Consensus, settings: Settings) -> bool:
+def judge(panel: Consensus, settings: Settings) -> Verdict:
+    doubts = _doubts(panel)
+    if not any(reading.usable for reading in panel.readings.values()):
+        status = Status.FAILED
+    elif panel.delta is None:
+        status = Status.UNVERIFIED
+    else:
+        is_hard = settings.route(panel) if settings.route else panel.delta > (settings.theta or 0)
+        status = Status.DISPUTED if is_hard or doubts else Status.ACCEPTED
+    return Verdict(status, panel, doubts, settings.theta)
+
+
+def is_settled(panel: Consensus, settings: Settings) -> bool:
     """Whether more readers could add nothing: these all finished, and differ in formatting at most."""
-    complete = all(reading.outcome is Outcome.COMPLETE for reading in merged.readings.values())
-    return complete and merged.delta == 0 and _status(merged, settings) is Status.ACCEPTED
+    complete = all(reading.outcome is Outcome.COMPLETE for reading in panel.readings.values())
+    return complete and panel.delta == 0 and judge(panel, settings).status is Status.ACCEPTED
 
 
-def _status(merged: Consensus, settings: Settings) -> Status:
-    if not any(reading.usable for reading in merged.readings.values()):
-        return Status.FAILED
-    if merged.delta is None:
-        return Status.UNVERIFIED
-    hard = settings.route(merged) if settings.route else merged.delta > (settings.theta or 0)
-    return Status.DISPUTED if hard or _doubts(merged) else Status.ACCEPTED
-
-
-def _doubts(merged: Consensus) -> tuple[str, ...]:
+def _doubts(panel: Consensus) -> tuple[str, ...]:
     """Reasons why readers that agree may all be wrong."""
-    usable = [reading for reading in merged.readings.values() if reading.usable]
+    usable = [reading for reading in panel.readings.values() if reading.usable]
     coverage = max((reading.coverage for reading in usable if reading.coverage is not None), default=1.0)
     doubts = []
     if usable and all(reading.outcome is not Outcome.COMPLETE for reading in usable):

@@ -1,9 +1,10 @@
 """What the pipeline asks of a reader."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from typing import Protocol, runtime_checkable
 
-from ce_core.model.reading import Reading
+from ce_core.model.reading import ReaderKind, Reading
 from ce_core.pages.image import PageImage
 
 
@@ -37,20 +38,30 @@ class Traits:
     Attributes:
         prompt: Its own transcription prompt, in place of the pipeline's.
         samples: How many separate times it reads each page.
-        local: It is an OCR engine on this machine: free, deaf to prompts, never timed out or retried.
+        kind: What it is; None if it does not say.
+        takes_prompt: It does as a prompt says, and so can answer a question.
+        metered: Its calls cost tokens.
+        remote: It waits on a server, so a call may time out and is worth another try.
         retries_itself: Its client retries failed requests, so we must not.
         secrets: Strings to blank out of its error messages, since servers may echo a key.
+        has_page: Whether it has anything to say about a page. If not, it is left out of that page's panel.
     """
 
     prompt: str | None = None
     samples: int = 1
-    local: bool = False
+    kind: ReaderKind | None = None
+    takes_prompt: bool = True
+    metered: bool = True
+    remote: bool = True
     retries_itself: bool = False
     secrets: tuple[str, ...] = field(default=(), repr=False)
+    has_page: Callable[[PageImage], bool] | None = None
 
     @classmethod
     def of(cls, reader: Reader) -> "Traits":
-        return cls(**{name: getattr(reader, name) for name in cls.__dataclass_fields__ if hasattr(reader, name)})
+        """`local = True` on a reader is short for False in `takes_prompt`, `metered` and `remote`."""
+        traits = cls(takes_prompt=False, metered=False, remote=False) if getattr(reader, "local", False) else cls()
+        return replace(traits, **{f.name: getattr(reader, f.name) for f in fields(cls) if hasattr(reader, f.name)})
 
 
 class Wrapper:

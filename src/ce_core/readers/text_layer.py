@@ -7,7 +7,11 @@ from ce_core.pages.image import PageImage
 class TextLayer:
     name = "text_layer"
     identity = None  # pages that look alike may have different layers
+    kind = "stored"
     local = True
+
+    def has_page(self, image: PageImage) -> bool:
+        return bool((image.text_layer or "").strip())
 
     def read(self, image: PageImage, prompt: str) -> Reading:
         return Reading(image.text_layer or "")

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ce_core.model.consensus import Task
+from ce_core.model.consensus import TaskName
 from ce_core.model.evaluation import Evaluation
 from ce_core.storage.files import parse, reading_text
 
@@ -26,7 +26,7 @@ class Profile(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     version: Literal[1] = 1
-    task: Task = "transcribe"
+    task: TaskName = "transcribe"
     metric: str = "edit"
     aggregate: str = "mean_distance"
     readers: dict[str, float]

@@ -61,6 +61,11 @@ def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:
 
 
 def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
+    """Where each anchor starts in `ours` and in `theirs`, in the order of `theirs`.
+
+    Were `GRAM` 2, "abcab" and "xbca" would have the runs ab, bc, ca, ab and xb, bc, ca. Sorted, only bc and ca come
+    exactly twice and once from each string, so the anchors start at 1 and 2 in both.
+    """
     hashes = gram_hashes(as_numbers(ours + theirs), GRAM)
     # With the position in the low bits, one plain sort groups equal runs and says where they are.
     low = np.uint64(2 ** len(hashes).bit_length() - 1)

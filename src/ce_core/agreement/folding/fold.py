@@ -10,7 +10,7 @@ import regex
 from rapidfuzz.distance import Indel
 
 from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string, stretches
-from ce_core.agreement.folding.alphabet import BLANK, Alphabet
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
 from ce_core.model.reading import Reading
 from ce_core.model.scripts import UNSPACED
@@ -112,8 +112,32 @@ def fold(text: str, alphabet: Alphabet, source: Reading | None = None) -> Folded
     return Folded(text, alphabet, glyphs, keys, starts, ends, tuple(_in_units(markup, starts, keys)), probabilities)
 
 
+def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:
+    """Each word's first and last column, and its `[start, end]` of columns with what lost the vote around it."""
+    written = np.flatnonzero(keys != NOTHING)
+    is_gap, alone = keys[written] == BLANK, alphabet.having(UNSPACED.match)[keys[written]]
+    parted = is_gap | alone
+    begins = np.flatnonzero(~is_gap & (alone | np.roll(parted, 1)))
+    ends = np.flatnonzero(~is_gap & (alone | np.roll(parted, -1)))
+    stops = np.where(is_gap[ends + 1], written[ends + 1], written[ends] + 1)
+    return written[begins], written[ends], np.column_stack([written[begins - 1] + 1, stops])
+
+
+def offsets_in(source: str, text: str) -> Ints:
+    """For each character of `text`, which was tidied from `source`, its place there; -1 if tidying wrote it."""
+    offsets = np.full(len(text), -1)
+    for was, now, size in Indel.editops(source, text).as_matching_blocks():
+        offsets[now : now + size] = np.arange(was, was + size)
+    return offsets
+
+
 def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
-    """The bounds between units, and their glyphs. A blank added at each end makes sure of a gap there."""
+    """The bounds between units, and their glyphs. `framing` marks table borders, which count as gaps.
+
+    "é  &amp;", with é as two code points, gives the bounds 0, 0, 2, 4, 9, 9 and the glyphs "", "é", "  ", "&amp;", "".
+    Each code point starts as a unit. Then runs of blanks, graphemes and escapes are joined, and only the joined
+    ones are looked up one by one. A blank added at each end makes sure of a gap there.
+    """
     points = as_numbers(f" {plain} ")
     numbers = np.zeros(points.max() + 1, np.intp)
     for point in np.flatnonzero(np.bincount(points)).tolist():
@@ -154,11 +178,9 @@ def _in_units(found: list[Markup], starts: Ints, keys: Ints) -> list[Markup]:
 
 
 def _probabilities(text: str, source: Reading | None) -> Floats:
-    kept = np.full(len(text), np.nan)
-    if source and source.probabilities:
-        given = np.full(len(source.text), np.nan)
-        for start, end, probability in source.probabilities:
-            given[start:end] = min(max(probability, 0), 1)
-        for was, now, size in Indel.editops(source.text, text).as_matching_blocks():
-            kept[now : now + size] = given[was : was + size]
-    return kept
+    if not (source and source.probabilities):
+        return np.full(len(text), np.nan)
+    given = np.full(len(source.text) + 1, np.nan)  # the offset -1 finds the spare NaN
+    for start, end, probability in source.probabilities:
+        given[:-1][start:end] = min(max(probability, 0), 1)
+    return given[offsets_in(source.text, text)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ce_core.agreement.screening.refusals import find_refusals
 from ce_core.agreement.screening.repetition import sound_lengths
 from ce_core.agreement.screening.tidy import tidy
-from ce_core.model.consensus import Task
+from ce_core.agreement.tasks import Task
 from ce_core.model.reading import Outcome, Reading
 
 
@@ -40,6 +40,6 @@ def screen(given: Mapping[str, Reading], task: Task) -> Screened:
         if name not in engines:
             texts[name] = texts[name][:length].rstrip()
             mark(name, Outcome.LOOPING if texts[name] else Outcome.EMPTY, f"repeats itself after {length:,} characters")
-    for name in find_refusals(texts, by_length=task == "transcribe") - engines:
+    for name in find_refusals(texts, by_length=task.covers_page) - engines:
         mark(name, Outcome.REFUSED, "a reply in place of a reading")
     return Screened(readings, texts)

@@ -10,7 +10,7 @@ from ce_core.agreement import families
 from ce_core.agreement.aligning.alignment import Alignment
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
 from ce_core.agreement.folding.alphabet import NOTHING
-from ce_core.model.consensus import Task
+from ce_core.agreement.tasks import Task
 from ce_core.model.reading import Outcome, Reading
 
 # How much must follow a reading's end for it to have stopped early: in graphemes, and as a share of the page.
@@ -25,7 +25,7 @@ class AlignedReadings:
     """Arrays have a row for each reading, in the order of `readings`.
 
     Attributes:
-        ranking: The rows, most trusted first.
+        ranking: The rows, most trusted first. The first is the leader.
         may_stop_early: Whether a reading that ends well before another counts as cut off.
     """
 
@@ -47,17 +47,14 @@ class AlignedReadings:
 
     @cached_property
     def can_vote(self) -> Bools:
-        """Which rows have enough in common with the first for a splice of the two to make sense."""
+        """Which rows have enough in common with the leader for a splice of the two to make sense."""
         first = self.alignment.keys[self.ranking[0]]
         enough = []
         for row in self.alignment.keys:
             same = (row == first)[(row != NOTHING) | (first != NOTHING)]
             common = (same[1:-1] & (same[:-2] | same[2:])).sum()  # lone letters match by chance
             size, first_size = (np.count_nonzero(keys) - 2 for keys in (row, first))
-            if self.task == "transcribe":
-                enough.append(common >= 0.4 * min(size, first_size))
-            else:  # a shorter answer may only be saying less
-                enough.append(common >= 0.8 * size and size >= first_size)
+            enough.append(self.task.can_splice(int(common), int(size), int(first_size)))
         return np.array(enough)
 
     @cached_property
@@ -73,7 +70,7 @@ class AlignedReadings:
     @cached_property
     def stopped_early(self) -> Bools:
         """The rows that gave no sign of being cut off, but are. An engine that measures the ink never is."""
-        if not self.may_stop_early or self.task == "answer":
+        if not self.may_stop_early or not self.task.covers_page:
             return np.zeros(len(self.names), bool)
         unsuspected = np.array([r.outcome is Outcome.COMPLETE and r.coverage is None for r in self.readings.values()])
         stopped: Bools = self.outruns.any(axis=1) & unsuspected & (self._ending_together < _ENOUGH_TO_END)

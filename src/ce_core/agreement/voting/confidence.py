@@ -104,8 +104,8 @@ def gather_evidence(
 
 def _agreed_elsewhere(words: WordComparison, disputed: Bools) -> Bools:
     """Whether the same word stands undisputed in another place on the page."""
-    agreed = Counter(np.array(words.words, object)[~disputed].tolist())
-    return np.array([agreed.get(word, 0) for word in words.words]) > ~disputed
+    agreed = Counter(np.array(words.texts, object)[~disputed].tolist())
+    return np.array([agreed.get(word, 0) for word in words.texts]) > ~disputed
 
 
 def _engine_probabilities(aligned: AlignedReadings, merged: MergedText, word_columns: Ints) -> Floats:
@@ -120,18 +120,18 @@ def _engine_probabilities(aligned: AlignedReadings, merged: MergedText, word_col
 
 def _profile_signals(aligned: AlignedReadings, merged: MergedText, words: WordComparison) -> Signals:
     """Who dissents, on which characters, and where on the page."""
-    glyphs, places = aligned.alignment.alphabet.glyphs, np.arange(len(words.words))
+    glyphs, places = aligned.alignment.alphabet.glyphs, np.arange(len(words.texts))
     signals: Signals = {"first words": places < 2, "last words": places[::-1] < 2}
     for name, own in zip(aligned.names, words.differences, strict=True):
         signals[f"dissent of {family(name)}"] = signals.get(f"dissent of {family(name)}", False) | (own > 0)
     for key in np.unique(merged.keys[merged.keys > BLANK]).tolist():
         signals[f"has {glyphs[key]}"] = count_in(words.word_columns, merged.keys == key) > 0
-    endings = np.array([word[-1] for word in words.words], object)
+    endings = np.array([word[-1] for word in words.texts], object)
     for ending in set(endings):
         signals[f"ends in {ending}"] = endings == ending
         signals[f"after {ending}"] = np.roll(endings == ending, 1)
         if not ending.isalnum():
-            signals[f"before {ending}"] = np.roll(np.array(words.words, object) == ending, -1)
+            signals[f"before {ending}"] = np.roll(np.array(words.texts, object) == ending, -1)
     return signals
 
 

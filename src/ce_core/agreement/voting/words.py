@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 
 from ce_core.agreement.arrays import Bools, Ints, count_in
-from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet, is_letter
+from ce_core.agreement.folding.alphabet import BLANK, is_letter
+from ce_core.agreement.folding.fold import find_words
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.tables import cell_shifts
 from ce_core.model.consensus import Alternative
-from ce_core.model.scripts import UNSPACED
 
 _NUMBER = re.compile(r"(?:-(?=\d))?\d(?:[.,:/]?\d)*")
 
@@ -42,7 +42,7 @@ class WordComparison:
         covers: Whether the reading covers the place of the word.
     """
 
-    words: list[str]
+    texts: list[str]
     starts: list[int]
     ends: list[int]
     word_columns: Ints
@@ -70,8 +70,7 @@ class WordComparison:
             in_letters = count_in(spans, differs[row] & (letters[keys] | letters[merged.keys])).tolist()
             ours, theirs = alphabet.excerpts(merged.keys, spans), alphabet.excerpts(keys, spans)
             written = alphabet.excerpts(np.where(keys == BLANK, BLANK, alignment.glyphs[row]), spans)
-            if aligned.task == "answer":
-                ours, theirs = ([text.casefold().rstrip(".") for text in texts] for texts in (ours, theirs))
+            ours, theirs = aligned.task.fold_words(ours), aligned.task.fold_words(theirs)
             kinds = list(map(_kind, ours, theirs, in_letters))
             differences[row, words] = np.maximum(differences[row, words], kinds)
             for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
@@ -79,7 +78,7 @@ class WordComparison:
                     seen[word][text] = (*seen[word].get(text, ()), name)
         starts, ends = merged.starts[firsts].tolist(), merged.ends[lasts].tolist()
         return cls(
-            words=[merged.text[start:end] for start, end in zip(starts, ends, strict=True)],
+            texts=[merged.text[start:end] for start, end in zip(starts, ends, strict=True)],
             starts=starts,
             ends=ends,
             word_columns=word_columns,
@@ -87,17 +86,6 @@ class WordComparison:
             differences=differences * covers,
             alternatives={word: tuple(map(Alternative, texts, texts.values())) for word, texts in seen.items()},
         )
-
-
-def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:
-    """Each word's first and last column, and its `[start, end]` of columns with what lost the vote around it."""
-    written = np.flatnonzero(keys != NOTHING)
-    is_gap, alone = keys[written] == BLANK, alphabet.having(UNSPACED.match)[keys[written]]
-    parted = is_gap | alone
-    begins = np.flatnonzero(~is_gap & (alone | np.roll(parted, 1)))
-    ends = np.flatnonzero(~is_gap & (alone | np.roll(parted, -1)))
-    stops = np.where(is_gap[ends + 1], written[ends + 1], written[ends] + 1)
-    return written[begins], written[ends], np.column_stack([written[begins - 1] + 1, stops])
 
 
 def _runs_together(aligned: AlignedReadings, merged: MergedText, differs: Bools, word_columns: Ints) -> Bools:

@@ -28,11 +28,23 @@ _LEGIBLE = 0.8
 
 @dataclass(frozen=True)
 class Layout:
-    """An upright page, its lines in reading order, and its ink."""
+    """An upright page, its lines in reading order, and its ink.
+
+    Attributes:
+        quarter_turns: How often the page image was turned anticlockwise to be upright.
+    """
 
     page: Pixels
     paragraphs: list[Paragraph]
     components: Components
+    quarter_turns: int = 0
+
+    def on_image(self, x: float, y: float) -> tuple[float, float]:
+        """A pixel of the upright page, in fractions of the page image as it was given."""
+        x, y = (x + 0.5) / self.page.shape[1], (y + 0.5) / self.page.shape[0]
+        for _ in range(self.quarter_turns):
+            x, y = 1 - y, x
+        return x, y
 
     @property
     def boxes(self) -> list[LineBox]:
@@ -75,7 +87,7 @@ class LayoutAnalyser:
         boxes, apart = absorb(boxes, possible_words(components, boxes, tilt))
         boxes += _legible(apart, page, recogniser)
         paragraphs = arrange(boxes, tilt, right_to_left=self.right_to_left)
-        return Layout(page, [[_without_overlaps(row) for row in rows] for rows in paragraphs], components)
+        return Layout(page, [[_without_overlaps(row) for row in rows] for rows in paragraphs], components, turns)
 
 
 def _find_lines(detector: Network, page: Pixels, letter_size: float) -> tuple[list[LineBox], float]:

@@ -45,7 +45,7 @@ class Components:
 
     @property
     def letter_size(self) -> float:
-        """The size of a typical letter. Each counts by its size, up to a point: neither specks nor a headline decide."""
+        """The size of a typical letter. Each counts by size, up to a point: neither specks nor a headline decide."""
         sizes = np.sort(np.minimum(np.maximum(self.width, self.height), 1.5 * np.minimum(self.width, self.height)))
         sizes = sizes[sizes >= _SMALLEST_LETTER]
         weight = np.cumsum(np.minimum(sizes, _HEADLINE_LETTER))

@@ -29,7 +29,7 @@ class Resilient(Wrapper):
     def __init__(self, inner: Reader, *, traits: Traits, breaker: CircuitBreaker, retries: int) -> None:
         super().__init__(inner)
         self._traits, self._breaker = traits, breaker
-        self._attempts = 1 if traits.local or traits.retries_itself else 1 + retries
+        self._attempts = 1 + retries if traits.remote and not traits.retries_itself else 1
 
     def read(self, image: PageImage, prompt: str) -> Reading:
         if down_because := self._breaker.down_because():
@@ -78,8 +78,8 @@ class Resilient(Wrapper):
     def _usage(self, result: Reading | Fault) -> Usage:
         if isinstance(result, Reading) and result.outcome is Outcome.SKIPPED:
             return Usage()
-        if self._traits.local:
-            return Usage(calls=1)  # an engine has no tokens to report
+        if not self._traits.metered:
+            return Usage(calls=1)
         return result.usage if isinstance(result, Reading) and result.usage.calls else Usage.of_call()
 
 

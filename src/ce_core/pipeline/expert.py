@@ -1,0 +1,33 @@
+"""Sending a page that was not accepted to the expert."""
+
+from dataclasses import dataclass
+
+from ce_core.model.consensus import Consensus
+from ce_core.model.reading import Outcome, Reading
+from ce_core.pages.image import PageImage
+from ce_core.pipeline.asking import ask
+from ce_core.pipeline.options import Settings
+from ce_core.pipeline.panel import PanelMember
+from ce_core.readers.prompts import expert_prompt
+
+
+@dataclass(frozen=True)
+class ExpertReply:
+    """`correction` is the expert's text, scored against the panel, if it can be used."""
+
+    name: str
+    reading: Reading
+    correction: Consensus | None
+
+
+def consult(
+    expert: PanelMember, image: PageImage, panel: Consensus, settings: Settings, question: str | None
+) -> ExpertReply:
+    method = settings.method
+    texts = list(method.screen(panel.readings).texts.values())
+    prompt = expert_prompt(settings.prompts, texts, panel.text, own=expert.traits.prompt, question=question)
+    reading, checked = method.check_expert(ask({expert: prompt}, image, method)[expert.name], panel.readings)
+    if not reading.usable:
+        expert.forget(image, prompt)
+    is_whole = reading.usable and reading.outcome is Outcome.COMPLETE
+    return ExpertReply(expert.name, reading, checked.consensus if is_whole else None)

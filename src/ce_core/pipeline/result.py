@@ -1,0 +1,49 @@
+"""The one place where a `PageResult` is made."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from ce_core.model.page import PageResult, Status
+from ce_core.pipeline.expert import ExpertReply
+from ce_core.pipeline.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class PagePlace:
+    """Which page of which file."""
+
+    source: str
+    index: int
+    label: str
+    total_pages: int
+
+    @classmethod
+    def unlabelled(cls, source: str, index: int, total_pages: int) -> Self:
+        return cls(source, index, str(index + 1), total_pages)
+
+
+def page_result(
+    place: PagePlace, verdict: Verdict, expert: ExpertReply | None = None, *, question: str | None = None
+) -> PageResult:
+    panel, correction = verdict.panel, expert.correction if expert else None
+    final = correction or panel
+    return PageResult(
+        source=place.source,
+        index=place.index,
+        label=place.label,
+        total_pages=place.total_pages,
+        question=question,
+        status=Status.CORRECTED if correction else verdict.status,
+        text=final.text,
+        delta=None if verdict.status is Status.FAILED else panel.delta,  # with `raw`, empty readings would agree
+        threshold=verdict.threshold,
+        confidence=final.confidence,
+        words=final.words,
+        readings=dict(panel.readings),
+        entropies=dict(panel.entropies),
+        weights=dict(panel.weights),
+        expert_name=expert.name if expert else None,
+        expert=expert.reading if expert else None,
+        ensemble=panel.text if correction else None,
+        notes=verdict.notes,
+    )
