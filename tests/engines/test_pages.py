@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 import ce_core
+from ce_core.engines.layout.analyser import Layout
 from tests.support.scans import PARAGRAPHS, grainy, paper, printed, write
 
 TEXT = PARAGRAPHS[0]
@@ -126,3 +127,12 @@ def test_the_example_has_one_doubtful_word_and_it_is_the_smudged_one(tesseract):
     [word] = [word for word in page.words if word.doubtful]
     assert page.text[: word.start].endswith("repair their ")
     assert page.text[word.end :].startswith(" before")
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_point_of_the_upright_page_leads_back_to_the_image(turns):
+    image = np.zeros((20, 40), np.uint8)
+    image[2, 10] = 1
+    upright = np.rot90(image, turns)
+    [[y, x]] = np.argwhere(upright)
+    assert Layout(upright, [], None, turns).on_image(x, y) == pytest.approx((10.5 / 40, 2.5 / 20))

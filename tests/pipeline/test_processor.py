@@ -260,3 +260,11 @@ def test_pages_can_be_chosen():
         list(pipeline.read(pdf, pages=[0, 3]))
     with pytest.raises(ConfigurationError, match="indexes from 0"):
         pipeline.read(pdf, pages=[-1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "outcome"), [("engine", "complete"), ("model", "refused"), (None, "refused"), (7, "refused")]
+)
+def test_a_reader_that_says_it_is_an_engine_never_refuses(read, kind, outcome):
+    page = read([FakeReader("a", "I'm sorry, I can't help with this image.", kind=kind), *panel(TEXT, TEXT)[1:]])
+    assert page.readings["a"].outcome == outcome

@@ -80,6 +80,7 @@ class Reading:
         reason: Why the outcome is not `complete`.
         probabilities: The engine's own `(start, end, probability)` for stretches of `text`, in order.
         coverage: The share of the page's text-like ink that the reading accounts for, if the engine can tell.
+        kind: What kind of reader made it. The pipeline fills this in from the reader's own `kind`.
     """
 
     text: str = ""
@@ -88,9 +89,12 @@ class Reading:
     usage: Usage = Usage()
     probabilities: tuple[Span, ...] = ()
     coverage: float | None = None
+    kind: ReaderKind | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "outcome", Outcome(self.outcome))
+        if self.kind is None and self.coverage is not None:  # how readers and files without a `kind` say it
+            object.__setattr__(self, "kind", "engine")
 
     @property
     def usable(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from threading import Lock, Semaphore
 
@@ -46,7 +46,7 @@ class PanelMember:
         reading = self.reader.read(image, prompt)
         with self._lock:
             self.usage += reading.usage
-        return reading
+        return replace(reading, kind=self.traits.kind or reading.kind)
 
     def has_cached(self, image: PageImage, prompt: str) -> bool:
         return isinstance(self.reader, Cached) and self.reader.holds(image, prompt)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import Protocol, runtime_checkable
+from typing import Protocol, get_args, runtime_checkable
 
 from ce_core.model.reading import ReaderKind, Reading
 from ce_core.pages.image import PageImage
@@ -61,7 +61,8 @@ class Traits:
     def of(cls, reader: Reader) -> "Traits":
         """`local = True` on a reader is short for False in `takes_prompt`, `metered` and `remote`."""
         traits = cls(takes_prompt=False, metered=False, remote=False) if getattr(reader, "local", False) else cls()
-        return replace(traits, **{f.name: getattr(reader, f.name) for f in fields(cls) if hasattr(reader, f.name)})
+        traits = replace(traits, **{f.name: getattr(reader, f.name) for f in fields(cls) if hasattr(reader, f.name)})
+        return traits if traits.kind in get_args(ReaderKind) else replace(traits, kind=None)  # it means something else
 
 
 class Wrapper:

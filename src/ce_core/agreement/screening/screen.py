@@ -23,9 +23,9 @@ def unscreened(readings: Mapping[str, Reading]) -> Screened:
 
 
 def screen(given: Mapping[str, Reading], task: Task) -> Screened:
-    """An engine that measures the ink reads line by line: it neither chats, refuses nor loops."""
+    """An engine reads line by line: it neither chats, refuses nor loops."""
     readings, texts = unscreened(given)
-    engines = {name for name, reading in readings.items() if reading.coverage is not None}
+    engines = {name for name, reading in readings.items() if reading.kind == "engine"}
 
     def mark(name: str, outcome: Outcome, reason: str) -> None:
         readings[name] = replace(readings[name], outcome=outcome, reason=reason)

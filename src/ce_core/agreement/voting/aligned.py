@@ -69,10 +69,10 @@ class AlignedReadings:
 
     @cached_property
     def stopped_early(self) -> Bools:
-        """The rows that gave no sign of being cut off, but are. An engine that measures the ink never is."""
+        """The rows that gave no sign of being cut off, but are. An engine never is."""
         if not self.may_stop_early or not self.task.covers_page:
             return np.zeros(len(self.names), bool)
-        unsuspected = np.array([r.outcome is Outcome.COMPLETE and r.coverage is None for r in self.readings.values()])
+        unsuspected = np.array([r.outcome is Outcome.COMPLETE and r.kind != "engine" for r in self.readings.values()])
         stopped: Bools = self.outruns.any(axis=1) & unsuspected & (self._ending_together < _ENOUGH_TO_END)
         return stopped
 
