@@ -36,7 +36,8 @@ class TextTask(Task):
 
     def costs(self, readings: FoldedReadings, distances: Floats, reader_errors: Floats) -> list[Cost]:
         entropies = entropy.entropies(distances, readings.names)
-        return [(cost,) for cost in entropies + _oddness(readings, distances) + READER_ERROR_WEIGHT * reader_errors]
+        costs = entropies + _order_and_engine_doubt(readings, distances) + READER_ERROR_WEIGHT * reader_errors
+        return [(cost,) for cost in costs]
 
     def can_splice(self, common: int, size: int, leader_size: int) -> bool:
         return common >= 0.4 * min(size, leader_size)
@@ -75,18 +76,15 @@ def _distance(readings: FoldedReadings, i: int, j: int) -> float:
     return distance
 
 
-def _oddness(readings: FoldedReadings, distances: Floats) -> Floats:
-    """How unsure each reading's engine is, and how unusual its markup and order of blocks."""
+def _order_and_engine_doubt(readings: FoldedReadings, distances: Floats) -> Floats:
+    """How unsure each reading's engine is, and how unusual or incoherent its order of blocks."""
     rows = readings.rows
     sizes = np.array([len(row.keys) for row in rows])
-    marks = np.array([len(" ".join(row.text.split())) - len(row.plain) if row.markup else 0 for row in rows])
-    unlike = np.abs(marks - marks[:, None]) / np.maximum(sizes + marks, (sizes + marks)[:, None])
-    oddness = entropy.entropies(readings.edit_distances + unlike, readings.names)
-    oddness += [1 - row.mean_probability for row in rows]
+    doubt = entropy.entropies(readings.edit_distances, readings.names) + [1 - row.mean_probability for row in rows]
     if (readings.edit_distances - distances).max() > _REORDERED:
         broken = np.array([broken_sentences(row) for row in rows]) * sizes.max() / sizes
-        oddness += _BROKEN_SENTENCE_WEIGHT * broken / (broken.sum() + 3)
-    return oddness
+        doubt += _BROKEN_SENTENCE_WEIGHT * broken / (broken.sum() + 3)
+    return doubt
 
 
 def _character_error_rate(text: str, truth: str, alphabet: Alphabet) -> float:
