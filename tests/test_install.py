@@ -1,4 +1,4 @@
-"""The last commit, installed as users install it, away from the checkout. CallScope by `make test-install`."""
+"""The last commit, installed as users install it, away from the checkout. Run by `make test-install`."""
 
 import subprocess
 import sys
