@@ -39,9 +39,7 @@ def test_what_might_be_on_the_page_goes_only_if_others_lack_it(wrapping):
     assert consensus([wrapped, wrapped]).text == wrapped
 
 
-@pytest.mark.parametrize(
-    "text", ["```python\nprint(1)\n```", "Run this:\n```\nmake\n```\nand wait for it to end."]
-)
+@pytest.mark.parametrize("text", ["```python\nprint(1)\n```", "Run this:\n```\nmake\n```\nand wait for it to end."])
 def test_code_on_the_page_keeps_its_fence(text):
     assert consensus([text, text]).text == text
 

@@ -7,6 +7,7 @@ from PIL import Image
 import ce_core
 from ce_core import Budget, ConfigurationError, InputError, Limits, Outcome, Pipeline, Prompts, Reading, Status, Usage
 from tests.support.fakes import FakeReader, inked_page, numbered_pages, pdf_of
+from tests.support.prose import PARAGRAPHS
 
 TEXT = "The harbour ledger lists each ship and its cargo of 480 barrels."
 SLIP = TEXT.replace("ledger", "1edger")
@@ -268,3 +269,24 @@ def test_pages_can_be_chosen():
 def test_a_reader_that_says_it_is_an_engine_never_refuses(read, kind, outcome):
     page = read([FakeReader("a", "I'm sorry, I can't help with this image.", kind=kind), *panel(TEXT, TEXT)[1:]])
     assert page.readings["a"].outcome == outcome
+
+
+LINES = [*PARAGRAPHS, "Total 480.00"]
+
+
+def test_an_expert_that_skips_the_middle_of_the_page_is_not_followed(read):
+    whole, expert = "\n".join(LINES), FakeReader("big", f"{LINES[0]}\n{LINES[4]}")
+    page = read(panel(whole, whole.replace("ledger", "1edger"), whole), expert=expert, threshold=0)
+    assert (page.status, page.text, page.expert.outcome) == ("disputed", whole, "truncated")
+    assert page.notes[0].startswith("the expert left out “Grain arrived from the north")
+
+
+def test_a_few_words_that_the_expert_skips_are_named(read):
+    whole, fixed = "\n".join([LINES[0], "No refunds", *LINES[1:]]), "\n".join(LINES)
+    page = read(panel(whole, whole.replace("ledger", "1edger"), whole), expert=FakeReader("big", fixed), threshold=0)
+    assert (page.status, page.notes) == ("corrected", ("the expert left out “No refunds”, which most readers have",))
+
+
+def test_the_page_records_what_tidying_removed(read):
+    page = read(panel(f"<think>Hm.</think>Here is the text from the image:\n{TEXT}", TEXT))
+    assert page.removed == {"alpha": ("<think>Hm.</think>", "Here is the text from the image:")}

@@ -8,14 +8,14 @@ from statistics import fmean
 
 import numpy as np
 
-from ce_core.agreement.arrays import count_in, stretches
+from ce_core.agreement.arrays import Bools, count_in, stretches
 from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.fold import offsets_in
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.confidence import Evidence, gather_evidence
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
-from ce_core.agreement.voting.words import WordComparison
+from ce_core.agreement.voting.words import Difference, WordComparison
 from ce_core.model.consensus import Consensus, Word
 from ce_core.model.reading import Reading
 from ce_core.storage.profile import Profile
@@ -77,6 +77,11 @@ class Merge:
             (min(starts[first:last]), max(ends[first:last])) if first < last else None
             for first, last in np.searchsorted(columns[units], self.words.word_columns).tolist()
         ]
+
+    def is_held_by_most(self) -> Bools:
+        """For each word, whether most of the readings have it, give or take its punctuation and spacing."""
+        holds = self.words.covers & (self.words.differences < Difference.LETTERS)
+        return np.asarray(2 * self.aligned.shares @ holds > self.aligned.shares.sum())
 
     def omissions_of(self, name: str) -> list[TextSpan]:
         """The passages of the merged text that a reading left out, or ended before: it has under half of each word."""

@@ -1,7 +1,9 @@
 """Readings in, merge out."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ce_core.agreement.options import MergeMode, Metric, Options
 from ce_core.agreement.screening.screen import Screened, screen, unscreened
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import task_named
+from ce_core.agreement.voting.aligned import is_much
 from ce_core.agreement.voting.merged_text import verbatim, write
 from ce_core.agreement.voting.vote import tally_for_row, vote
 from ce_core.model.consensus import Consensus, TaskName
@@ -22,6 +25,12 @@ from ce_core.storage.profile import Profile
 Readings = Mapping[str, str | Reading] | Sequence[str | Reading]
 
 _CHECKED = "\0"  # the name of a text that is being verified, among its references
+
+
+class CheckedExpert(NamedTuple):
+    reading: Reading
+    merge: Merge
+    omitted: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +71,19 @@ class Method(Options):
             raise ConfigurationError(f"the text to verify must be a string, not a {type(text).__name__}")
         return self._check(text, *self.screen(references, beside=text))
 
-    def check_expert(self, expert: Reading, panel: Mapping[str, Reading]) -> tuple[Reading, Merge]:
-        """The expert's reading with the outcome that screening found, and its text scored against the panel."""
-        readings, texts = self._screen({**panel, _CHECKED: expert})
-        expert = readings.pop(_CHECKED)
-        checked = self._check(texts.pop(_CHECKED, ""), readings, texts)
-        most_go_on = self.task.covers_page and 2 * checked.aligned.outruns[0].sum() > len(texts)
-        if most_go_on and expert.usable and expert.outcome is Outcome.COMPLETE:
-            expert = _stopped_early(expert)
-        return expert, checked
+    def check_expert(self, expert: Reading, panel: Merge) -> CheckedExpert:
+        """Screen the expert's reading, score it against the panel's, and find what it left out."""
+        readings, texts = self._screen({**panel.readings, _CHECKED: expert})
+        expert, text = readings.pop(_CHECKED), texts.pop(_CHECKED, "")
+        checked = self._check(text, readings, texts)
+        if not (self.task.covers_page and expert.usable and expert.outcome is Outcome.COMPLETE and texts):
+            return CheckedExpert(expert, checked, [])
+        if 2 * checked.aligned.outruns[0].sum() > len(texts):
+            return CheckedExpert(_stopped_early(expert), checked, [])
+        omitted = self._agreed_but_not_in(text, panel)
+        if is_much(sum(map(len, omitted)), len(panel.merged.text)):
+            expert = replace(expert, outcome=Outcome.TRUNCATED, reason="left out part of the page")
+        return CheckedExpert(expert, checked, omitted)
 
     def screen(self, given: Readings, beside: str | None = None) -> Screened:
         """Text that stands `beside` the readings may confirm them, but is not screened itself."""
@@ -80,6 +93,17 @@ class Method(Options):
         readings.pop(_CHECKED, None)
         texts.pop(_CHECKED, None)
         return Screened(readings, texts)
+
+    def _agreed_but_not_in(self, text: str, panel: Merge) -> list[str]:
+        """The passages that `text` leaves out, although most readings hold most of their words."""
+        merged, starts, is_held = panel.merged.text, panel.words.starts, panel.is_held_by_most()
+        by_edits = replace(self, metric="edit", embed=None, profile=None)  # only the alignment is wanted
+        return [
+            merged[start:end]
+            for start, end in by_edits._check(merged, {"": Reading(text)}, {"": text}).omissions_of("")
+            if (held := is_held[bisect_left(starts, start) : bisect_left(starts, end)]).sum() * 2 > len(held)
+            and any(map(str.isalnum, merged[start:end]))
+        ]
 
     def _screen(self, readings: dict[str, Reading]) -> Screened:
         return unscreened(readings) if self.raw else screen(readings, self.task)

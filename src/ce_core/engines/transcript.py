@@ -12,9 +12,9 @@ from ce_core.engines.layout.components import Components
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.recognition.view import Token
 from ce_core.model.reading import Outcome, Reading, Span, Usage
+from ce_core.model.text import ILLEGIBLE
 
 FREE_CALL = Usage.of_call(0, 0)
-ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
 # In line heights.
 _LETTER_HEIGHTS = (0.3, 1.2)  # lower components are dots, leaders and rules
 _REACH = 0.5  # how far from its ink an engine may place a character

@@ -83,6 +83,11 @@ class PageResult(BaseModel):
             ),
         ]
 
+    @property
+    def removed(self) -> dict[str, tuple[str, ...]]:
+        """What tidying took from each reading, by reader."""
+        return {name: reading.removed for name, reading in self.all_readings.items() if reading.removed}
+
     def _repr_html_(self) -> str:
         """How a notebook shows the page: its scores, and its text with the doubtful words marked."""
         from ce_core.review.notebook import as_html  # notebooks look for this hook on the class itself

@@ -1,8 +1,17 @@
 """What one reader made of one page."""
 
+import math
+import warnings
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, NamedTuple, Self
+from functools import partial
+from numbers import Real
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator
+
+SURE = 1.001
+"""The highest probability, with room for an engine's rounding."""
 
 
 class Outcome(StrEnum):
@@ -72,6 +81,16 @@ class Span(NamedTuple):
     probability: float
 
 
+def _known(spans: Any) -> Any:
+    """Without the spans whose probability is not finite, which JSON stores as null."""
+
+    def is_unknown(span: Any) -> bool:
+        value = span[2] if isinstance(span, list | tuple) and len(span) == 3 else 0
+        return value is None or (isinstance(value, Real) and not math.isfinite(value))
+
+    return tuple(span for span in spans if not is_unknown(span)) if isinstance(spans, list | tuple) else spans
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """One reader's output, as it was returned.
@@ -81,20 +100,32 @@ class Reading:
         probabilities: The engine's own `(start, end, probability)` for stretches of `text`, in order.
         coverage: The share of the page's text-like ink that the reading accounts for, if the engine can tell.
         kind: What kind of reader made it. The pipeline fills this in from the reader's own `kind`.
+        fallback: The model that answered in place of the reader's own, if one did.
+        removed: What tidying took from `text` before the vote, such as reasoning or an introduction.
     """
 
     text: str = ""
     outcome: Outcome = Outcome.COMPLETE
     reason: str | None = None
     usage: Usage = Usage()
-    probabilities: tuple[Span, ...] = ()
+    probabilities: Annotated[tuple[Span, ...], BeforeValidator(_known)] = ()
     coverage: float | None = None
     kind: ReaderKind | None = None
+    fallback: str | None = None
+    removed: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "outcome", Outcome(self.outcome))
+        set_field = partial(object.__setattr__, self)
+        set_field("outcome", Outcome(self.outcome))
         if self.kind is None and self.coverage is not None:  # how readers and files without a `kind` say it
-            object.__setattr__(self, "kind", "engine")
+            set_field("kind", "engine")
+        if self.coverage is not None and not math.isfinite(self.coverage):
+            set_field("coverage", None)
+        if not all(0 <= span[2] <= SURE for span in self.probabilities):
+            warnings.warn(
+                "a Reading's probabilities must be from 0 to 1; higher ones and NaN are ignored", stacklevel=3
+            )
+            set_field("probabilities", _known(self.probabilities))
 
     @property
     def usable(self) -> bool:

@@ -33,7 +33,7 @@ class PageProcessor:
             _, merge = self._consult_panel(image)
             verdict = judge(merge.consensus, self.settings)
             if self.panel.expert and verdict.status is not Status.ACCEPTED:
-                reply = consult(self.panel.expert, image, merge.consensus, self.settings, self.question)
+                reply = consult(self.panel.expert, image, merge, self.settings, self.question)
         return page_result(page.place, verdict, reply, question=self.question)
 
     def verify(self, text: str, page: RenderedPage) -> PageResult:

@@ -45,5 +45,5 @@ def page_result(
         expert_name=expert.name if expert else None,
         expert=expert.reading if expert else None,
         ensemble=panel.text if correction else None,
-        notes=verdict.notes,
+        notes=verdict.notes + (expert.notes if expert else ()),
     )

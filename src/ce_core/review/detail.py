@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 from collections.abc import Iterator
+from textwrap import shorten
 from typing import Any
 
 import regex
@@ -12,7 +13,7 @@ from rapidfuzz.distance import Indel
 from ce_core.model.consensus import Word
 from ce_core.model.correction import Correction
 from ce_core.model.page import PageResult, expert_label
-from ce_core.model.scripts import UNSPACED
+from ce_core.model.text import UNSPACED
 from ce_core.review.display import figure, pieces
 
 # A word with the blanks after it; in scripts without blanks, a character.
@@ -41,12 +42,18 @@ def packed_detail(page: PageResult) -> str:
     )
     detail = {
         "pieces": [_piece(text, word) for text, word in pieces(page.text, page.words)],
-        "problems": page.problems,
+        "problems": [*page.problems, *_tidied_away(page)],
         "changes": None if page.ensemble is None else list(_changes(page.ensemble, page.text)),
         "expert": page.expert and [expert_label(page.expert_name), page.expert.text],
         "correction": correction.model_dump(mode="json"),
     }
     return base64.b64encode(gzip.compress(json.dumps(detail, ensure_ascii=False).encode(), 6, mtime=0)).decode()
+
+
+def _tidied_away(page: PageResult) -> Iterator[str]:
+    """Words only: nobody needs to see fences and tokens."""
+    for name, passages in page.removed.items():
+        yield from (f"{name}: tidied away “{shorten(text, 200)}”" for text in passages if len(text.split()) > 1)
 
 
 def _piece(text: str, word: Word | None) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from rapidfuzz.distance import Indel
 from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
-from ce_core.model.reading import Reading
-from ce_core.model.scripts import UNSPACED
+from ce_core.model.reading import SURE, Reading
+from ce_core.model.text import UNSPACED
 
 USUAL_PROBABILITY = 0.98
 """Stands in where an engine gives none."""
@@ -182,5 +182,5 @@ def _probabilities(text: str, source: Reading | None) -> Floats:
         return np.full(len(text), np.nan)
     given = np.full(len(source.text) + 1, np.nan)  # the offset -1 finds the spare NaN
     for start, end, probability in source.probabilities:
-        given[:-1][start:end] = min(max(probability, 0), 1)
+        given[:-1][start:end] = min(max(probability, 0), 1) if probability <= SURE else np.nan
     return given[offsets_in(source.text, text)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ce_core.agreement.families import family
 from ce_core.agreement.screening.overlap import overlap
-from ce_core.model.scripts import UNSPACED
+from ce_core.model.text import UNSPACED
 
 _LONGEST = 600
 _SENTENCE_OR_TWO = range(8, 300)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ce_core.agreement.screening.refusals import find_refusals
 from ce_core.agreement.screening.repetition import sound_lengths
-from ce_core.agreement.screening.tidy import tidy
+from ce_core.agreement.screening.tidy import Tidied, tidy, without_tokens
 from ce_core.agreement.tasks import Task
 from ce_core.model.reading import Outcome, Reading
 
@@ -32,7 +32,9 @@ def screen(given: Mapping[str, Reading], task: Task) -> Screened:
         if not outcome.votes:
             del texts[name]
 
-    texts |= {name: text for name, text in tidy(texts).items() if name not in engines}
+    for name, tidied in _tidied(texts, engines, task).items():
+        texts[name] = tidied.text
+        readings[name] = replace(readings[name], removed=tuple(dict.fromkeys(tidied.removed)))
     for name in [name for name, text in texts.items() if not text.strip()]:
         mark(name, Outcome.EMPTY, readings[name].reason or "no text")
     cut_off = {name for name in texts if readings[name].outcome is not Outcome.COMPLETE}
@@ -43,3 +45,15 @@ def screen(given: Mapping[str, Reading], task: Task) -> Screened:
     for name in find_refusals(texts, by_length=task.covers_page) - engines:
         mark(name, Outcome.REFUSED, "a reply in place of a reading")
     return Screened(readings, texts)
+
+
+def _tidied(texts: Mapping[str, str], engines: set[str], task: Task) -> dict[str, Tidied]:
+    """An empty reading or a refusal says nothing about what is printed, so it has no say in the others' tidying."""
+    tidied = {name: without_tokens(text) for name, text in texts.items() if name not in engines}
+    written = {name: text for name in texts if (text := tidied.get(name, Tidied(texts[name])).text).strip()}
+    readers = written.keys() - (find_refusals(written, by_length=task.covers_page) - engines)
+    tidy(
+        {name: each for name, each in tidied.items() if name in readers},
+        {name: text for name, text in written.items() if name in engines},
+    )
+    return tidied

@@ -1,100 +1,163 @@
-"""Taking away what a model put around its reading: reasoning, chat, fences and markup tokens."""
+"""Taking away what a model put around its reading: reasoning, chat, fences and markup tokens.
+
+Some of that is unmistakable. The rest could be printed on a page too, and goes only if most readings lack it.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 
-from ce_core.agreement.screening.overlap import overlap
+from rapidfuzz.fuzz import partial_ratio
 
-_THINKING = re.compile(r"\A(?:\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)|(?:(?!<think).)*?</think(?:ing)?>)", re.S)
+from ce_core.agreement.screening.chat import is_about_the_task, is_stock_phrase, may_be_chat
+
+_THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.S)
+# Some servers put the opening tag in the prompt. A closing tag between blanks is a word of a sentence.
+_UNOPENED_THINKING = re.compile(r"\A((?:(?!<think).)*?)(?<! )</think(?:ing)?>(?P<glued>(?=\w))?", re.S)
 _FENCED = re.compile(
-    r"(?P<chat>[^`]{0,400}?)^```(?P<language>\w*)[ \t\r]*\n(?P<body>.*?)(?:```(?P<after>[^`]{0,600}))?", re.S | re.M
+    r"(?P<before>[^`]{0,400}?)(?P<opener>^```(?P<language>\w*)[ \t\r]*\n)(?P<body>.*?)(?:```(?P<after>[^`]{0,600}))?",
+    re.S | re.M,
 )
 _PAGE_LANGUAGES = {"", "html", "latex", "markdown", "md", "plain", "plaintext", "text", "txt", "xml"}
-_TOKENS = re.compile(
+_SPECIAL_TOKENS = re.compile(
     r"(?<=\w )(?P<quoted><\|\w{1,40}\|>)(?=[ .,])|<\|ref\|>\w+<\|/ref\|>(?=<\|det\|>)|<\|det\|>[^<]*<\|/det\|>"
-    r"|<[|｜][^<>|｜\n]{1,40}[|｜]>|<loc_\d+>|<end_of_\w+>"
+    r"|<[|｜](?:/?ref|endoftext|[A-Za-z]{3,}[_▁][\w▁]{1,40})[|｜]>|\A\s*<\|\w{3,}\|>|<\|\w{3,}\|>\s*\Z"
+    r"|<loc_\d+>|<end_of_\w+>"
 )
-_PLACEHOLDERS = re.compile(r"<!--[^<>]{0,200}-->|!\[[^\]\n]{0,200}\]\([^)\n]*\)")
+_MAYBE_TOKENS = re.compile(r"<[|｜][^<>|｜\n]{1,40}[|｜]>")
+_PICTURE = re.compile(r"!\[([^\]\n]{0,200})\]\([^)\n]*\)")
+_ASIDE = re.compile(r"<!--[^<>]{0,200}-->|<\?xml.*?\?>|<(head|metadata|style)>.*?</\1>", re.S | re.I)
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?/?>")
 _FORMATTING_TAG = re.compile(r"t(?:able|head|body|foot|[rhd])|caption|br|[biu]|em|strong|su[bp]")
-
-_ABOUT_THE_DOCUMENT = re.compile(r"<\?xml.*?\?>|<(head|metadata|style)>.*?</\1>", re.S | re.I)
 _CELL_TOKENS = re.compile(r"<(?:[felux]cel|[cr]hed|srow|(nl))>")
-
 _INTRODUCTION = re.compile(r"\s*([^\n]{5,300}[:：])\**[ \t\r]*\n\s*(?:---+\s*\n)?(?=\S)")
 _LAST_PARAGRAPH = re.compile(r"\n\s*\n(?:---+\s*\n)?([^\n]{10,600})\s*\Z")
-_ABOUT_THE_TASK = re.compile(
-    r"tran?s[ck]ri(?:ption|pción|zione|ção|bed|biert)|\bOCR\b|extra\w+ text|text\w* extra|распознанн|транскрип"
-    r"|转录|识别(?:结果|出)|图[片像].{0,6}(?:文字|文本|内容)|文字起こし|let me know"
-    r"|^\W*note\b.{0,40}\b(?:image|scan|\w*legible)"
-    r"|\b(?:text\w*|testo|текст\w*)\b.{0,30}\b(?:image\w*|immagine|bild\w*|изображени\w+)\b",
-    re.I,
-)
-_SPEAKING = re.compile(
-    r"\W*(?:here|sure|certainly|of course|okay|below|the (?:text|image)|hier|gerne?|natürlich|voici|bien sûr"
-    r"|aquí|claro|ecco|aqui|вот|конечно|以下|好的|let me know|if you)",
-    re.I,
-)
-_SHARED = 0.5
+_ALIKE = 80  # in percent: a passage with a slip or two is still the same passage
 
 
-def tidy(texts: Mapping[str, str]) -> dict[str, str]:
-    """What might be either chat or the page's own words is kept if another reading has it too."""
-    bare = {name: _without_tokens(text) for name, text in texts.items()}
-    return {
-        name: _without_chat(_without_tags(text, others), others)
-        for name, text in bare.items()
-        for others in [[other for key, other in bare.items() if key != name]]
-    }
+@dataclass
+class Tidied:
+    """A reading's text as it is tidied, and each passage that was taken from it."""
+
+    text: str
+    removed: list[str] = field(default_factory=list)
+
+    def drop(self, passage: str, instead: str = "") -> str:
+        """Record the passage, and return what stands in its place."""
+        if passage.strip():
+            self.removed.append(passage.strip())
+        return instead
+
+    def keep_only(self, start: int, end: int) -> None:
+        self.text = self.drop(self.text[:start]) + self.text[start:end] + self.drop(self.text[end:])
 
 
-def _without_tokens(text: str) -> str:
-    bare = _TOKENS.sub(r"\g<quoted>", _THINKING.sub("", text)) if "<" in text else text
-    fenced = _FENCED.fullmatch(bare) if "```" in bare else None
-    if fenced and fenced["language"].lower() in _PAGE_LANGUAGES and "```" not in fenced["body"]:
-        chat = fenced["chat"].strip()
-        is_wrapper = _is_chat(chat) or (not chat and not (fenced["after"] or "").strip())
-        if is_wrapper or (chat.endswith((":", "：")) and len(fenced["body"]) > 0.7 * len(bare)):
-            bare = fenced["body"]
-    return text if bare == text else bare.strip()
+@dataclass(frozen=True)
+class Others:
+    """The other usable readings of the page. `engines` are those of them that can't have chatted."""
+
+    texts: Sequence[str]
+    engines: Sequence[str]
+
+    def confirm(self, passage: str, *, exactly: bool = False) -> bool:
+        """Whether an engine saw the passage, or most readings hold it, counting the one that it is from."""
+        holders = sum(passage in text if exactly else _holds(text, passage) for text in self.texts)
+        return 2 * holders >= len(self.texts) or (not exactly and self.engine_saw(passage))
+
+    def engine_saw(self, passage: str) -> bool:
+        return any(_holds(text, passage) for text in self.engines)
+
+    def confirm_remark(self, remark: str) -> bool:
+        return self.engine_saw(remark) if is_stock_phrase(remark) else self.confirm(remark)
 
 
-def _without_tags(text: str, others: list[str]) -> str:
+def without_tokens(text: str) -> Tidied:
+    """The first step, which needs no other reading."""
+    tidied = Tidied(text)
+    if "<" in text:
+        bare = _THINKING.sub(lambda found: tidied.drop(found[0]), text)
+        bare = _SPECIAL_TOKENS.sub(lambda found: found["quoted"] or tidied.drop(found[0]), bare)
+        tidied.text = bare.strip() if tidied.removed else text
+    return tidied
+
+
+def tidy(readings: Mapping[str, Tidied], engines: Mapping[str, str]) -> None:
+    """The other steps. Each reading is held against the others as they were before any of these."""
+    texts = {name: reading.text for name, reading in readings.items()} | dict(engines)
+    for name, reading in readings.items():
+        others = Others([text for key, text in texts.items() if key != name], list(engines.values()))
+        for step in (_drop_reasoning, _drop_fence, _drop_tags, _drop_chat):
+            step(reading, others)
+        if reading.text != texts[name]:
+            reading.text = reading.text.strip()
+
+
+def _drop_reasoning(reading: Tidied, others: Others) -> None:
+    """Two models never reason in the same words."""
+    if "</think" in reading.text and (found := _UNOPENED_THINKING.match(reading.text)):
+        is_printed = others.texts and found["glued"] is None and others.confirm(found[0].strip()[-200:])
+        if not is_printed:
+            reading.keep_only(found.end(), len(reading.text))
+
+
+def _drop_fence(reading: Tidied, others: Others) -> None:
+    """A fence around the whole page goes. One with the page's own words beside it holds code, and stays."""
+    fenced = _FENCED.fullmatch(reading.text) if "```" in reading.text else None
+    if not fenced or fenced["language"].lower() not in _PAGE_LANGUAGES or "```" in fenced["body"]:
+        return
+    before, after = fenced["before"].strip(), (fenced["after"] or "").strip()
+    keeps_after = bool(after) and others.confirm_remark(after)
+    if before:
+        introduces = before.endswith((":", "：")) and len(fenced["body"]) > 0.7 * len(reading.text)
+        is_wrapper = (introduces or is_about_the_task(before)) and not others.confirm_remark(before.splitlines()[-1])
+    else:
+        is_wrapper = not after or (is_about_the_task(after) and not keeps_after)
+    if is_wrapper:
+        reading.drop(before)
+        reading.drop(fenced["opener"])
+        reading.text = fenced["body"].rstrip() + (f"\n\n{after}" if keeps_after else reading.drop(after))
+
+
+def _drop_tags(reading: Tidied, others: Others) -> None:
+    text = reading.text
     if "<" not in text and "![" not in text:
-        return text
+        return
     is_doctags = text.lstrip().startswith("<doctag>")
     tags = {(slash, name) for slash, name in _TAG.findall(text) if not _FORMATTING_TAG.fullmatch(name)}
     closed = {name for slash, name in tags if slash and ("", name) in tags}
+    is_printed = cache(lambda passage: not is_doctags and others.confirm(passage))
 
-    def on_the_page(token: str) -> bool:
-        return not is_doctags and all(token in other for other in others)
+    def aside(found: re.Match[str]) -> str:
+        return found[0] if is_printed(found[0]) else reading.drop(found[0])
+
+    def picture(found: re.Match[str]) -> str:
+        """Each model makes up its own file name. The caption may still be the page's."""
+        if others.confirm(found[0], exactly=True):
+            return found[0]
+        caption = found[1] if len(found[1].split()) > 1 else f"![{found[1]}]"  # one word is found anywhere
+        return reading.drop(found[0], found[1] if is_printed(caption) else "")
 
     def tag(found: re.Match[str]) -> str:
-        if found[2] not in closed or on_the_page(f"</{found[2]}>"):
+        if found[2] not in closed or is_printed(f"</{found[2]}>"):
             return found[0]
-        return "\n" if found[1] else ""
+        return reading.drop(found[0], "\n" if found[1] else "")
 
-    bare = _PLACEHOLDERS.sub(lambda found: found[0] if on_the_page(found[0]) else "", text)
-    bare = _TAG.sub(tag, _ABOUT_THE_DOCUMENT.sub(lambda found: found[0] if on_the_page(found[0]) else "", bare))
+    bare = _TAG.sub(tag, _PICTURE.sub(picture, _ASIDE.sub(aside, _MAYBE_TOKENS.sub(aside, text))))
     if is_doctags:
-        bare = _CELL_TOKENS.sub(lambda found: "\n" if found[1] else " ", bare)
-    return text if bare == text else re.sub(r"\n\s*\n", "\n\n", bare).strip()
+        bare = _CELL_TOKENS.sub(lambda found: reading.drop(found[0], "\n" if found[1] else " "), bare)
+    if bare != text:
+        reading.text = re.sub(r"\n\s*\n", "\n\n", bare).strip()
 
 
-def _without_chat(text: str, others: list[str]) -> str:
-    is_chatty = False
-    if introduction := _INTRODUCTION.match(text):
-        line, is_chatty = introduction[1], _is_chat(introduction[1])
-        unshared = bool(others) and all(overlap(line, other[:1000]) < _SHARED for other in others)
-        if is_chatty or (unshared and (_SPEAKING.match(line) or _ABOUT_THE_TASK.search(line))):
-            text = text[introduction.end() :]
-    remark = _LAST_PARAGRAPH.search(text, max(0, len(text) - 700))
-    if remark and _ABOUT_THE_TASK.search(remark[1]):
-        unshared = bool(others) and all(overlap(remark[1], other[-1500:]) < _SHARED for other in others)
-        if unshared or (is_chatty and _is_chat(remark[1])):
-            text = text[: remark.start()]
-    return text
+def _drop_chat(reading: Tidied, others: Others) -> None:
+    opening = _INTRODUCTION.match(reading.text)
+    if opening and may_be_chat(opening[1]) and not others.confirm_remark(opening[1]):
+        reading.keep_only(opening.end(), len(reading.text))
+    closing = _LAST_PARAGRAPH.search(reading.text, max(0, len(reading.text) - 700))
+    if closing and is_about_the_task(closing[1]) and not others.confirm_remark(closing[1]):
+        reading.keep_only(0, closing.start())
 
 
-def _is_chat(line: str) -> bool:
-    return bool(_SPEAKING.match(line) and _ABOUT_THE_TASK.search(line))
+def _holds(text: str, passage: str) -> bool:
+    return passage in text or (len(text) >= len(passage) / 2 and partial_ratio(passage, text, score_cutoff=_ALIKE) > 0)

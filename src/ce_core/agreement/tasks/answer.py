@@ -15,7 +15,7 @@ from ce_core.agreement.folding.fold import Folded, fold
 from ce_core.agreement.folding.readings import FoldedReadings, pairwise_distances
 from ce_core.agreement.tasks.task import Cost, Task
 from ce_core.model.consensus import TaskName
-from ce_core.model.scripts import UNSPACED
+from ce_core.model.text import UNSPACED
 
 _ANY_DIFFERENCE = 0.7  # 2590 is no better for being close to 2580
 _PART = 0.7  # of the distance, where one answer only says more than the other

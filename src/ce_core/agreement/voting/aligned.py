@@ -20,6 +20,11 @@ _REST_SHARE_AFTER_TWO = 0.2  # where two readings end together, the page may wel
 _ENOUGH_TO_END = 3
 
 
+def is_much(length: int, page_length: int) -> bool:
+    """Whether a reading that lacks this many graphemes is incomplete."""
+    return length >= max(_SHORTEST_REST, _REST_SHARE * page_length)
+
+
 @dataclass(frozen=True, kw_only=True)
 class AlignedReadings:
     """Arrays have a row for each reading, in the order of `readings`.

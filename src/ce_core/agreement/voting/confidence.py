@@ -14,6 +14,7 @@ from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
 from ce_core.agreement.voting.words import Difference, WordComparison
+from ce_core.model.text import ILLEGIBLE
 
 Signals = dict[str, NDArray[Any]]
 
@@ -97,7 +98,7 @@ def gather_evidence(
         | (is_number & (backers == 0))
         | ((engine >= 0) & (engine <= _UNSETTLED) & (backers < 2))
     )
-    illegible = count_in(word_columns, alphabet.having("\N{REPLACEMENT CHARACTER}".__eq__)[merged.keys]) > 0
+    illegible = count_in(word_columns, alphabet.having(ILLEGIBLE.__eq__)[merged.keys]) > 0
     disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] + kinds["cell"] > 0.5))
     return Evidence(signals, np.select([illegible, unsettled, disputed_digit], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
 

@@ -14,7 +14,7 @@ from PIL import Image
 from ce_core.engines import networks
 from ce_core.engines.networks import Pixels
 from ce_core.engines.recognition.view import Token
-from ce_core.model.scripts import UNSPACED
+from ce_core.model.text import UNSPACED
 
 _BORDER = 10
 _FEWEST_LINES, _MOST_LINES = 10, 200  # in one run of the program

@@ -1,0 +1,25 @@
+"""Small facts about text, shared by every layer."""
+
+import regex
+
+UNSPACED = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\u3001-\u303f\u30fc\uff01-\uff60]"
+)
+"""A character of a script that puts no blanks between words, or of its punctuation."""
+
+ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
+"""Stands for ink, or a character, that could not be read."""
+
+_UNSTORABLE = regex.compile("[\0\ud800-\udfff]")
+_LONGEST_QUOTE = 80
+
+
+def storable(text: str) -> str:
+    """The text at the same length, without NUL, which Postgres rejects, or halves of characters, which UTF-8 does."""
+    return _UNSTORABLE.sub(ILLEGIBLE, text)
+
+
+def quoted(passage: str) -> str:
+    """A passage for a note: on one line, and shortened."""
+    line = " ".join(passage.split())
+    return f"“{line}”" if len(line) <= _LONGEST_QUOTE else f"“{line[:_LONGEST_QUOTE]}…”"
