@@ -164,7 +164,7 @@ def consensus(
     raw: bool = False,
     profile: Profile | None = None,
 ) -> Consensus:
-    """MergeMode several readings of one page, and say how far to trust the result.
+    """Merge several readings of one page, and say how far to trust the result.
 
     Args:
         readings: Strings or `Reading`s, in a list or by reader's name. `model` and `model#2` are samples of one model.

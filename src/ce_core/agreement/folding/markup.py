@@ -33,7 +33,7 @@ _INLINE: list[tuple[MarkupKind, list[str], str]] = [
     (
         "formula",
         ["\\begin"],
-        r"(?s)(?P<body>\\begin(\{(?:equation|align|gather_evidence|multline)\*?\}).{0,4000}?\\end\2)",
+        r"(?s)(?P<body>\\begin(\{(?:equation|align|gather|multline)\*?\}).{0,4000}?\\end\2)",
     ),
     ("heading", ["# "], r"(?m)^#{1,6} +" + _LINE),
     ("bullet", ["- ", "* ", *"•·●▪"], r"(?m)^ {0,12}(?P<bullet>[-*•·●▪]) +(?![-*] |\W?\d[\d.,]*\W*$)" + _LINE),
