@@ -183,3 +183,21 @@ def test_threads_get_the_right_pages_while_the_document_is_reopened(monkeypatch)
         digests = list(pool.map(lambda turn: (one, other)[turn % 2].render(turn % 12).digest, range(120)))
     assert len(set(expected)) == 12
     assert digests == expected * 10
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+@pytest.mark.parametrize("matrix", ["1 0 0 1 20 150", "0 1 -1 0 100 20", "-1 0 0 -1 300 50", "0 -1 1 0 200 180"])
+def test_the_text_layer_keeps_its_lines_however_the_page_is_turned(rotation, matrix):
+    lines = f"BT /Helv 14 Tf {matrix} Tm (Total due) Tj 0 -20 Td (Thank you) Tj 0 -20 Td (Bye) Tj 0 -900 Td (Off) Tj ET"
+    assert first_page(one_page_pdf(lines, page=f"/Rotate {rotation}")).text_layer == "Total due\nThank you\nBye"
+
+
+def test_a_picture_on_a_hidden_layer_is_not_read():
+    layers = "/OCProperties<</OCGs[7 0 R]/D<</OFF[7 0 R]>>>>"
+    hidden = one_page_pdf(FULL_PAGE, pdf_picture(PAGE, f"{GREY} 8/OC 7 0 R"), "<</Type/OCG/Name(old)>>", catalog=layers)
+    assert first_page(hidden).is_blank
+
+
+def test_a_label_has_no_nul():
+    with open_source(one_page_pdf(TEXT, catalog=r"/PageLabels<</Nums[0<</P(iv\000a)>>]>>")) as document:
+        assert document.label(0) == "iva"

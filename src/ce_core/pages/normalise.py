@@ -3,19 +3,21 @@
 import math
 
 import numpy as np
-from PIL import Image, ImageOps, ImageStat
+from PIL import ExifTags, Image, ImageOps, ImageStat
 
 # A broadsheet at 270 dpi. Beyond this, pixels cost memory and add nothing to read.
 WORKING_PIXELS = 25_000_000
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
 _MID_GREY = 128
+_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
+_WHITE_IS_ZERO = 0
 # Standard fax has 204 x 98 dpi. Ratios near 1 are rounding, and very large ones are nonsense in the header.
 _STRETCHED = (1.2, 4.0)
 
 
 def normalise(image: Image.Image) -> Image.Image:
     """Return `image` as a person would see it in a viewer. The result is always a copy."""
-    image.load()  # a TIFF turns itself upright here, and forgets its orientation tag
+    load(image)
     image = _square_pixels(_opaque(_eight_bit(image)))
     if image.getexif():
         image = ImageOps.exif_transpose(image)
@@ -28,6 +30,19 @@ def normalise(image: Image.Image) -> Image.Image:
     return page
 
 
+def load(image: Image.Image) -> int | None:
+    """Decode the pixels, and return the orientation that the file gave them.
+
+    A TIFF turns itself upright here and forgets its orientation, but leaves its resolution on the old axes.
+    """
+    orientation: int | None = image.getexif().get(ExifTags.Base.Orientation)
+    image.load()
+    was_turned = orientation in _SIDEWAYS and ExifTags.Base.Orientation not in image.getexif()
+    if was_turned and "dpi" in image.info:
+        image.info["dpi"] = image.info["dpi"][::-1]
+    return orientation
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
     """Scale deep samples by the range in use: Pillow would clip them, and 12-bit scans fill only part of 16 bits."""
     if image.mode not in _DEEP_MODES:
@@ -35,6 +50,8 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     samples = np.nan_to_num(np.array(image, dtype=np.float32), copy=False, posinf=0, neginf=0)
     samples -= min(0.0, float(samples.min()))
     samples *= 255 / (float(samples.max()) or 1)
+    if getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        samples = 255 - samples  # Pillow inverts such a TIFF only up to 8 bits
     return _with_info(Image.fromarray(samples.round().astype(np.uint8)), image)
 
 

@@ -12,11 +12,13 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 from PIL import Image
 
+from ce_core.model.text import storable
 from ce_core.pages import scanned
 from ce_core.pages.image import PageImage
 from ce_core.pages.limits import Limits, check_pixels
 from ce_core.pages.normalise import WORKING_PIXELS
 from ce_core.pages.origin import Frame
+from ce_core.pages.pdf_text import text_of
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
 # because the garbage collector may close an abandoned document in a thread that holds it.
@@ -42,7 +44,7 @@ class PdfPages:
 
     def label(self, index: int) -> str | None:
         with _PDFIUM:
-            return str(self._pdf.get_page_label(index))
+            return storable(str(self._pdf.get_page_label(index)).replace("\0", ""))
 
     def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]:
         with _PDFIUM:
@@ -53,7 +55,7 @@ class PdfPages:
             with closing(self._pdf[index]) as page:
                 pixels, rotation = self._draw(page)
                 frame = Frame.of_pdf_page(page.get_bbox(), page.get_rotation())
-                text = _text_of(page) if text_layer else None
+                text = text_of(page) if text_layer else None
         if rotation:
             pixels = pixels.rotate(-rotation, expand=True)
         return PageImage(pixels, limits=self._limits, text_layer=text), frame
@@ -66,15 +68,15 @@ class PdfPages:
         self._release = weakref.finalize(self, _close, self._pdf)  # or the collector would close it without the lock
 
     @cached_property
-    def _may_have_masks(self) -> bool:
-        return scanned.may_have_masks(self._file)
+    def _may_hide_pictures(self) -> bool:
+        return scanned.may_hide_pictures(self._file)
 
     def _draw(self, page: pdfium.PdfPage) -> tuple[Image.Image, int]:
         """The page's pixels, and the clockwise turn that they still need."""
         pictures = list(page.get_objects([pdfium_c.FPDF_PAGEOBJ_IMAGE]))
         for picture in pictures:
             check_pixels(picture.get_px_size(), self._limits)
-        if (scan := scanned.sole_picture(page)) and not self._may_have_masks:
+        if (scan := scanned.sole_picture(page)) and not self._may_hide_pictures:
             return scanned.decode(scan), page.get_rotation()
         width, height = page.get_size()
         scale = max(_PIXELS_PER_POINT, (_SMALLEST_EDGE - 0.5) / max(width, height))
@@ -115,10 +117,3 @@ def _fault(pdf: pdfium.PdfDocument, file: BinaryIO) -> str | None:
     if b"%%EOF" not in file.read() and not pdfium_c.FPDF_DocumentHasValidCrossReferenceTable(pdf):
         return "the PDF is truncated"
     return None
-
-
-def _text_of(page: pdfium.PdfPage) -> str | None:
-    with closing(page.get_textpage()) as layer:
-        text: str = layer.get_text_bounded()
-    # PDFium joins a word that is broken across lines, and leaves a marker in place of the hyphen.
-    return text.replace("\r\n", "\n").replace("\x02", "-\n").replace("\ufffe", "-\n").strip() or None

@@ -4,12 +4,13 @@ import threading
 from itertools import islice
 from typing import BinaryIO
 
-from PIL import ExifTags, Image, ImageSequence
+from PIL import Image, ImageSequence
 
 from ce_core.model.errors import needs_extra
 from ce_core.pages.formats import FileFormat
 from ce_core.pages.image import PageImage
 from ce_core.pages.limits import Limits, check_pixels
+from ce_core.pages.normalise import load
 from ce_core.pages.origin import Frame
 
 _SUBFILE_TYPE = 254
@@ -22,6 +23,7 @@ class RasterPages:
     def __init__(self, image: Image.Image, frames: list[int], limits: Limits) -> None:
         self._image, self._frames, self._limits = image, frames, limits
         self._lock = threading.Lock()
+        self._orientations: dict[int, int | None] = {}  # a TIFF's frame tells its own only once
 
     @classmethod
     def open(cls, file: BinaryIO, format: FileFormat, limits: Limits) -> "RasterPages":
@@ -49,8 +51,7 @@ class RasterPages:
             self._image.seek(self._frames[index])
             check_pixels(self._image.size, self._limits)
             try:
-                orientation = self._image.getexif().get(ExifTags.Base.Orientation)  # a TIFF forgets it on loading
-                self._image.load()
+                orientation = self._orientations.setdefault(index, load(self._image))
             except (OSError, SyntaxError, EOFError) as error:
                 raise ValueError(f"the image is damaged or truncated ({error})") from None
             return PageImage(self._image, limits=self._limits), Frame.of_image(orientation)

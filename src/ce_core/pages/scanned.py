@@ -1,6 +1,7 @@
 """A PDF page that is nothing but one scan. Taking the picture out is several times quicker than rendering it."""
 
 import math
+import re
 from contextlib import closing
 from typing import BinaryIO
 
@@ -10,7 +11,8 @@ from PIL import Image
 
 _TOLERANCE = 0.01
 _CHUNK = 1 << 20
-_MASK_KEYS = (b"/SMask", b"/Mask", b"/ImageMask")
+_HIDING_KEYS = re.compile(rb"/(?:SMask|Mask|ImageMask|OC\s*(?:<<|\d+\s+\d+\s+R))")
+_LONGEST_KEY = 32
 
 
 def sole_picture(page: pdfium.PdfPage) -> pdfium.PdfImage | None:
@@ -20,7 +22,8 @@ def sole_picture(page: pdfium.PdfPage) -> pdfium.PdfImage | None:
     if other or not isinstance(picture, pdfium.PdfImage) or pdfium_c.FPDFPage_GetAnnotCount(page):
         return None
     is_clipped = pdfium_c.FPDFClipPath_CountPaths(pdfium_c.FPDFPageObj_GetClipPath(picture)) > 0
-    if is_clipped or pdfium_c.FPDFPageObj_HasTransparency(picture):
+    may_be_on_a_layer = pdfium_c.FPDFPageObj_CountMarks(picture) > 0
+    if is_clipped or may_be_on_a_layer or pdfium_c.FPDFPageObj_HasTransparency(picture):
         return None
     placed, (columns, rows) = picture.get_matrix(), picture.get_px_size()
     is_upright = placed.b == placed.c == 0 and placed.a > 0 and placed.d > 0
@@ -29,14 +32,14 @@ def sole_picture(page: pdfium.PdfPage) -> pdfium.PdfImage | None:
     return picture if is_upright and is_undistorted and fills_page else None
 
 
-def may_have_masks(file: BinaryIO) -> bool:
-    """Whether any picture in the PDF may be partly transparent, which only rendering gets right.
+def may_hide_pictures(file: BinaryIO) -> bool:
+    """Whether any picture in the PDF may be partly transparent or on a layer, which only rendering gets right.
 
     PDFium can't be asked. But a picture's dictionary is never compressed or encrypted, so its keys show in the file.
     """
     position = file.seek(0)
-    while chunk := file.read(_CHUNK + max(map(len, _MASK_KEYS))):
-        if b"Mask" in chunk and any(key in chunk for key in _MASK_KEYS):
+    while chunk := file.read(_CHUNK + _LONGEST_KEY):
+        if _HIDING_KEYS.search(chunk):
             return True
         position = file.seek(position + _CHUNK)
     return False
