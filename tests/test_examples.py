@@ -1,5 +1,6 @@
 """The programs in examples/, run as their docstrings say."""
 
+import os
 import runpy
 from pathlib import Path
 
@@ -29,8 +30,8 @@ def scan(tmp_path):
 
 @pytest.mark.parametrize("name", ["langchain_ingest.py", "llamaindex_ingest.py"])
 def test_ingestion_stores_the_clean_chunks_once(run, name, scan, tmp_path):
-    for _ in range(2):
-        assert CLEAN in run(name, scan, tmp_path / "store")
+    assert "written=2" in run(name, scan, tmp_path / "store")
+    assert "written=0" in run(name, os.path.relpath(tmp_path), tmp_path / "store")
     stored = chromadb.PersistentClient(str(tmp_path / "store")).get_collection("scans").get()
     assert sorted(stored["documents"]) == sorted([CLEAN, CLOSING])
 

@@ -5,6 +5,7 @@ from ce_core.rag import needs_extra as _needs_extra
 with _needs_extra("langchain"):
     from ce_langchain.documents import index_key, to_documents
     from ce_langchain.filter import ReliabilityFilter
+    from ce_langchain.indexing import update_index
     from ce_langchain.loaders import ConsensusOCRLoader, ConsensusOCRParser
     from ce_langchain.models import as_reader
     from ce_langchain.ocr import ConsensusOCR
@@ -19,4 +20,5 @@ __all__ = [
     "as_reader",
     "index_key",
     "to_documents",
+    "update_index",
 ]

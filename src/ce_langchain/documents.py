@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.documents import Document
 
 from ce_core import PageResult
-from ce_core.rag import DocumentBuilder, Mode, OnFailure, ScoredDocument, stable_id
+from ce_core.rag import DocumentBuilder, Mode, OnFailure, Root, ScoredDocument, stable_id
 
 
 def to_documents(
@@ -15,9 +15,11 @@ def to_documents(
     metadata: Mapping[str, Any] | None = None,
     mode: Mode = "page",
     on_failure: OnFailure = "skip",
+    root: Root = None,
 ) -> list[Document]:
     """The documents that reading these pages would have given. No model is called."""
-    return list(map(document_of, DocumentBuilder(metadata=metadata, mode=mode, on_failure=on_failure).documents(pages)))
+    builder = DocumentBuilder(metadata=metadata, mode=mode, on_failure=on_failure, root=root)
+    return list(map(document_of, builder.documents(pages)))
 
 
 def document_of(scored: ScoredDocument) -> Document:

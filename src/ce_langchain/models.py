@@ -1,13 +1,22 @@
 """A LangChain chat model as a reader."""
 
 import uuid
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from ce_core import ConfigurationError, PageImage, Reader, Reading, Usage
-from ce_core.readers.chat import field, may_await, on_a_thread, reading_of, secrets_of, stop_reasons
+from ce_core import ConfigurationError, PageImage, Reader, ReaderError, Reading, Usage
+from ce_core.readers.chat import (
+    field,
+    may_await,
+    on_a_thread,
+    reading_of,
+    secrets_of,
+    stop_reasons,
+    warn_of_a_low_limit,
+)
 from ce_langchain import wrappers
 
 ChatModel = Runnable[Any, Any]
@@ -21,30 +30,41 @@ def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None =
             f"expected a LangChain chat model or a ce_core reader, not {type(model).__name__}"
             + ("; make one with init_chat_model('provider:name')" if isinstance(model, str) else "")
         )
-    return _ChatReader(model, name or wrappers.name_of(model), prompt, samples)
+    name = name or wrappers.name_of(model)
+    if wrappers.gives_structured_output(model):
+        raise ConfigurationError(f"{name} gives structured output, and a reader must give text; pass the plain model")
+    return ChatReader(model, name, prompt, samples)
 
 
-class _ChatReader:
+class ChatReader:
     kind = "model"
 
-    def __init__(self, model: ChatModel, name: str, prompt: str | None, samples: int) -> None:
+    def __init__(
+        self, model: ChatModel, name: str, prompt: str | None, samples: int, former_identity: str | None = None
+    ) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
-        self.identity = wrappers.identity(model)
+        self.identity, self.former_identity = wrappers.identity(model), former_identity
+        self.model_name = wrappers.model_name_of(model)
         self.retries_itself = wrappers.retries(model)
         self.secrets = secrets_of(wrappers.parts(model))
         self._model = wrappers.direct(model)
+        warn_of_a_low_limit(name, wrappers.parts(model))
 
     def __repr__(self) -> str:
         return f"as_reader({self.name!r})"
 
     # Neither call passes keyword arguments: no option is accepted by every provider.
     def read(self, image: PageImage, prompt: str) -> Reading:
-        return self._reading(self._model.invoke(_messages(image, prompt), self._config()))
+        with wrappers.watching_fallbacks() as fallbacks:
+            reply = self._model.invoke(_messages(image, prompt), self._config())
+        return replace(self._reading(reply), fallback=next(iter(fallbacks), None))
 
     async def aread(self, image: PageImage, prompt: str) -> Reading:
         if not may_await(wrappers.parts(self._model)):
             return await on_a_thread(lambda: self.read(image, prompt))
-        return self._reading(await self._model.ainvoke(_messages(image, prompt), self._config()))
+        with wrappers.watching_fallbacks() as fallbacks:
+            reply = await self._model.ainvoke(_messages(image, prompt), self._config())
+        return replace(self._reading(reply), fallback=next(iter(fallbacks), None))
 
     def _config(self) -> RunnableConfig:
         """The caller's callbacks arrive by context variable. The tag keeps our calls out of LangGraph's messages."""
@@ -54,7 +74,7 @@ class _ChatReader:
         if isinstance(reply, str):
             return Reading(reply, usage=Usage.of_call())
         if not isinstance(reply, BaseMessage):
-            raise TypeError(f"{self.name} returned {type(reply).__name__}, not a message or a string")
+            raise ReaderError(f"{self.name} returned {type(reply).__name__}, not a message or a string")
         tokens = field(reply, "usage_metadata")
         return reading_of(
             str(reply.text),

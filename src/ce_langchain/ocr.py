@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig, RunnableSerializable
 from pydantic import ConfigDict, SecretStr, SkipValidation
 
 from ce_core import ConfigurationError, Pipeline, Reader
-from ce_core.rag import AdapterOptions, Ingestion, OnFailure, OnPage, Request, Sources
+from ce_core.rag import AdapterOptions, Ingestion, OnFailure, OnPage, Request, Root, Sources
 from ce_langchain.documents import document_of
 from ce_langchain.models import ChatModel, as_reader
 
@@ -29,7 +29,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
         models: Chat models and `ce_core` readers, in any mix; by default the local panel.
         expert: Rewrites the pages that are not accepted.
         name: The name of its runs in traces.
-        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page` and `on_failure`.
+        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure` and `root`.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
@@ -40,6 +40,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
     threshold: float | None = None
     on_page: SkipValidation[OnPage | None] = None
     on_failure: OnFailure = "skip"
+    root: SkipValidation[Root] = None
 
     def __init__(
         self,
@@ -96,7 +97,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
 
     @property
     def _ingestion(self) -> Ingestion:
-        return Ingestion(self.pipeline, self.on_page, self.on_failure)
+        return Ingestion(self.pipeline, self.on_page, self.on_failure, self.root)
 
     def _documents(self, given: Input) -> Iterator[Document]:
         with closing(self._ingestion.read(request_of(given))) as stream:
@@ -111,7 +112,8 @@ def request_of(given: Input) -> Request:
     if isinstance(fields.get("password"), SecretStr):
         fields["password"] = fields["password"].get_secret_value()
     if isinstance(source, Blob):
-        fields["name"] = fields.get("name") or source.source
+        is_its_path = source.data is None and source.source == str(source.path)
+        fields["name"] = fields.get("name") or (None if is_its_path else source.source)
         fields["metadata"] = source.metadata | dict(fields.get("metadata") or {})
         source = source.path if source.data is None and source.path else source.as_bytes()
     return Request(sources=source, **fields)

@@ -1,10 +1,13 @@
 """Seeing through `bind`, `with_retry`, `with_fallbacks` and the like, to the chat models inside."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables import Runnable, RunnableLambda, RunnableSequence, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.retry import RunnableRetry
@@ -13,6 +16,7 @@ from ce_core.readers.chat import field, identity_of, model_name, settings_of
 
 AnyRunnable = Runnable[Any, Any]
 
+_answered: ContextVar[list[str]] = ContextVar("answered")
 _WRAPPED_FIELDS = {
     RunnableBindingBase: ("bound",),
     RunnableWithFallbacks: ("runnable", "fallbacks"),
@@ -25,6 +29,30 @@ def name_of(runnable: AnyRunnable) -> str:
     """The name given to the first chat model inside, else its provider's name for it."""
     model = next((part for part in parts(runnable) if isinstance(part, BaseChatModel)), runnable)
     return getattr(model, "name", None) or model_name(model) or model.get_name()
+
+
+def model_name_of(runnable: AnyRunnable) -> str:
+    """The provider's name for the first chat model inside, whatever the user calls it."""
+    return next(filter(None, map(model_name, parts(runnable))), None) or name_of(runnable)
+
+
+def gives_structured_output(runnable: AnyRunnable) -> bool:
+    """Whether it ends as `with_structured_output` left it. A further step of the user's may make text again."""
+    if not isinstance(runnable, RunnableSequence):
+        return any(map(gives_structured_output, _inside(runnable)))
+    before_parser = runnable.steps[-2]
+    return bool(field(before_parser, "kwargs", "ls_structured_output_format") or field(before_parser, "steps__", "raw"))
+
+
+@contextmanager
+def watching_fallbacks() -> Iterator[list[str]]:
+    """A list that gets the name of the fallback, if one answers a call to a `direct` Runnable in this block."""
+    answered: list[str] = []
+    token = _answered.set(answered)
+    try:
+        yield answered
+    finally:
+        _answered.reset(token)
 
 
 def identity(runnable: AnyRunnable) -> str | None:
@@ -50,11 +78,20 @@ def direct(runnable: AnyRunnable) -> AnyRunnable:
         return runnable.model_copy(
             update={"cache": False, "disable_streaming": not getattr(runnable, "streaming", False)}
         )
-    update = {
+    update: dict[str, Any] = {
         key: [direct(part) for part in value] if isinstance(value, list | tuple) else direct(value)
         for key, value in _wrapped(runnable).items()
     }
+    if isinstance(runnable, RunnableWithFallbacks):
+        update["fallbacks"] = [
+            part | RunnableLambda(partial(_note, model_name_of(part))) for part in update["fallbacks"]
+        ]
     return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
+
+
+def _note(fallback: str, reply: object) -> object:
+    _answered.get().append(fallback)
+    return reply
 
 
 def _wrapped(runnable: AnyRunnable) -> dict[str, Any]:
@@ -65,9 +102,13 @@ def _wrapped(runnable: AnyRunnable) -> dict[str, Any]:
 def parts(runnable: AnyRunnable) -> Iterator[AnyRunnable]:
     """The Runnable and all those inside it."""
     yield runnable
+    for part in _inside(runnable):
+        yield from parts(part)
+
+
+def _inside(runnable: AnyRunnable) -> Iterator[AnyRunnable]:
     for value in _wrapped(runnable).values():
-        for part in value if isinstance(value, list | tuple) else [value]:
-            yield from parts(part)
+        yield from value if isinstance(value, list | tuple) else [value]
 
 
 def _settings(runnable: AnyRunnable) -> object:

@@ -5,6 +5,7 @@ from ce_core.rag import needs_extra as _needs_extra
 with _needs_extra("llamaindex"):
     from ce_llamaindex.documents import to_documents
     from ce_llamaindex.filter import ReliabilityFilter, ReliabilityPostprocessor
+    from ce_llamaindex.indexing import update_index
     from ce_llamaindex.models import as_reader
     from ce_llamaindex.reader import ConsensusOCRReader
     from ce_llamaindex.splitter import ReliabilitySplitter
@@ -18,4 +19,5 @@ __all__ = [
     "ReliabilitySplitter",
     "as_reader",
     "to_documents",
+    "update_index",
 ]

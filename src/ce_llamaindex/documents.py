@@ -6,14 +6,18 @@ from typing import Any
 from llama_index.core.schema import Document
 
 from ce_core import PageResult
-from ce_core.rag import DocumentBuilder, OnFailure, ScoredDocument
+from ce_core.rag import DocumentBuilder, OnFailure, Root, ScoredDocument
 
 
 def to_documents(
-    pages: Iterable[PageResult], *, metadata: Mapping[str, Any] | None = None, on_failure: OnFailure = "skip"
+    pages: Iterable[PageResult],
+    *,
+    metadata: Mapping[str, Any] | None = None,
+    on_failure: OnFailure = "skip",
+    root: Root = None,
 ) -> list[Document]:
     """The documents that reading these pages would have given. No model is called."""
-    return list(map(document_of, DocumentBuilder(metadata=metadata, on_failure=on_failure).documents(pages)))
+    return list(map(document_of, DocumentBuilder(metadata=metadata, on_failure=on_failure, root=root).documents(pages)))
 
 
 def document_of(scored: ScoredDocument) -> Document:

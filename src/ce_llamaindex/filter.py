@@ -59,7 +59,7 @@ class ReliabilityPostprocessor(PickledWhole, RuleFields, BaseNodePostprocessor):
 
     def __init__(self, *, action: QueryAction = "drop", penalty: float = 0.5, **rules: Unpack[RuleOptions]) -> None:
         check_choice("action", action, QueryAction)
-        if not 0 <= penalty <= 1:
+        if not (isinstance(penalty, int | float) and 0 <= penalty <= 1):
             raise ConfigurationError(f"penalty must be between 0 and 1, not {penalty!r}")
         fields: dict[str, Any] = asdict(Rules(**rules)) | {"action": action, "penalty": penalty}
         super().__init__(**fields)

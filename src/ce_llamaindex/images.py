@@ -55,7 +55,8 @@ class ImageBatch:
         node = self._nodes[self._current]
         name = _path_of(node) or (page.source if _is_random(node.node_id) else node.node_id)
         page = page.model_copy(update={"source": name})
-        for scored in self._ingestion.builder(node.metadata).add(self._ingestion.shown(page)):
+        builder = self._ingestion.builder(node.metadata, is_path=bool(_path_of(node)))
+        for scored in builder.add(self._ingestion.shown(page)):
             self._documents[self._current].append(self._document(scored, node))
 
     def replaced(self) -> list[BaseNode]:

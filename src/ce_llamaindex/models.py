@@ -19,6 +19,7 @@ from ce_core.readers.chat import (
     secrets_of,
     settings_of,
     stop_reasons,
+    warn_of_a_low_limit,
 )
 from ce_llamaindex.pickling import model_from, model_state
 
@@ -38,6 +39,7 @@ def as_reader(model: BaseLLM, *, name: str | None = None, prompt: str | None = N
         raise ConfigurationError(
             f"{name} is not set up as a chat model, so LlamaIndex would drop the image; pass is_chat_model=True"
         )
+    warn_of_a_low_limit(name, [model])
     return _LLMReader(model, name, prompt, samples)
 
 
@@ -46,7 +48,7 @@ class _LLMReader:
 
     def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
-        self.identity = _identity(model)
+        self.identity, self.model_name = _identity(model), model_name(model)
         self.retries_itself = bool(field(model, "max_retries"))
         self.secrets = secrets_of([model])
         self._model = model
@@ -98,7 +100,7 @@ def _reading(response: ChatResponse) -> Reading:
     return reading_of(
         response.message.content or "",
         stops=stop_reasons(response.raw),
-        refusal=field(response.raw, "choices", 0, "message", "refusal"),
+        refusal=field(response.raw, "choices", 0, "message", "refusal") or response.additional_kwargs.get("refusal"),
         usage=_usage(response),
     )
 
@@ -106,15 +108,16 @@ def _reading(response: ChatResponse) -> Reading:
 def _usage(response: ChatResponse) -> Usage:
     for holder in (response.additional_kwargs, field(response.raw, "usage")):
         for names in _TOKEN_FIELDS:
-            if (usage := Usage.of_call(*(field(holder, name) for name in names))).tokens is not None:
-                return usage
+            given, written = (field(holder, name) for name in names)
+            if given is not None or written is not None:
+                # Gemini's thinking is billed as output, but counted apart.
+                thinking = field(response.raw, "usage_metadata", "thoughts_token_count")
+                return Usage.of_call(given, (written or 0) + thinking if thinking else written)
     return Usage.of_call()
 
 
 def _stopped_early(error: RuntimeError) -> Reading:
     """Google's integration raises where the others return a stop reason, and the text so far is lost."""
     if stop := _GEMINI_STOP.match(str(error)):
-        reading = reading_of("", stops=[stop[1]], usage=Usage.of_call())
-        if reading.reason:
-            return reading
+        return reading_of("", stops=[stop[1]], usage=Usage.of_call())
     raise error

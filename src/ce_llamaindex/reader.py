@@ -36,7 +36,7 @@ class ConsensusOCRReader(BaseReader):
         models: LLMs and `ce_core` readers, in any mix; by default the local panel.
         expert: Rewrites the pages that are not accepted.
         password, question: For every load that does not give its own.
-        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page` and `on_failure`.
+        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure` and `root`.
     """
 
     def __init__(

@@ -55,3 +55,11 @@ def test_bad_corrections_are_one_line(ce_ocr, lines, message):
     assert ended.code > 0
     assert message in ended.err
     assert not Path("profile.json").exists()
+
+
+@pytest.mark.parametrize("key", ["page", "page_number", "Index", "idx"])
+def test_corrections_that_misname_the_index_are_refused(ce_ocr, key):
+    lines = [{"source": "a.pdf", key: page, "truth": "ship", "readings": {"a": "ship"}} for page in range(4)]
+    Path("corrections.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    code, _, err = ce_ocr("evaluate", "corrections.jsonl")
+    assert (code, f"line 1: it has `{key}` but no `index`" in err) == (3, True)

@@ -183,3 +183,51 @@ def test_a_run_ends_while_requests_hang_and_resumes_with_those(ce_ocr, models, s
     assert ce_ocr(*arguments).code == 0
     assert [page.index for page in ce_core.load_results("out.jsonl")] == list(range(12))
     assert len(server.requests) == 12 + 3
+
+
+def test_a_rerun_in_an_outage_or_on_a_damaged_file_keeps_the_good_pages(ce_ocr, models):
+    inked_page().save("other.png")
+    for output in ("out.jsonl", "out.txt"):
+        ce_ocr("read", "scan.pdf", "other.png", *models(a=TEXT), "-o", output)
+    Path("other.png").write_bytes(b"\x89PNG")
+    for output in ("out.jsonl", "out.txt"):
+        ce_ocr("read", "scan.pdf", "other.png", *models(a=Reply(status=500)), "--retries=0", "--no-cache", "-o", output)
+    assert [page.text for page in ce_core.load_results("out.jsonl")] == [TEXT] * 3
+    assert Path("out.txt").read_text() == f"{TEXT}\n\f" * 3
+
+
+@pytest.mark.parametrize("output", ["scan001", "linked", "folder/scan002", "p.json"])
+def test_no_scan_or_input_is_overwritten(ce_ocr, models, output):
+    Path("folder").mkdir()
+    for name in ("scan001", "folder/scan002"):
+        inked_page().save(name, "PNG")
+    os.link("scan001", "linked")
+    ce_core.Profile(readers={"a": 0}, threshold=0.1).save("p.json")
+    before = Path(output).read_bytes()
+    code, _, err = ce_ocr("read", "scan001", "folder", *models(a=TEXT), "--profile=p.json", "-o", output)
+    assert (code, "would be overwritten" in err, Path(output).read_bytes()) == (2, True, before)
+
+
+def test_an_output_that_can_t_be_written_costs_no_call(ce_ocr, models, server):
+    assert ce_ocr("read", "scan.pdf", *models(a=TEXT), "-o", "/proc/out.jsonl").code == 1
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--model=http://me:hunter2@127.0.0.1/v1"],
+        ["--model=openai:m base_url=http://me:hunter2@127.0.0.1/v1"],
+        ["--model=openai:m;base_url=http://me:hunter2@127.0.0.1/v1"],
+        ["--modle", "base_url=http://me:hunter2@127.0.0.1/v1"],
+        ["--dry-run", "base_url=http://me:hunter2@127.0.0.1/v1"],
+    ],
+)
+def test_a_mistyped_model_does_not_print_its_password(ce_ocr, arguments):
+    code, out, err = ce_ocr("read", SCAN, *arguments)
+    assert (bool(code), "hunter2" in out + err) == (True, False)
+
+
+def test_a_model_takes_a_token_limit(ce_ocr, models, server):
+    ce_ocr("read", "scan.pdf", "--pages=1", f"{models(a=TEXT)[0]},max_tokens=9000")
+    assert server.requests[0].body["max_completion_tokens"] == 9000

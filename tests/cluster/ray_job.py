@@ -35,6 +35,17 @@ def pipeline(deadly=True):
     return ce_core.Pipeline([Describer("a", deadly), Describer("b", deadly)])
 
 
+class Poisoned(Describer):
+    def read(self, image, prompt):
+        if image.origin.source.endswith("short1.png"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return ce_core.Reading("Receipt")
+
+
+def poisoned_pipeline():
+    return ce_core.Pipeline([Poisoned("a", deadly=True)])
+
+
 def local_pipeline():
     return ce_core.Pipeline(ce_core.local_readers(tesseract=False))
 
@@ -45,4 +56,5 @@ if __name__ == "__main__":
     ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200_000_000)
     ce_core.read_on_ray(pipeline, ["scans"], "parquet", actors=2, pages_per_task=4, on_error=print)
     ce_core.read_on_ray(local_pipeline, ["scans/short0.png"], "jsonl", actors=2, format="jsonl")
+    ce_core.read_on_ray(poisoned_pipeline, [f"scans/short{n}.png" for n in range(3)], "poisoned", actors=1)
     ray.shutdown()

@@ -51,6 +51,12 @@ def test_each_page_appears_once_though_a_worker_was_killed(job):
     assert in_order(job / "parquet") == in_order(job / "single.jsonl")
 
 
+def test_a_page_that_kills_every_worker_fails_alone(job):
+    pages = in_order(job / "poisoned")
+    assert [page.status for page in pages] == ["unverified", "failed", "unverified"]
+    assert pages[1].notes == ("each worker that read this page died",)
+
+
 def test_readers_are_built_once_in_each_process(job):
     processes = (job / "built").read_text().split()
     assert 3 <= len(processes) == len(set(processes)) <= 4  # the driver, two actors and a replacement

@@ -8,6 +8,7 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.runnables import ConfigurableField, RunnableLambda
 from langchain_openai import ChatOpenAI
+from pydantic import BaseModel
 
 from ce_core import ConfigurationError, PageError, PageImage, Usage
 from ce_langchain import ConsensusOCR, as_reader
@@ -127,6 +128,12 @@ def test_identity_follows_whatever_shapes_the_output(chat, monkeypatch):
         chat("m", extra_body={"stop_token_ids": [2]}),
         chat("m", default_headers={"X-Route": "other-provider"}),
         chat("m", base_url="http://127.0.0.1:1/v1"),
+        *(chat("m", base_url=f"http://127.0.0.1:1/v1?deployment={name}") for name in "ab"),
+        *(chat("m", default_headers={header: "a"}) for header in ("X-Routing-Key", "X-Proxy-Target")),
+        *(
+            chat("m").bind(response_format={"properties": dict.fromkeys(fields, {"type": "string"})})  # noqa: RUF024
+            for fields in (["title"], ["title", "key_points"])
+        ),
         chat("m").bind(seed=1),
         chat("m").bind(seed=2),
         chat("m").with_fallbacks([chat("n")]),
@@ -187,3 +194,37 @@ def test_identity_is_none_where_it_can_t_be_known(chat):
 def test_a_model_s_name_is_not_a_model():
     with pytest.raises(ConfigurationError, match="init_chat_model"):
         ConsensusOCR(models=["openai:gpt-5"])
+
+
+@pytest.mark.parametrize("call", [ConsensusOCR.invoke, lambda ocr, page: asyncio.run(ocr.ainvoke(page))])
+def test_a_fallback_neither_agrees_with_itself_nor_is_cached_as_another(server, chat, tmp_path, call):
+    a, b = chat("a", Reply(status=500)), chat("b", "What b saw")
+    ocr = ConsensusOCR(
+        [a.with_fallbacks([b]), as_reader(b, name="second")], cache=tmp_path, on_page=(pages := []).append
+    )
+    call(ocr, inked_page())
+    server.replies["a"] = "What a saw"
+    call(ocr, inked_page())
+    assert (pages[0].status, pages[0].readings["a"].fallback) == ("unverified", "b")
+    assert pages[1].readings["a"].text == "What a saw"
+
+
+def test_a_fallback_that_is_not_on_the_panel_votes(chat):
+    stand_in = chat("a", Reply(status=500)).with_fallbacks([chat("c", "Total 480")])
+    [document] = ConsensusOCR([stand_in, chat("b", "Total 480")]).invoke(inked_page())
+    assert document.metadata["ce_status"] == "accepted"
+
+
+class Transcript(BaseModel):
+    text: str
+
+
+@pytest.mark.parametrize("options", [{}, {"include_raw": True}, {"method": "function_calling"}])
+def test_structured_output_is_refused_before_any_call(chat, options):
+    with pytest.raises(ConfigurationError, match="gives structured output"):
+        as_reader(chat("m").with_structured_output(Transcript, **options).with_retry())
+
+
+def test_structured_output_that_is_made_text_again_is_a_reader(chat):
+    model = chat("m", '{"text": "Total 480"}').with_structured_output(Transcript) | (lambda page: page.text)
+    assert ConsensusOCR([model]).invoke(inked_page())[0].page_content == "Total 480"

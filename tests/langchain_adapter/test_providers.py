@@ -4,9 +4,10 @@ import asyncio
 import json
 
 import pytest
+from langchain_anthropic import ChatAnthropic
 from langchain_openai import ChatOpenAI
 
-from ce_core import ConfigurationError, MissingExtraError, PageImage, Usage
+from ce_core import ConfigurationError, MissingExtraError, PageImage, Pipeline, Usage
 from ce_langchain import as_reader
 from ce_langchain.hosted import hosted_reader
 from tests.support.fakes import inked_page
@@ -31,6 +32,9 @@ def holds_the_image(body):
         ("google_genai", gemini_reply("Text", "STOP"), "complete"),
         ("google_genai", gemini_reply("Text", "MAX_TOKENS"), "truncated"),
         ("google_genai", gemini_reply("Text", "RECITATION"), "filtered"),
+        ("google_genai", gemini_reply("Text", "OTHER"), "truncated"),
+        ("google_genai", gemini_reply("Text", "MODEL_ARMOR"), "truncated"),
+        ("anthropic", anthropic_reply("Text", "pause_turn"), "truncated"),
         ("ollama", ollama_reply("Text", "stop"), "complete"),
         ("ollama", ollama_reply("Text", None), "complete"),
         ("ollama", ollama_reply("Text", "length"), "truncated"),
@@ -53,7 +57,13 @@ def test_a_prompt_that_gemini_blocks_is_no_reading():
 
 
 @pytest.mark.parametrize(
-    ("stop", "outcome"), [(None, "complete"), ("max_output_tokens", "truncated"), ("content_filter", "filtered")]
+    ("stop", "outcome"),
+    [
+        (None, "complete"),
+        ("max_messages", "truncated"),
+        ("max_output_tokens", "truncated"),
+        ("content_filter", "filtered"),
+    ],
 )
 def test_openai_s_responses_api(stop, outcome):
     with replying(responses_reply("Text", stop)) as server:
@@ -104,3 +114,29 @@ def test_a_model_that_can_t_be_made_gives_one_line(spec, kind, words, monkeypatc
     with pytest.raises(kind, match=words) as caught:
         hosted_reader(spec)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("provider", "settings", "sent"),
+    [
+        ("anthropic", {}, '"max_tokens":8192'),
+        ("anthropic", {"max_tokens": 900}, '"max_tokens":900'),
+        ("google_genai", {"max_tokens": 900}, '"maxOutputTokens":900'),
+        ("ollama", {}, '"num_ctx":16384'),
+        ("ollama", {"max_tokens": 900, "context": 8000}, '"num_ctx":8000,"num_predict":900'),
+    ],
+)
+def test_the_command_s_models_have_room_for_a_page(provider, settings, sent):
+    with replying({}, status=400) as server:
+        list(Pipeline([hosted_reader(f"{provider}:m", base_url=server.url, **settings)]).read(inked_page()))
+    assert sent in server.requests[0][1].replace(" ", "")
+
+
+@pytest.mark.parametrize(("stop", "calls"), [("end_turn", 1), ("max_tokens", 2)])
+def test_what_was_read_whole_under_the_client_s_own_limit_stays_cached(tmp_path, caplog, stop, calls):
+    with replying(anthropic_reply("Text", stop)) as server:
+        stock = as_reader(ChatAnthropic(model="m", base_url=server.url, api_key="k"))
+        for reader in (stock, hosted_reader("anthropic:m", base_url=server.url)):
+            list(Pipeline([reader], cache=tmp_path).read(inked_page()))
+    assert len(server.requests) == calls
+    assert caplog.messages == ["'m' has max_tokens=4096, which may cut a full page off"]

@@ -8,10 +8,12 @@ import pytest
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse
 from llama_index.core.llms import CustomLLM, MockLLM
 from llama_index.core.multi_modal_llms import MultiModalLLM
+from llama_index.llms.openai import OpenAIResponses
 
 from ce_core import ConfigurationError, PageError, PageImage, Usage
 from ce_llamaindex import ConsensusOCRReader, as_reader
 from tests.support.fakes import inked_page
+from tests.support.providers import replying, responses_reply
 from tests.support.server import Reply
 
 IMAGE = PageImage(inked_page())
@@ -83,8 +85,8 @@ def test_a_legacy_multi_modal_model_is_turned_away():
 
 
 def test_other_errors_go_to_the_pipeline():
-    with pytest.raises(RuntimeError, match="OTHER"):
-        as_reader(Scripted(reply=RuntimeError("Response was terminated early: OTHER"))).read(IMAGE, "Read.")
+    with pytest.raises(RuntimeError, match="Something else"):
+        as_reader(Scripted(reply=RuntimeError("Something else"))).read(IMAGE, "Read.")
 
 
 def test_a_model_that_would_drop_the_image_is_rejected(llm):
@@ -131,3 +133,16 @@ def test_a_model_that_would_lose_something_is_not_pickled_and_not_harmed(llm):
         with pytest.raises(ConfigurationError, match="leave out num_workers"):
             pickle.dumps(ConsensusOCRReader(models=[model]))
     assert locked.reply is lock
+
+
+def test_a_refusal_from_the_responses_api_is_one():
+    reply = responses_reply("", None)
+    reply["output"][0]["content"] = [{"type": "refusal", "refusal": "Not this page."}]
+    with replying(reply) as server:
+        reading = as_reader(OpenAIResponses(model="gpt-4.1", api_base=server.url, api_key="k")).read(IMAGE, "Read.")
+    assert (reading.outcome, reading.reason) == ("refused", "Not this page.")
+
+
+def test_gemini_s_thinking_counts_as_output():
+    raw = {"usage": {"input_tokens": 100, "output_tokens": 5}, "usage_metadata": {"thoughts_token_count": 900}}
+    assert as_reader(Scripted(reply=raw)).read(IMAGE, "Read.").usage == Usage.of_call(100, 905)

@@ -290,3 +290,31 @@ def test_a_few_words_that_the_expert_skips_are_named(read):
 def test_the_page_records_what_tidying_removed(read):
     page = read(panel(f"<think>Hm.</think>Here is the text from the image:\n{TEXT}", TEXT))
     assert page.removed == {"alpha": ("<think>Hm.</think>", "Here is the text from the image:")}
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        *(("budget", value) for value in (2.5, "3", -1)),
+        *(("threshold", value) for value in ("0.1", float("nan"))),
+        *(("timeout", value) for value in ("9", float("inf"))),
+        ("retries", 1.5),
+        ("max_concurrency", "4"),
+        ("route", True),
+        ("cascade", "no"),
+        ("raw", "false"),
+        ("limits", {"max_pages": 3}),
+    ],
+)
+def test_an_option_is_checked_when_it_is_given(option, value):
+    with pytest.raises(ConfigurationError, match=f"^{option} must be"):
+        Pipeline(panel(TEXT), **{option: value})
+
+
+def test_profiles_that_vote_differently_have_different_fingerprints():
+    profiles = [ce_core.Profile(readers={"alpha": 0}, threshold=0.1, vote={"[e]": weight}) for weight in (1, -1)]
+    assert len({Pipeline(panel(TEXT), profile=profile).fingerprint for profile in profiles}) == 2
+
+
+def test_a_reading_s_nul_is_illegible(read):
+    assert read(panel("Tot\0l 480", "Tot\0l 480")).text == "Tot\ufffdl 480"

@@ -87,3 +87,15 @@ def test_single_mode_gives_each_file_as_soon_as_it_ends():
 def test_a_misspelt_choice_is_named(option):
     with pytest.raises(ConfigurationError, match=f"{option} must be .* not 'oops'"):
         DocumentBuilder(**{option: "oops"})
+
+
+def test_a_joined_file_shows_that_a_page_failed():
+    pages = [scored_page("a", total_pages=2), scored_page("", index=1, total_pages=2, status="failed", delta=None)]
+    [document] = documents(*pages, mode="single")
+    assert (document.metadata["ce_status"], "ce_delta" in document.metadata) == ("failed", False)
+    assert documents(pages[1], mode="single") == []
+
+
+def test_no_nul_reaches_a_store():
+    [document] = documents(scored_page("a\0b", label="i\0"))
+    assert (document.text, document.metadata["page_label"]) == ("a\ufffdb", "i\ufffd")

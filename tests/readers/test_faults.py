@@ -9,14 +9,18 @@ from collections import Counter
 from email.utils import formatdate
 from types import SimpleNamespace
 
+import botocore.config
+import botocore.session
 import pytest
 from langchain_openai import ChatOpenAI
 
-from ce_core import Outcome, PageImage, Pipeline, ReaderError, Status
+from ce_core import Budget, Outcome, PageImage, Pipeline, ReaderError, Status
 from ce_core.readers.wrappers import circuit_breaker
 from ce_core.runtime.scope import CallScope
 from ce_langchain import as_reader
+from ce_langchain.hosted import hosted_reader
 from tests.support.fakes import FakeReader, inked_page, numbered_pages
+from tests.support.providers import replying
 from tests.support.server import Reply
 
 TEXT = "The harbour ledger lists each ship and its cargo."
@@ -193,3 +197,80 @@ def test_500_pages_come_through_with_a_fifth_of_calls_failing(model, server):
     assert statuses["accepted"] > 350
     assert statuses["unverified"] > 0
     assert {name: usage.calls for name, usage in pipeline.usage.items()} == Counter(r.model for r in server.requests)
+
+
+@pytest.mark.parametrize("stop", ["abort", "repetition", "error"])
+def test_a_reply_that_the_server_broke_off_is_neither_accepted_nor_cached(model, tmp_path, stop):
+    pipeline = Pipeline([model(name, Reply(TEXT[:30], finish_reason=stop), TEXT) for name in "ab"], cache=tmp_path)
+    first, second = (page for _ in range(2) for page in pipeline.read(inked_page()))
+    assert (first.status, first.readings["a"].outcome, second.text) == ("disputed", "truncated", TEXT)
+
+
+def test_a_pause_in_milliseconds_is_kept(model, pauses):
+    reading_of(model("m", Reply(status=429, headers={"retry-after-ms": "7500", "retry-after": "8"}), TEXT))
+    assert pauses == [7.5]
+
+
+def gemini_quota(quota):
+    details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": "37s"}]
+    return replying(
+        {"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Quota", "details": details}}, 429
+    )
+
+
+def test_gemini_s_delay_is_kept_and_its_daily_quota_is_not_tried_again(pauses):
+    with gemini_quota("GenerateRequestsPerMinutePerProjectPerModel") as server:
+        reading_of(hosted_reader("google_genai:m", base_url=server.url), retries=1)
+    assert pauses == [37]
+    with gemini_quota("GenerateRequestsPerDayPerProjectPerModel") as server, pytest.raises(ReaderError, match="daily"):
+        reading_of(hosted_reader("google_genai:m", base_url=server.url))
+    assert len(server.requests) == 1
+
+
+def test_a_spend_limit_is_met_once(model, server):
+    limit = "You have reached your specified API usage limits. You will regain access on 2027-01-01 at 00:00 UTC."
+    with replying({"error": {"type": "invalid_request_error", "message": limit}}, 400) as anthropic:
+        reader = hosted_reader("anthropic:m", base_url=anthropic.url)
+        with pytest.raises(ReaderError, match="out of credit"):
+            reading_of(reader)
+    pages = Pipeline([model("m", TEXT, Reply(limit, status=400))], max_concurrency=1).read_many(numbered_pages(5))
+    assert ([page.status for page in pages].count("failed"), len(server.requests)) == (4, 2)
+
+
+def bedrock(url):
+    session = botocore.session.get_session()
+    client = session.create_client(
+        "bedrock-runtime",
+        "us-east-1",
+        endpoint_url=url,
+        aws_access_key_id="id",
+        aws_secret_access_key="secret",
+        config=botocore.config.Config(retries={"total_max_attempts": 1}),
+    )
+    return FakeReader("m", lambda *_: client.converse(modelId="m", messages=[]))
+
+
+def test_botocore_s_errors_are_judged_by_their_status():
+    with replying({"message": "Too many requests"}, 429) as server:
+        assert reading_of(bedrock(server.url)).usage.calls == 3
+    with replying({"message": "The security token is invalid"}, 403) as server, pytest.raises(ReaderError):
+        reading_of(bedrock(server.url))
+    with pytest.raises(ReaderError, match="no valid credentials"):
+        reading_of(FakeReader("m", botocore.exceptions.NoCredentialsError()))
+
+
+@pytest.mark.parametrize(
+    ("fault", "calls"), [(Reply(hang=True), 1), (Reply(TEXT, drop=True), 1), (Reply(status=429), 6)]
+)
+def test_a_call_that_may_have_been_billed_counts_against_the_tokens(model, fault, calls):
+    options = {"budget": Budget(tokens=100), "timeout": 0.5 if fault.hang else 60}
+    pipeline = Pipeline([FakeReader("a", TEXT)], expert=model("big", fault), **options)
+    list(pipeline.read_many(numbered_pages(2)))
+    assert pipeline.usage["big (expert)"].calls == calls
+
+
+def test_a_basic_credential_that_the_server_echoes_is_blanked(server):
+    server.default = lambda request: Reply(f"Who is {request.headers['authorization'].split()[-1]}?", status=400)
+    address = server.url.replace("//", "//me:p%40ss@")
+    reading = reading_of(as_reader(ChatOpenAI(model="m", base_url=address, api_key=KEY, max_retries=0)))
+    assert "Who is ***?" in reading.reason

@@ -29,6 +29,8 @@ class Options:
         for option, kind in {"merge": MergeMode, "metric": Metric, "aggregate": Aggregate}.items():
             if (value := getattr(self, option)) not in get_args(kind):
                 raise ConfigurationError(f"{option} must be one of {', '.join(get_args(kind))}, not {value!r}")
+        if self.raw not in (True, False, None):
+            raise ConfigurationError(f"raw must be True or False, not {self.raw!r}")
         if self.embed is not None:
             as_function(self.embed)
             if self.metric != "semantic":

@@ -13,8 +13,8 @@ Models = Annotated[
         "--model",
         "-m",
         metavar="PROVIDER:NAME",
-        help="A reader; repeat it. Append ,base_url=URL ,api_key_env=VARIABLE ,samples=N or ,prompt=TEXT. "
-        "'local' is the local panel, which is also the default.",
+        help="A reader; repeat it. Append ,base_url=URL ,api_key_env=VARIABLE ,samples=N ,prompt=TEXT "
+        ",max_tokens=N or, for Ollama, ,context=N. 'local' is the local panel, which is also the default.",
     ),
 ]
 Tesseract = Annotated[bool | None, Option(help="Require Tesseract in the local panel, or leave it out.")]
@@ -58,13 +58,20 @@ def cache_folder(cache: Path | None, no_cache: bool) -> Path | None:
     return None if no_cache else cache or user_cache_path("consensus-ocr")
 
 
-def check_output(output: Path | None, *, inputs: Iterable[Path] = ()) -> None:
+def check_output(output: Path | None, *, inputs: Iterable[Path | str | None] = ()) -> None:
     """Catch the slips that would destroy a scan or an input, or waste a run."""
+    if output and (fault := _fault(output, [Path(path) for path in inputs if path])):
+        raise BadParameter(f"{output} {fault}", param_hint="--output")
+
+
+def _fault(output: Path, inputs: list[Path]) -> str | None:
+    from ce_core.pages.folders import may_hold_pages
     from ce_core.pages.formats import SUFFIXES
 
-    if output and output.suffix.lower() in SUFFIXES:
-        raise BadParameter(f"{output} is named like a scan, and would be overwritten", param_hint="--output")
-    if output and output.resolve() in map(Path.resolve, inputs):
-        raise BadParameter(f"{output} is also an input, and would be overwritten", param_hint="--output")
-    if output and (output.is_dir() or not output.parent.is_dir()):
-        raise BadParameter(f"{output} must be a file in a folder that exists", param_hint="--output")
+    if output.suffix.lower() in SUFFIXES:
+        return "is named like a scan, and would be overwritten"
+    if output.is_dir() or not output.parent.is_dir():
+        return "must be a file in a folder that exists"
+    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+        return "is also an input, and would be overwritten"
+    return "is a scan, and would be overwritten" if output.is_file() and may_hold_pages(output) else None

@@ -9,7 +9,7 @@ from ce_core.model.errors import ConfigurationError
 from ce_core.readers.protocol import Reader
 
 LOCAL = "local"
-SETTINGS = ("base_url", "api_key_env", "samples", "prompt")
+SETTINGS = ("base_url", "api_key_env", "samples", "prompt", "max_tokens", "context")
 
 
 def panel_of(specs: list[str] | None, *, tesseract: bool | None, languages: str | None, timeout: float) -> list[Reader]:
@@ -28,19 +28,21 @@ def panel_of(specs: list[str] | None, *, tesseract: bool | None, languages: str 
 def hosted(spec: str, *, timeout: float) -> Reader:
     """The reader for `provider:name,setting=value,...`. An adapter builds it, since the core knows no provider."""
     model, settings = _parse(spec)
-    variable, samples = settings.get("api_key_env"), settings.get("samples", "1")
+    variable = settings.get("api_key_env")
     if variable is not None and not os.environ.get(variable):
         # Not quoted: people paste the key itself here.
         raise ConfigurationError(f"{model}: api_key_env must name an environment variable that is set")
-    if not samples.isdecimal():
-        raise ConfigurationError(f"{model}: samples must be a whole number, not {samples!r}")
+    counts = {name: settings[name] for name in ("samples", "max_tokens", "context") if name in settings}
+    for name, value in counts.items():
+        if not value.isdecimal() or not int(value):
+            raise ConfigurationError(f"{model}: {name} must be a whole number, 1 or more, not {value!r}")
     reader: Reader = entry_points(group="ce_core.models")["langchain"].load()(
         model,
         base_url=settings.get("base_url"),
         api_key=os.environ[variable] if variable else None,
         prompt=settings.get("prompt"),
-        samples=int(samples),
         timeout=timeout,
+        **{name: int(value) for name, value in counts.items()},
     )
     return reader
 
@@ -49,8 +51,10 @@ def _parse(spec: str) -> tuple[str, dict[str, str]]:
     """A comma starts a new setting only before `name=`, so that a prompt may hold commas."""
     model, *parts = re.split(r",\s*(?=[\w-]+=)", spec)
     settings = dict(part.split("=", 1) for part in parts)
-    if not re.fullmatch(r"[\w-]+:\S+", model):
-        raise ConfigurationError(f"{model!r} is not a model; write provider:name, such as openai:gpt-4.1")
+    if not re.fullmatch(r"[\w-]+:[^\s=]+", model) or "://" in model:
+        # Only its start is quoted: with a comma missing, the rest may be an address with a password.
+        start = re.split(r"[^\w.-]", model)[0]
+        raise ConfigurationError(f"{start!r}… is not a model; write provider:name,setting=value, as in openai:gpt-4.1")
     if unknown := settings.keys() - SETTINGS:
         raise ConfigurationError(f"{model}: unknown setting {min(unknown)!r}; there are {', '.join(SETTINGS)}")
     return model, settings

@@ -47,7 +47,7 @@ def read(
     from ce_core.cli.writer import Writer
 
     indexes = flags.page_indexes(pages)
-    _check_paths(sources, output)
+    _check_paths(sources, output, profile)
     pipeline = ce_core.Pipeline(
         panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout),
         expert=hosted(expert, timeout=timeout) if expert else None,
@@ -72,22 +72,27 @@ def read(
             pipeline.estimate(sources, password=password, pages=indexes, question=question, on_error=summary.bad_file)
         )
         raise Exit(summary.exit_code)
-    results = pipeline.read_many(
-        sources, password=password, pages=indexes, question=question, on_error=summary.bad_file
-    )
-    with Writer(output, format) as writer, closing(results):
+    with Writer(output, format) as writer:
+
+        def bad_file(error: InputError) -> None:
+            summary.bad_file(error)
+            writer.bad_file(error)
+
+        results = pipeline.read_many(sources, password=password, pages=indexes, question=question, on_error=bad_file)
         try:
-            for page in summary.follow(results):
-                writer.write(page)
+            with closing(results):
+                for page in summary.follow(results):
+                    writer.write(page)
         finally:
             summary.close(pipeline.usage)
+        writer.finish()
     raise Exit(summary.exit_code)
 
 
-def _check_paths(sources: list[str], output: Path | None) -> None:
+def _check_paths(sources: list[str], output: Path | None, profile: Path | None) -> None:
     """Find these mistakes before anything is paid for or overwritten."""
     from ce_core.pages.folders import find_files
 
-    flags.check_output(output)
+    flags.check_output(output, inputs=[*sources, profile])
     if next(find_files(sources), None) is None:
         raise InputError(", ".join(sources), "no PDFs or images found")

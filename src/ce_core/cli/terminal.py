@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ce_core.model.secrets import without_url_secrets
+
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
@@ -29,7 +31,7 @@ def plain_json(json: str) -> str:
 
 
 def complain(message: str) -> None:
-    err.print(f"error: {one_line(message)}", style="red")
+    err.print(f"error: {one_line(without_url_secrets(message))}", style="red")
 
 
 def table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> Table:

@@ -43,7 +43,7 @@ def verify(
 
     if bool(scan) == bool(references):
         raise ConfigurationError("give either the scan or --reference files to check the text against")
-    flags.check_output(output, inputs=[text, *(references or [])])
+    flags.check_output(output, inputs=[text, scan, profile, *(references or [])])
     learned = ce_core.Profile.load(profile) if profile else None
     options: PipelineOptions = {"threshold": threshold, "metric": metric, "profile": learned}
     pipeline = None
@@ -58,6 +58,7 @@ def verify(
     with Writer(output, format, brackets=True) as writer:
         for page in summary.follow(results):
             writer.write(page)
+        writer.finish()
     summary.close(pipeline.usage if pipeline else {})
     raise Exit(summary.exit_code)
 

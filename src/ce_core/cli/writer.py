@@ -1,18 +1,18 @@
 """Results, to stdout or a file."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import cached_property
 from pathlib import Path
-from typing import TextIO
 
 from rich.text import Text
 
 from ce_core.cli.terminal import out, plain, plain_json
 from ce_core.model.consensus import Word
-from ce_core.model.page import PageResult
+from ce_core.model.errors import InputError
+from ce_core.model.page import PageResult, Status
 from ce_core.review.display import pieces
+from ce_core.storage.earlier import EarlierResults
+from ce_core.storage.output import Output
 
 DOUBT_STYLE = "black on yellow"
 
@@ -20,26 +20,41 @@ DOUBT_STYLE = "black on yellow"
 class Writer(ExitStack):
     """Writes each page as it arrives. In text, a form feed ends each page, as with pdftotext and Tesseract.
 
-    The file is opened with the first page, so that a run that can't start leaves earlier results alone.
+    What an earlier output has on the pages and files that can't be read now is never lost: results are carried over,
+    and text, whose pages can't be told apart, is not replaced.
     """
 
     def __init__(self, path: Path | None, format: str | None, *, brackets: bool = False) -> None:
         super().__init__()
-        self._path, self._brackets = path, brackets
+        self._brackets, self._is_whole, self._pages = brackets, True, 0
         self._as_json = format == "jsonl" if format else bool(path and path.suffix.lower() == ".jsonl")
+        self._output = self.enter_context(Output(path)) if path else None
+        self._earlier = EarlierResults(self._output.earlier if self._output else None)
 
     def write(self, page: PageResult) -> None:
+        self._pages += 1
+        self._is_whole &= page.status is not Status.FAILED
         if self._as_json:
-            self._file.write(plain_json(page.model_dump_json()) + "\n")
-        elif self._path is None and out.is_terminal:
+            self._put(plain_json(self._earlier.unless_failed(page).model_dump_json()) + "\n")
+        elif self._output is None and out.is_terminal:
             out.print(_highlighted(page), end="\n\n")
         else:
-            self._file.write((_bracketed(page) if self._brackets else plain(page.text)) + "\n\f")
-        self._file.flush()
+            self._put((_bracketed(page) if self._brackets else plain(page.text)) + "\n\f")
 
-    @cached_property
-    def _file(self) -> TextIO:
-        return self.enter_context(self._path.open("w", encoding="utf-8")) if self._path else sys.stdout
+    def bad_file(self, error: InputError) -> None:
+        self._is_whole = False
+        for page in self._earlier.of_file(error.source) if self._as_json else ():
+            self.write(page)
+
+    def finish(self) -> None:
+        if self._output and self._pages and (self._as_json or self._is_whole):
+            self._output.commit()
+
+    def _put(self, text: str) -> None:
+        if self._output:
+            self._output.write(text)
+        else:
+            print(text, end="", flush=True)
 
 
 def _highlighted(page: PageResult) -> Text:

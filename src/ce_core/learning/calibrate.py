@@ -12,6 +12,7 @@ from ce_core.learning import training
 from ce_core.learning.evaluate import summarise
 from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
 from ce_core.learning.regression import Choices
+from ce_core.model.checks import is_number
 from ce_core.model.consensus import TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.evaluation import Evaluation
@@ -104,7 +105,7 @@ def _check_aims(target_error: float | None, expert_share: float | None) -> None:
     if target_error is not None and expert_share is not None:
         raise ConfigurationError("θ can follow target_error or expert_share, not both")
     for name, value in {"target_error": target_error, "expert_share": expert_share}.items():
-        if value is not None and not 0 <= value <= 1:
+        if value is not None and not is_number(value, 0, 1):
             raise ConfigurationError(f"{name} must be between 0 and 1, not {value!r}")
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ce_core.model.secrets import without_url_secrets
+
 
 class ConsensusOCRError(Exception):
     """The base of our errors. Each message is one line that names the cause."""
@@ -32,7 +34,7 @@ class InputError(ConsensusOCRError):
         self.source, self.cause = source, cause
 
     def __str__(self) -> str:
-        return f"{self.source}: {self.cause}"
+        return f"{without_url_secrets(self.source)}: {self.cause}"
 
 
 class ReaderError(ConsensusOCRError):

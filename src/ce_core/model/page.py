@@ -1,9 +1,9 @@
 """The result for one page. Its JSON form is the stored results format."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from ce_core.model.consensus import Word, number_confidence
 from ce_core.model.reading import Reading, Usage
@@ -60,6 +60,14 @@ class PageResult(BaseModel):
     expert: Reading | None = None
     ensemble: str | None = None
     notes: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_its_text(self, info: ValidationInfo) -> Self:
+        """A stored line that lost its text must not pass for an empty page."""
+        is_textless = self.status in (Status.BLANK, Status.FAILED)
+        if info.mode == "json" and "text" not in self.model_fields_set and not is_textless:
+            raise ValueError(f"the page is {self.status}, but has no `text`")
+        return self
 
     @property
     def number_confidence(self) -> float | None:

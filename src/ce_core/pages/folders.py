@@ -36,11 +36,11 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             continue
         if entry.is_dir():
             yield from _walk(entry, seen)
-        elif entry.suffix.lower() in SUFFIXES or (entry.is_file() and _may_hold_pages(entry)):
+        elif entry.suffix.lower() in SUFFIXES or (entry.is_file() and may_hold_pages(entry)):
             yield entry
 
 
-def _may_hold_pages(path: Path) -> bool:
+def may_hold_pages(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return format_of(file.read(HEAD_BYTES)) is not None

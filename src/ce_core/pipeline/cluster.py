@@ -1,5 +1,6 @@
 """The same pipeline on Ray Data."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -12,6 +13,7 @@ from ce_core.model.page import PageResult, Status
 from ce_core.pages.folders import find_files
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import open_source
+from ce_core.pipeline.attempts import Attempts
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError, warn
 from ce_core.pipeline.result import PagePlace, page_result
@@ -21,6 +23,8 @@ with needs_extra("ray"):
     import pyarrow as pa
     import ray
     from ray.data.datasource import BlockBasedFileDatasink
+
+_DEATHS = 2  # one may be bad luck, such as a node that is taken away
 
 # Declared, so that a file whose every δ is unknown has the same columns as the others.
 SCHEMA = pa.schema(
@@ -76,7 +80,8 @@ def read_on_ray(
     if Path(output).exists():
         raise ConfigurationError(f"{output} exists; a second run into it would hold each page twice")
     paths = [{"path": fspath(path)} for path in find_files(sources) if isinstance(path, str | PathLike)]
-    counted = ray.data.from_items(paths).map(partial(_count_pages, password=password)).take_all() if paths else []
+    count = partial(_count_pages, password=password)
+    counted = ray.data.from_items(paths).map(count, max_retries=_DEATHS).take_all() if paths else []
     order = {row["path"]: position for position, row in enumerate(paths)}
     files = {}
     for row in sorted(counted, key=lambda row: order[row["path"]]):
@@ -87,21 +92,25 @@ def read_on_ray(
     shares = list(_shares(files, pages_per_task))
     if not shares:
         raise InputError(fspath(output), "nothing to write: no source holds a page that can be read")
+    target = Path(output).absolute()
+    (attempts := target / ".attempts").mkdir(parents=True)
     pages = ray.data.from_items(shares, override_num_blocks=len(shares)).map_batches(
         _Worker,
-        fn_constructor_args=(factory, password, question),
+        fn_constructor_args=(factory, password, question, attempts),
         batch_size=None,
         batch_format="pyarrow",
         compute=ray.data.ActorPoolStrategy(size=min(actors, len(shares))),
         num_cpus=num_cpus,
         num_gpus=num_gpus,
+        max_task_retries=_DEATHS * (pages_per_task + 2),  # by default, Ray tries for ever
     )
     # Writing takes no CPU slot, which actors on every core would never give up.
-    target, free = str(Path(output).absolute()), {"num_cpus": 0}
+    free = {"num_cpus": 0}
     if format == "parquet":
-        pages.write_parquet(target, ray_remote_args=free)
+        pages.write_parquet(str(target), ray_remote_args=free)
     else:
-        pages.write_datasink(_JsonLines(target, file_format="jsonl"), ray_remote_args=free)
+        pages.write_datasink(_JsonLines(str(target), file_format="jsonl"), ray_remote_args=free)
+    shutil.rmtree(attempts)
 
 
 def _count_pages(row: dict[str, Any], password: str | None) -> dict[str, Any]:
@@ -129,15 +138,34 @@ def _shares(page_counts: dict[str, int], size: int) -> Iterator[Share]:
 
 
 class _Worker:
-    def __init__(self, factory: Callable[[], Pipeline], password: str | None, question: str | None) -> None:
-        self._pipeline, self._password, self._question = factory(), password, question
+    """A task that has killed two workers goes on page by page, and a page that kills two more is `failed`."""
+
+    def __init__(
+        self, factory: Callable[[], Pipeline], password: str | None, question: str | None, attempts: Path
+    ) -> None:
+        self._pipeline, self._password, self._question, self._attempts = factory(), password, question, attempts
 
     def __call__(self, shares: pa.Table) -> pa.Table:
         """One table for the whole task, so that a worker's death loses all of it or none."""
-        pages = (page for share in shares.to_pylist() for page in self._read(share))
+        pages = (page for share in shares.to_pylist() for page in self._read_to_the_end(share))
         columns = set(SCHEMA.names)
         rows = [page.model_dump(mode="json", include=columns) | {"result": page.model_dump_json()} for page in pages]
         return pa.Table.from_pylist(rows, SCHEMA)
+
+    def _read_to_the_end(self, share: Share) -> Iterator[PageResult]:
+        if (attempts := Attempts(self._attempts, share)).deaths < _DEATHS:
+            with attempts.one_more():
+                yield from self._read(share)
+            return
+        for path, total in zip(share["paths"], share["page_counts"], strict=True):
+            for index in range(share["start"], min(share["stop"], total)):
+                yield from self._read_alone(path, index, total)
+
+    def _read_alone(self, path: str, index: int, total: int) -> list[PageResult]:
+        if (attempts := Attempts(self._attempts, path, index)).deaths >= _DEATHS:
+            return [self._failed(path, index, total, "each worker that read this page died")]
+        with attempts.one_more():
+            return list(self._read(Share(paths=[path], page_counts=[total], start=index, stop=index + 1)))
 
     def _read(self, share: Share) -> Iterator[PageResult]:
         """A file that the driver counted but this node can't read comes back as failed pages."""
@@ -150,8 +178,11 @@ class _Worker:
         for error in errors:
             total = page_counts[error.source]
             for index in range(wanted.start, min(wanted.stop, total)):
-                place = PagePlace.unlabelled(error.source, index, total)
-                yield page_result(place, Verdict(Status.FAILED, notes=(error.cause,)), question=self._question)
+                yield self._failed(error.source, index, total, error.cause)
+
+    def _failed(self, source: str, index: int, total: int, cause: str) -> PageResult:
+        verdict = Verdict(Status.FAILED, notes=(cause,))
+        return page_result(PagePlace.unlabelled(source, index, total), verdict, question=self._question)
 
 
 class _JsonLines(BlockBasedFileDatasink):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from math import ulp
+from numbers import Real
 from os import PathLike
 from typing import Any, Self, TypedDict
 
@@ -10,12 +12,15 @@ from ce_core.agreement.method import Method
 from ce_core.agreement.options import MergeMode, Metric
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import TEXT, task_for, task_named
+from ce_core.model.checks import is_count, is_number
 from ce_core.model.consensus import Consensus, TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.pages.limits import Limits
 from ce_core.readers.prompts import Prompts
 from ce_core.readers.wrappers.budget import Budget
 from ce_core.storage.profile import Profile
+
+_SWITCHES = ("cascade", "text_layer")
 
 
 class PipelineOptions(TypedDict, total=False):
@@ -61,7 +66,7 @@ class Settings:
         given: dict[str, Any] = dict(options)
         if unknown := given.keys() - PipelineOptions.__annotations__:
             raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
-        if isinstance(given.get("budget"), int):
+        if isinstance(given.get("budget"), Real):
             given["budget"] = Budget(calls=given["budget"])
         given["task"] = task_named(given.get("task", TEXT.name))
         method = Method(**{f.name: given.pop(f.name) for f in fields(Method) if f.name in given})
@@ -69,13 +74,17 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, holds, rule in (
-            ("threshold", self.threshold is None or 0 <= self.threshold <= 1, "between 0 and 1"),
+            ("threshold", self.threshold is None or is_number(self.threshold, 0, 1), "between 0 and 1"),
             ("threshold", self.threshold is None or self.route is None, "left out when route decides"),
-            ("timeout", self.timeout is None or self.timeout > 0, "above 0 seconds, or None"),
-            ("retries", self.retries >= 0, "0 or more"),
-            ("max_concurrency", self.max_concurrency >= 1, "1 or more"),
+            ("route", self.route is None or callable(self.route), "a function of the consensus"),
+            ("timeout", self.timeout is None or is_number(self.timeout, ulp(0)), "above 0 seconds, or None"),
+            ("retries", is_count(self.retries), "0 or more, and whole"),
+            ("max_concurrency", is_count(self.max_concurrency, 1), "1 or more, and whole"),
+            ("budget", isinstance(self.budget, Budget | None), "a whole number of calls, or a ce_core.Budget"),
             ("prompts", isinstance(self.prompts, Prompts), "a ce_core.Prompts"),
+            ("limits", isinstance(self.limits, Limits), "a ce_core.Limits"),
             ("cache", isinstance(self.cache, str | PathLike | None), "a folder, or None"),
+            *((name, getattr(self, name) in (True, False, None), "True or False") for name in _SWITCHES),
         ):
             if not holds:
                 raise ConfigurationError(f"{name} must be {rule}, not {getattr(self, name)!r}")
@@ -89,8 +98,8 @@ class Settings:
 
     def asking(self, question: str | None) -> Self:
         """These settings for one call. A question makes the task `answer`, where a profile for pages has no say."""
-        if question is not None and not question.strip():
-            raise ConfigurationError("the question is empty")
+        if question is not None and not (isinstance(question, str) and question.strip()):
+            raise ConfigurationError(f"the question is empty, or not text: {question!r}")
         if self.method.task.needs_question and question is None:
             raise ConfigurationError(f'task="{self.method.task.name}" needs a question')
         task = task_for(question)

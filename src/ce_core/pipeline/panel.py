@@ -1,15 +1,16 @@
 """Readers, named and wrapped for a pipeline's life."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from numbers import Integral
 from threading import Lock, Semaphore
 
 from ce_core.agreement.families import family
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import expert_label
-from ce_core.model.reading import Reading, Usage
+from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.options import Settings
 from ce_core.readers.protocol import Reader, Traits
@@ -82,6 +83,19 @@ class Panel:
         first = sorted(members, key=lambda member: (member.traits.kind != "stored", member.name != member.family))[:2]
         return [member for member in members if member in first], [member for member in members if member not in first]
 
+    def without_repeats(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
+        """Set aside a fallback's reading where its model has read the page already: it would agree with itself."""
+        models = {member.name: member.traits.model_name for member in self.members}
+        heard = {models[name] for name, reading in readings.items() if reading.usable and not reading.fallback}
+        kept = dict(readings)
+        for name, reading in readings.items():
+            if reading.fallback and reading.usable:
+                if reading.fallback in heard:
+                    reason = f"it failed, and its fallback {reading.fallback} has read the page already"
+                    kept[name] = replace(reading, outcome=Outcome.FAILED, reason=reason)
+                heard.add(reading.fallback)
+        return kept
+
     def _member(self, name: str, reader: Reader, budget: Budget | None = None) -> PanelMember:
         traits, settings = Traits.of(reader), self._settings
         model = reader.identity or id(reader)
@@ -94,7 +108,8 @@ class Panel:
         wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
         wrapped = Sanitised(wrapped, max_chars=settings.limits.max_reading_chars)
         if self._store and reader.identity:
-            wrapped = Cached(wrapped, store=self._store, sample=self._samples[model, traits.prompt])
+            sample = self._samples[model, traits.prompt]
+            wrapped = Cached(wrapped, store=self._store, sample=sample, former_identity=traits.former_identity)
         return PanelMember(name, wrapped, traits)
 
 
@@ -115,6 +130,6 @@ def _checked(reader: Reader) -> Reader:
             f"a {type(reader).__name__} is not a reader, which has a name, an identity and read(); "
             "wrap a chat model with as_reader from ce_langchain or ce_llamaindex"
         )
-    if Traits.of(reader).samples < 1:
-        raise ConfigurationError(f"{reader.name}: samples must be 1 or more")
+    if not isinstance(samples := Traits.of(reader).samples, Integral) or int(samples) < 1:
+        raise ConfigurationError(f"{reader.name}: samples must be 1 or more, not {samples!r}")
     return reader

@@ -172,7 +172,8 @@ class Pipeline:
         identities = [reader.identity for reader in (*self._readers, self._expert) if reader]
         opaque = None in identities or settings.route or settings.method.embed
         decisions = replace(settings, cache=None, timeout=None, retries=0, max_concurrency=1)
-        return hashlib.sha256(repr([readers, decisions, opaque and self._unique]).encode()).hexdigest()
+        profile = settings.method.profile and settings.method.profile.model_dump_json()  # its repr omits the weights
+        return hashlib.sha256(repr([readers, decisions, profile, opaque and self._unique]).encode()).hexdigest()
 
     def with_threshold(self, threshold: float | None) -> Self:
         """This pipeline with another θ. The two share their limits, budget, cache and usage."""

@@ -59,13 +59,14 @@ class PageProcessor:
         """The readings as they were returned, and their merge."""
         method, (first, others) = self.settings.method, self.panel.rounds(image, self.question)
         prompts = {member: self.prompt_for(member) for member in first}
-        readings = ask(prompts, image, method)
+        readings = self.panel.without_repeats(ask(prompts, image, method))
         merge = method.combine(method.compare(readings))
         if others and not is_settled(merge.consensus, self.settings):
             more = {member: self.prompt_for(member) for member in others}
             prompts |= more
             readings |= ask(more, image, method)
-            readings = {member.name: readings[member.name] for member in self.panel.members if member in prompts}
+            in_order = {member.name: readings[member.name] for member in self.panel.members if member in prompts}
+            readings = self.panel.without_repeats(in_order)
             merge = method.combine(method.compare(readings))
         for member, prompt in prompts.items():
             if not merge.readings[member.name].usable:  # a refusal in plain words shows only beside the others

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 
 from ce_core.model.errors import ConfigurationError, InputError
+from ce_core.model.secrets import without_url_secrets
 from ce_core.pages.folders import find_files
 from ce_core.pages.image import PageImage
 from ce_core.pages.source import Source, open_source
@@ -77,4 +78,4 @@ def render_many(
 
 
 def warn(error: InputError) -> None:
-    log.warning("Skipped %r: %s", error.source, error.cause)
+    log.warning("Skipped %r: %s", without_url_secrets(error.source), error.cause)

@@ -5,9 +5,11 @@ from ce_core.pages.source import Source
 from ce_core.pipeline.rendering import OnError
 from ce_core.rag.chunks import chunk_changes, for_splitting, lost_id
 from ce_core.rag.documents import DocumentBuilder, Mode, OnFailure, ScoredDocument, check_choice
+from ce_core.rag.indexing import IndexChanges, IndexOptions, update_store
 from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, Request, Sources
 from ce_core.rag.metadata import FOR_THE_SPLITTER, PREFIX, is_scored, known, stable_id, updated
 from ce_core.rag.rules import MIN_CONFIDENCE, Action, RuleFields, RuleOptions, Rules, flag_changes
+from ce_core.rag.sources import Root
 
 __all__ = [
     "FOR_THE_SPLITTER",
@@ -16,12 +18,15 @@ __all__ = [
     "Action",
     "AdapterOptions",
     "DocumentBuilder",
+    "IndexChanges",
+    "IndexOptions",
     "Ingestion",
     "Mode",
     "OnError",
     "OnFailure",
     "OnPage",
     "Request",
+    "Root",
     "RuleFields",
     "RuleOptions",
     "Rules",
@@ -37,5 +42,6 @@ __all__ = [
     "lost_id",
     "needs_extra",
     "stable_id",
+    "update_store",
     "updated",
 ]

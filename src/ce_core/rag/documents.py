@@ -7,9 +7,11 @@ from typing import Any, Literal, get_args
 
 from ce_core.model.errors import ConfigurationError, PageError
 from ce_core.model.page import PageResult, Status
+from ce_core.model.text import storable
 from ce_core.rag import metadata as keys
 from ce_core.rag.metadata import Metadata, Scores, known, scores_metadata, stable_id
 from ce_core.rag.packing import WordGroup, groups_of, pack_pages, pack_words
+from ce_core.rag.sources import Root, source_name
 
 log = logging.getLogger(__name__)
 
@@ -60,13 +62,19 @@ class DocumentBuilder:
     """Takes pages in order and gives each document as soon as it is whole: one a page, or in single mode one a file."""
 
     def __init__(
-        self, *, metadata: Mapping[str, Any] | None = None, mode: Mode = "page", on_failure: OnFailure = "skip"
+        self,
+        *,
+        metadata: Mapping[str, Any] | None = None,
+        mode: Mode = "page",
+        on_failure: OnFailure = "skip",
+        root: Root = None,
     ) -> None:
         check_choice("mode", mode, Mode)
         check_choice("on_failure", on_failure, OnFailure)
         # Scores from an earlier reading of the same image must not outlive it.
         self._given = {key: value for key, value in (metadata or {}).items() if not str(key).startswith(keys.PREFIX)}
         self._joins, self._on_failure = mode == "single", on_failure
+        self._root = root
         self._pages: _Pages | None = None
 
     def documents(self, pages: Iterable[PageResult]) -> Iterator[ScoredDocument]:
@@ -85,7 +93,7 @@ class DocumentBuilder:
 
     def finish(self) -> Iterator[ScoredDocument]:
         pages, self._pages = self._pages, None
-        if pages:
+        if pages and (self._on_failure == "keep" or any(each.status != Status.FAILED for each in pages.scores)):
             yield self._document(pages)
 
     def _is_wanted(self, page: PageResult) -> bool:
@@ -96,12 +104,13 @@ class DocumentBuilder:
         if self._on_failure == "raise":
             raise PageError(problem)
         log.warning("%s", problem)
-        return self._on_failure == "keep"
+        return self._joins or self._on_failure == "keep"  # a joined file must show that it lacks a page
 
     def _document(self, pages: _Pages) -> ScoredDocument:
-        first, text = pages.first, PAGE_BREAK.join(pages.texts)
-        index, label = (None, None) if self._joins else (first.index, first.label)
-        place = {"source": first.source, "page": index, "page_label": label, "total_pages": first.total_pages}
+        first, text = pages.first, storable(PAGE_BREAK.join(pages.texts))
+        source = source_name(first.source, self._root)
+        index, label = (None, None) if self._joins else (first.index, storable(first.label))
+        place = {"source": source, "page": index, "page_label": label, "total_pages": first.total_pages}
         scores = scores_metadata(pages.scores) | {
             keys.QUESTION: first.question,
             keys.WORDS: pack_words(text, pages.groups) if pages.groups else None,
@@ -109,4 +118,4 @@ class DocumentBuilder:
         }
         metadata = known(place) | self._given | known(scores)
         own_keys = [key for key in metadata if key not in self._given]
-        return ScoredDocument(stable_id(first.source, index, first.question), text, metadata, own_keys)
+        return ScoredDocument(stable_id(source, index, first.question), text, metadata, own_keys)

@@ -15,6 +15,7 @@ from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError
 from ce_core.rag.documents import DocumentBuilder, Mode, OnFailure, ScoredDocument, check_choice
 from ce_core.rag.metadata import known
+from ce_core.rag.sources import Root
 from ce_core.readers.protocol import Reader
 
 OnPage = Callable[[PageResult], object]
@@ -29,11 +30,13 @@ class AdapterOptions(PipelineOptions, total=False):
         pipeline: A ready pipeline, in place of models and options. Only `threshold` may be given with it.
         on_page: Receives each page's full result, blank and failed ones too.
         on_failure: What a page with no usable reading does: `skip` with a warning, `raise`, or `keep` as empty text.
+        root: Name each file by its path below this folder, so that its ids don't depend on how the path was written.
     """
 
     pipeline: Pipeline | None
     on_page: OnPage | None
     on_failure: OnFailure
+    root: Root
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +68,7 @@ class Ingestion:
     pipeline: Pipeline
     on_page: OnPage | None
     on_failure: OnFailure
+    root: Root
 
     @classmethod
     def of(
@@ -80,8 +84,10 @@ class Ingestion:
         check_choice("on_failure", on_failure := given.pop("on_failure", "skip"), OnFailure)
         if on_page is not None and (not callable(on_page) or inspect.iscoroutinefunction(on_page)):
             raise ConfigurationError("on_page must be a plain function of a page result, also in async code")
+        if not isinstance(root := given.pop("root", None), str | os.PathLike | None):
+            raise ConfigurationError(f"root must be a folder, not {root!r}")
         if pipeline is not None:
-            return cls(_ready(pipeline, known({"models": models, "expert": expert}) | given), on_page, on_failure)
+            return cls(_ready(pipeline, known({"models": models, "expert": expert}) | given), on_page, on_failure, root)
         if models is not None and not isinstance(models, list | tuple):
             raise ConfigurationError(f"models must be a list, not {type(models).__name__}")
 
@@ -89,15 +95,17 @@ class Ingestion:
             return model if isinstance(model, Reader) else as_reader(model)
 
         panel = None if models is None else [reader(model) for model in models]
-        return cls(Pipeline(panel, expert=None if expert is None else reader(expert), **given), on_page, on_failure)
+        return cls(
+            Pipeline(panel, expert=None if expert is None else reader(expert), **given), on_page, on_failure, root
+        )
 
     def read(self, request: Request) -> Generator[ScoredDocument, None, None]:
-        builder = self.builder(request.metadata, request.mode)
+        builder = self.builder(request.metadata, request.mode, is_path=not request.name)
         with closing(_start(request, self.pipeline.read, self.pipeline.read_many)) as pages:
             yield from builder.documents(map(self.shown, pages))
 
     async def aread(self, request: Request) -> AsyncGenerator[ScoredDocument, None]:
-        builder = self.builder(request.metadata, request.mode)
+        builder = self.builder(request.metadata, request.mode, is_path=not request.name)
         async with aclosing(_start(request, self.pipeline.aread, self.pipeline.aread_many)) as pages:
             async for page in pages:
                 for document in builder.add(self.shown(page)):
@@ -105,8 +113,9 @@ class Ingestion:
         for document in builder.finish():
             yield document
 
-    def builder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page") -> DocumentBuilder:
-        return DocumentBuilder(metadata=metadata, mode=mode, on_failure=self.on_failure)
+    def builder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page", *, is_path: bool) -> DocumentBuilder:
+        root = self.root if is_path else None
+        return DocumentBuilder(metadata=metadata, mode=mode, on_failure=self.on_failure, root=root)
 
     def shown(self, page: PageResult) -> PageResult:
         """The page, once `on_page` has seen it."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from ce_core.model.page import PageResult, Status
+from ce_core.model.text import storable
 
 Metadata = dict[str, Any]
 
@@ -46,7 +47,9 @@ class Scores(NamedTuple):
         readers = sum(reading.usable for reading in page.readings.values())
         found = (page.delta, page.confidence, page.number_confidence)
         delta, confidence, number = (None if score is None else float(score) for score in found)
-        return cls(page.index, page.label, len(page.text), page.status.value, readers, delta, confidence, number)
+        return cls(
+            page.index, storable(page.label), len(page.text), page.status.value, readers, delta, confidence, number
+        )
 
 
 def scores_metadata(pages: Sequence[Scores]) -> Metadata:

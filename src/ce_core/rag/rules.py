@@ -56,6 +56,8 @@ class Rules:
             value = getattr(self, option)
             if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
                 raise ConfigurationError(f"{option} must be between 0 and 1, or None, not {value!r}")
+        if self.keep_unknown not in (True, False):
+            raise ConfigurationError(f"keep_unknown must be True or False, not {self.keep_unknown!r}")
         if self.statuses is not None:
             statuses = {self.statuses} if isinstance(self.statuses, str) else set(self.statuses)
             if not statuses or not statuses <= set(Status):
@@ -67,7 +69,9 @@ class Rules:
         """The first rule that an item fails, in words; None if it passes."""
         if not is_scored(metadata):
             return None
-        status, confidence = metadata.get(keys.STATUS), _score(metadata, keys.CONFIDENCE)
+        if (status := metadata.get(keys.STATUS)) == Status.UNVERIFIED:
+            metadata = {}  # it has no scores, but a store that merges on upsert may have kept earlier ones
+        confidence = _score(metadata, keys.CONFIDENCE)
         if self.statuses is not None and status not in self.statuses:
             return f"status {status}"
         number = _score(metadata, keys.NUMBER_CONFIDENCE)

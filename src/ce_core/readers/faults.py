@@ -2,16 +2,25 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+from typing import Any
+
+from ce_core.model.secrets import without_secrets
 
 MAX_REASON_CHARS = 300
 
-_BAD_KEY = re.compile(r"api[ _-]?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect).{0,3}api[ _-]?key", re.I)
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.I)
+_BAD_KEY = re.compile(
+    r"api[ _-]?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect).{0,3}api[ _-]?key"
+    r"|ExpiredToken|UnrecognizedClient|InvalidSignature",
+    re.I,
+)
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance|API usage limits|spend(ing)? (limit|cap)|billing.hard.limit", re.I
+)
 _NO_VISION = re.compile(
     r"(not|n't) support\w* (the )?(image|vision|multi-?modal)(?! (format|type|size))"
     r"|(images?|image_url|image input|vision|multi-?modal)\W{1,3}((is|are) )?(not|only) (supported|enabled)"
@@ -20,12 +29,11 @@ _NO_VISION = re.compile(
 )
 _BLOCKED = re.compile(r"content[ _](filter|policy)|moderation|\b(?-i:SAFETY|RECITATION|PROHIBITED_CONTENT)\b", re.I)
 _BROKEN_LINE = re.compile(r"Timeout|Connect|Network|RemoteProtocol|IncompleteRead|ChunkedEncoding|JSONDecode")
-_SECRET = re.compile(
-    r"(?<=://)[^/\s@]+(?=@)"  # a URL's user and password
-    r"|(?<=bearer )[^\s'\"]+|(?<=key=)[^\s&'\"]+|(?<=token=)[^\s&'\"]+"
-    r"|\bsk-[\w*-]+|\bAIza[\w-]+|\b\w{32,}",
-    re.I,
-)
+_NOT_SENT = re.compile(r"ConnectError|ConnectTimeout|ConnectionRefused|EndpointConnection")
+_NO_CREDENTIALS = re.compile(r"Credential|AuthToken|Token(Retrieval|Load)|SSOToken|NoRegion")  # AWS's and Google's
+_DAILY_QUOTA = re.compile(r"per[ _]?day|daily (quota|limit)", re.I)
+_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")  # Gemini says it in the body
+_SPENT_REST = 600.0
 
 
 class FaultKind(Enum):
@@ -37,9 +45,11 @@ class FaultKind(Enum):
 
 @dataclass(frozen=True)
 class Fault:
-    """Attributes:
-    reason: One line, without secrets.
-    retry_after: The seconds that the provider asked us to wait.
+    """What an exception means.
+
+    Attributes:
+        reason: One line, without secrets.
+        retry_after: The seconds to wait before the next request.
     """
 
     kind: FaultKind
@@ -49,23 +59,34 @@ class Fault:
 
 def diagnose(error: BaseException, secrets: Iterable[str] = ()) -> Fault:
     chain = list(_causes(error))
-    status = next(filter(None, map(_status, chain)), None)
-    message = " ".join(str(error).split())
+    status, message = _status(chain), " ".join(str(error).split())
     if status == 401 or _BAD_KEY.search(message):
         # The provider's own words are left out: they tend to quote the key.
         return Fault(FaultKind.SETUP, "the API key was rejected" + (f" (HTTP {status})" if status else ""))
-    reason = _scrub(f"{type(error).__name__}: {message}".removesuffix(": "), secrets)
+    reason = without_secrets(f"{type(error).__name__}: {message}".removesuffix(": "), secrets)[:MAX_REASON_CHARS]
+    wait = next(filter(None, map(_retry_after, chain)), None)
+    if not status and _is_any(chain, _NO_CREDENTIALS):
+        return Fault(FaultKind.SETUP, f"the client has no valid credentials ({reason})")
     if _NO_VISION.search(message):
         return Fault(FaultKind.SETUP, f"the model does not accept images ({reason})")
     if _BLOCKED.search(message) and not _is_passing(chain, status):
         return Fault(FaultKind.BLOCKED, reason)
     if status == 402 or _NO_CREDIT.search(message):
-        return Fault(FaultKind.SETUP, f"the account is out of credit ({reason})")
+        return Fault(FaultKind.SETUP, f"the account is out of credit ({reason})", _SPENT_REST)
+    if status == 429 and _DAILY_QUOTA.search(message) and not wait:  # whatever delay the body names
+        return Fault(FaultKind.SETUP, f"the daily quota is spent ({reason})", _SPENT_REST)
     if status in (403, 404):
         return Fault(FaultKind.SETUP, f"the model or address is unknown, or closed to this key ({reason})")
     if _is_passing(chain, status):
-        return Fault(FaultKind.PASSING, reason, next(filter(None, map(_retry_after, chain)), None))
+        delay = _RETRY_DELAY.search(message)
+        return Fault(FaultKind.PASSING, reason, wait or (float(delay[1]) if delay else None))
     return Fault(FaultKind.OTHER, reason)
+
+
+def may_be_billed(error: BaseException) -> bool:
+    """Whether the model may have done its work, although no reply came. A request that is turned away is free."""
+    chain = list(_causes(error))
+    return _status(chain) in (None, 408, 504, 524) and not _is_any(chain, _NOT_SENT)
 
 
 def _causes(error: BaseException | None, depth: int = 8) -> Iterator[BaseException]:
@@ -75,33 +96,40 @@ def _causes(error: BaseException | None, depth: int = 8) -> Iterator[BaseExcepti
         yield from _causes(error.__cause__, depth - 1)
 
 
-def _status(error: BaseException) -> int | None:
-    response = getattr(error, "response", None)
-    found = getattr(error, "status_code", None), getattr(response, "status_code", None), getattr(error, "code", None)
+def _is_any(chain: list[BaseException], classes: re.Pattern[str]) -> bool:
+    return any(classes.search(kind.__name__) for error in chain for kind in type(error).__mro__)
+
+
+def _response(error: BaseException) -> tuple[object, Mapping[str, Any]]:
+    """The HTTP status and headers. botocore's errors keep them in a dict."""
+    response = getattr(error, "response", error)
+    if isinstance(response, Mapping):
+        http = response.get("ResponseMetadata", {})
+        return http.get("HTTPStatusCode"), http.get("HTTPHeaders", {})
+    return getattr(response, "status_code", None), getattr(response, "headers", None) or {}
+
+
+def _status(chain: list[BaseException]) -> int | None:
+    found = (
+        code
+        for error in chain
+        for code in (getattr(error, "status_code", None), _response(error)[0], getattr(error, "code", None))
+    )
     return next((code for code in found if isinstance(code, int) and 400 <= code < 600), None)
 
 
 def _is_passing(chain: list[BaseException], status: int | None) -> bool:
     if status:
         return status in (408, 409, 429) or (status >= 500 and status != 501)
-    return any(
-        getattr(error, "is_retryable", False) or any(_BROKEN_LINE.search(kind.__name__) for kind in type(error).__mro__)
-        for error in chain
-    )
+    return any(getattr(error, "is_retryable", False) for error in chain) or _is_any(chain, _BROKEN_LINE)
 
 
 def _retry_after(error: BaseException) -> float | None:
-    """`Retry-After` holds seconds or a date."""
-    headers = getattr(getattr(error, "response", error), "headers", None) or {}
-    value = headers.get("Retry-After") or headers.get("retry-after") or ""
+    """`Retry-After` holds seconds or a date. OpenAI and Azure send `retry-after-ms` too, which is finer."""
+    headers = {name.lower(): value for name, value in _response(error)[1].items()}
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(ValueError):
+            return float(headers.get(name, "")) / per_second
     with suppress(ValueError):
-        return float(value)
-    with suppress(ValueError):
-        return parsedate_to_datetime(value).timestamp() - time.time()
+        return parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
     return None
-
-
-def _scrub(text: str, secrets: Iterable[str]) -> str:
-    for secret in filter(None, secrets):
-        text = text.replace(secret, "***")
-    return _SECRET.sub("***", text)[:MAX_REASON_CHARS]

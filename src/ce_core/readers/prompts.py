@@ -5,6 +5,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ce_core.model.errors import ConfigurationError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Prompts:
@@ -32,6 +34,11 @@ class Prompts:
         "Answer from the image, in as few words as possible. Earlier answers are given below, "
         "and any of them may be wrong: where they differ, go by the image. Reply with the answer alone."
     )
+
+    def __post_init__(self) -> None:
+        for name, prompt in vars(self).items():
+            if not isinstance(prompt, str):
+                raise ConfigurationError(f"prompts.{name} must be text, not {prompt!r}")
 
 
 def reader_prompt(prompts: Prompts, *, own: str | None, question: str | None) -> str:

@@ -7,6 +7,9 @@ from typing import Protocol, get_args, runtime_checkable
 from ce_core.model.reading import ReaderKind, Reading
 from ce_core.pages.image import PageImage
 
+BROKEN_OFF = "the reply was broken off"
+"""How the reason of a reading starts if the provider, and not a token limit, ended it. Such a one is not cached."""
+
 
 @runtime_checkable
 class Reader(Protocol):
@@ -44,6 +47,8 @@ class Traits:
         remote: It waits on a server, so a call may time out and is worth another try.
         retries_itself: Its client retries failed requests, so we must not.
         secrets: Strings to blank out of its error messages, since servers may echo a key.
+        model_name: The provider's name for its model, by which another reader's fallback is recognised.
+        former_identity: Its identity under a lower token limit. What was read whole then is still valid.
         has_page: Whether it has anything to say about a page. If not, it is left out of that page's panel.
     """
 
@@ -55,6 +60,8 @@ class Traits:
     remote: bool = True
     retries_itself: bool = False
     secrets: tuple[str, ...] = field(default=(), repr=False)
+    model_name: str | None = None
+    former_identity: str | None = None
     has_page: Callable[[PageImage], bool] | None = None
 
     @classmethod

@@ -7,7 +7,6 @@ import logging
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from os import PathLike
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -18,6 +17,7 @@ from ce_core.review.detail import listing, packed_detail
 from ce_core.review.display import figure, token_count
 from ce_core.review.overview import Overview
 from ce_core.review.scans import Scan, scan_of
+from ce_core.storage.output import writing
 
 WORST_FIRST = (Status.FAILED, Status.DISPUTED, Status.UNVERIFIED, Status.CORRECTED, Status.ACCEPTED, Status.BLANK)
 
@@ -67,7 +67,8 @@ def write_report(
         figure=figure,
         token_count=token_count,
     )
-    Path(output).write_text(html, encoding="utf-8", newline="\n")
+    with writing(output) as file:
+        file.write(html)
 
 
 def _standing(page: PageResult) -> tuple[int, float, float]:

@@ -43,5 +43,5 @@ def parse(json: str, kind: type[Record], where: str) -> Record:
         if fault["loc"] == ("version",) and isinstance(fault["input"], int):
             cause = f"format version {fault['input']!r} is unknown to this release; upgrade consensus-ocr"
         else:
-            cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+            cause = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
         raise InputError(where, cause) from error

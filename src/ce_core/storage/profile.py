@@ -1,7 +1,6 @@
 """What calibration learned about a panel. Its JSON form is the stored profile format."""
 
 from os import PathLike
-from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ce_core.model.consensus import TaskName
 from ce_core.model.evaluation import Evaluation
 from ce_core.storage.files import parse, reading_text
+from ce_core.storage.output import writing
 
 
 class Profile(BaseModel):
@@ -37,7 +37,8 @@ class Profile(BaseModel):
     evaluation: Evaluation | None = Field(default=None, repr=False)
 
     def save(self, path: str | PathLike[str]) -> None:
-        Path(path).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        with writing(path) as output:
+            output.write(self.model_dump_json(indent=1) + "\n")
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

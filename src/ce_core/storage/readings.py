@@ -25,17 +25,20 @@ class ReadingStore:
             self._folder.mkdir(parents=True, exist_ok=True)
 
     def get(self, key: str) -> Reading | None:
-        with self._in_use(), suppress(FileNotFoundError, ValidationError):  # a damaged file is read again
-            return _READING.validate_json(self._path(key).read_bytes())
+        """None for a damaged file too, so that the page is read again. Only readings with text are ever stored."""
+        with self._in_use(), suppress(FileNotFoundError, ValidationError):
+            reading = _READING.validate_json(self._path(key).read_bytes())
+            return reading if reading.usable else None
         return None
 
+    def check_room(self, key: str) -> None:
+        """Raise now, before a reading is paid for, if it could not be stored."""
+        with self._draft(key, b"{}") as draft:
+            draft.unlink()
+
     def put(self, key: str, reading: Reading) -> None:
-        path = self._path(key)
-        draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
-        with self._in_use():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(_READING.dump_json(reading))
-            draft.replace(path)
+        with self._draft(key, _READING.dump_json(reading)) as draft:
+            draft.replace(self._path(key))
 
     def delete(self, key: str) -> None:
         with self._in_use():
@@ -43,6 +46,14 @@ class ReadingStore:
 
     def _path(self, key: str) -> Path:
         return self._folder / key[:2] / f"{key}.json"
+
+    @contextmanager
+    def _draft(self, key: str, content: bytes) -> Iterator[Path]:
+        draft = self._path(key).with_name(f"{uuid.uuid4().hex}.tmp")
+        with self._in_use():
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(content)
+            yield draft
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:

@@ -6,13 +6,21 @@ from pathlib import Path
 
 from ce_core.model.errors import InputError, needs_extra
 from ce_core.model.page import PageResult
+from ce_core.storage.earlier import EarlierResults
 from ce_core.storage.files import load_lines, parse
+from ce_core.storage.output import writing
 
 
 def save_results(pages: Iterable[PageResult], path: str | PathLike[str]) -> None:
-    """Write each page as it arrives, so that an interrupted run keeps what it had read."""
-    with Path(path).open("w", encoding="utf-8", buffering=1) as file:
-        file.writelines(page.model_dump_json() + "\n" for page in pages)
+    """Write each page as it arrives, so that an interrupted run keeps what it had read.
+
+    A file that exists is replaced only at the end; until then the pages are in `NAME.partial`. A page that failed
+    keeps the result that the file had for it.
+    """
+    with writing(path) as output:
+        earlier = EarlierResults(output.earlier)
+        for page in pages:
+            output.write(earlier.unless_failed(page).model_dump_json() + "\n")
 
 
 def load_results(path: str | PathLike[str]) -> Iterator[PageResult]:

@@ -3,7 +3,7 @@
 from ce_core.readers.chat.credentials import secrets_of
 from ce_core.readers.chat.event_loop import may_await, on_a_thread
 from ce_core.readers.chat.identity import identity_of, model_name, settings_of
-from ce_core.readers.chat.replies import field, reading_of, stop_reasons
+from ce_core.readers.chat.replies import field, reading_of, stop_reasons, warn_of_a_low_limit
 
 __all__ = [
     "field",
@@ -15,4 +15,5 @@ __all__ = [
     "secrets_of",
     "settings_of",
     "stop_reasons",
+    "warn_of_a_low_limit",
 ]

@@ -1,7 +1,9 @@
 """The secrets in a framework model's settings, so that they can be blanked out where a server echoes one."""
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from urllib.parse import unquote
 
 from pydantic import SecretStr
 
@@ -13,7 +15,7 @@ _NAME = re.compile(
     r"(?:^|[\W_])(?:(?:api)?key|token$|secret|password|credentials|auth|authorization|cookie)(?:$|[\W_])",
     re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_URL_LOGIN = re.compile(r"://([^/\s:@]*):([^/\s]+)@")
 
 
 def names_a_secret(setting: object) -> bool:
@@ -33,7 +35,8 @@ def _within(value: object, *, is_secret: bool) -> Iterator[str]:
         case str() if is_secret:
             yield from value.split()[-1:]  # a header has its scheme first: "Bearer KEY"
         case str():
-            yield from _URL_PASSWORD.findall(value)
+            for user, password in _URL_LOGIN.findall(value):  # the client sends these as a Basic credential
+                yield from (password, unquote(password), b64encode(unquote(f"{user}:{password}").encode()).decode())
         case Mapping():
             for name, item in value.items():
                 yield from _within(item, is_secret=is_secret or names_a_secret(name))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from enum import Enum
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from pydantic import BaseModel, SecretStr
 
@@ -15,8 +16,16 @@ _NAME_FIELDS = ("model_name", "model", "model_id", "deployment_name")
 
 # Settings with one of these words in their name say how a reply is awaited, never what it is.
 _TRANSPORT = re.compile(r"(?:^|[\W_])(?:timeout|retries|proxy|streaming|stream)(?:$|[\W_])", re.IGNORECASE)
-_URL = re.compile(r"(?P<scheme>\w+://)?(?:[^/\s]*@)?(?P<place>[^?#\s]*)(?:[?#]\S*)?")
+_URL = re.compile(r"(?P<scheme>\w+://)?(?:[^/\s]*@)?(?P<place>[^?#\s]*)(?:\?(?P<query>[^#\s]*))?(?:#\S*)?")
 _URL_FIELD = re.compile(r"url|base|host|endpoint")
+# Headers and queries also choose the model, as "X-Routing-Key" does, so fewer of their names are taken for secrets.
+_REQUEST_FIELD = re.compile(r"headers|query")
+_CREDENTIAL_OR_PATIENCE = re.compile(
+    r"^(?:key|sig|signature|code)$|(?:api|access|subscription|functions)[\W_]?key|(?:token|auth)$"
+    r"|secret|password|credential|authorization|cookie|timeout|retries",
+    re.IGNORECASE,
+)
+_SCHEMA_NAMES = ("properties", "$defs", "definitions")  # in a JSON Schema, the keys under these are the user's own
 
 
 class _OpaqueError(Exception):
@@ -46,10 +55,13 @@ def identity_of(name: str, settings: object) -> str | None:
     return f"{name}@{hashlib.sha256(described.encode()).hexdigest()[:32]}"
 
 
-def _plain(value: object) -> object:
+def _plain(value: object, under: str = "") -> object:
+    """As JSON. `under` is the key that holds the value."""
     match value:
         case Enum():
             return _plain(value.value)
+        case str() if _URL_FIELD.search(under) and (url := _URL.fullmatch(value)):
+            return _without_credentials(url)
         case None | str() | int() | float():
             return value
         case SecretStr():
@@ -59,8 +71,7 @@ def _plain(value: object) -> object:
         case type() if issubclass(value, BaseModel):
             return value.model_json_schema()
         case Mapping():
-            relevant = {str(key): item for key, item in value.items() if _shapes_output(str(key))}
-            items = {key: _plain(_without_credentials(key, item)) for key, item in relevant.items()}
+            items = {str(key): _plain(item, str(key)) for key, item in value.items() if _shapes_output(str(key), under)}
             # Unset options are left out too: a library's new release adds some.
             return {key: item for key, item in items.items() if item not in (None, {})}
         case list() | tuple():
@@ -68,11 +79,14 @@ def _plain(value: object) -> object:
     raise _OpaqueError
 
 
-def _shapes_output(setting: str) -> bool:
+def _shapes_output(setting: str, under: str) -> bool:
+    if under in _SCHEMA_NAMES:
+        return True
+    if _REQUEST_FIELD.search(under):
+        return not _CREDENTIAL_OR_PATIENCE.search(setting)
     return not names_a_secret(setting) and not _TRANSPORT.search(setting)
 
 
-def _without_credentials(key: str, value: object) -> object:
-    if isinstance(value, str) and _URL_FIELD.search(key) and (url := _URL.fullmatch(value)):
-        return (url["scheme"] or "") + url["place"].rstrip("/")
-    return value
+def _without_credentials(url: re.Match[str]) -> str:
+    query = sorted(pair for pair in parse_qsl(url["query"] or "") if _shapes_output(pair[0], "query"))
+    return (url["scheme"] or "") + url["place"].rstrip("/") + (f"?{urlencode(query)}" if query else "")

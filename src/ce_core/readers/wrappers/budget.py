@@ -1,12 +1,18 @@
 """A cap on what the expert may spend."""
 
+import math
 from dataclasses import dataclass
 from threading import Condition
 
+from ce_core.model.checks import is_count
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Outcome, Reading
 from ce_core.pages.image import PageImage
+from ce_core.readers.faults import may_be_billed
 from ce_core.readers.protocol import Reader, Wrapper
+
+_ASSUMED_TOKENS = 4000
+"""The least that a call without a reply is charged: an image, the panel's readings and a page of text."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +28,9 @@ class Budget:
     tokens: int | None = None
 
     def __post_init__(self) -> None:
-        if min(self.calls or 0, self.tokens or 0) < 0:
-            raise ConfigurationError(f"a budget can't be negative: {self}")
+        for name, value in {"calls": self.calls, "tokens": self.tokens}.items():
+            if value is not None and not (is_count(value) or value == math.inf):
+                raise ConfigurationError(f"budget must be whole {name}, and can't be negative: {value!r}")
 
 
 class Budgeted(Wrapper):
@@ -41,12 +48,26 @@ class Budgeted(Wrapper):
                 return Reading(outcome=Outcome.SKIPPED, reason=reason)
             self._calls += 1
             self._in_flight += 1
-        reading = None
+        cost = 0
         try:
             reading = self.inner.read(image, prompt)
+            cost = self._cost(reading)
             return reading
+        except Exception as error:
+            cost = self._unknown_cost if may_be_billed(error) else 0
+            raise
         finally:
-            self._settle(reading)
+            self._settle(cost)
+
+    @property
+    def _unknown_cost(self) -> int:
+        return max(self._dearest, _ASSUMED_TOKENS)
+
+    def _cost(self, reading: Reading) -> int:
+        if reading.usage.tokens is not None:
+            return reading.usage.tokens
+        self._unmetered |= reading.outcome.votes
+        return self._unknown_cost if reading.usage.unmetered else 0
 
     def _has_room(self) -> bool:
         """Whether tokens would be left if each call in flight cost as much as the dearest so far."""
@@ -64,12 +85,9 @@ class Budgeted(Wrapper):
             return "the expert reports no token counts, so a budget of tokens can't be kept"
         return None
 
-    def _settle(self, reading: Reading | None) -> None:
+    def _settle(self, cost: int) -> None:
         with self._ledger:
             self._in_flight -= 1
-            if reading is not None:
-                cost = reading.usage.tokens
-                self._unmetered |= cost is None and reading.outcome.votes
-                self._tokens += cost or 0
-                self._dearest = max(self._dearest, cost or 0)
+            self._tokens += cost
+            self._dearest = max(self._dearest, cost)
             self._ledger.notify_all()

@@ -1,0 +1,52 @@
+"""The pages of a results file that is being replaced, for those that can't be read this time."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from ce_core.model.errors import InputError
+from ce_core.model.page import PageResult, Status
+from ce_core.storage.files import parse
+
+_KEPT = "kept from an earlier run, since the page could not be read again"
+
+
+class EarlierResults:
+    """Nothing is loaded until a page fails, and then only each line's place."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+
+    def unless_failed(self, page: PageResult) -> PageResult:
+        """The page; or if it failed, the earlier result for it where there is one."""
+        if page.status is not Status.FAILED:
+            return page
+        place = self._places[page.source].get((page.index, page.question))
+        earlier = None if place is None else self._load(place)
+        return earlier if earlier and earlier.total_pages == page.total_pages else page
+
+    def of_file(self, source: str) -> Iterator[PageResult]:
+        return map(self._load, self._places[source].values())
+
+    @cached_property
+    def _places(self) -> dict[str, dict[tuple[int, str | None], int]]:
+        places: dict[str, dict[tuple[int, str | None], int]] = defaultdict(dict)
+        if self._path:
+            with self._path.open("rb") as file:
+                for line in file:
+                    with suppress(InputError):  # the earlier file need not hold results at all
+                        if (page := self._parse(line)).status is not Status.FAILED:
+                            places[page.source][page.index, page.question] = file.tell() - len(line)
+        return places
+
+    def _load(self, place: int) -> PageResult:
+        assert self._path
+        with self._path.open("rb") as file:
+            file.seek(place)
+            page = self._parse(file.readline())
+        return page if _KEPT in page.notes else page.model_copy(update={"notes": (*page.notes, _KEPT)})
+
+    def _parse(self, line: bytes) -> PageResult:
+        return parse(line.decode("utf-8-sig", errors="replace"), PageResult, str(self._path))

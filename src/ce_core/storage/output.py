@@ -1,0 +1,75 @@
+"""Writing a file without harm to the one that it replaces."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import IO, Self
+
+log = logging.getLogger("ce_core")
+
+
+class Output:
+    """A file that is open for writing, so that one which can't be written is found before any work is done.
+
+    Where a file exists, it stays as it is, and the writing goes to `NAME.partial` until `commit` is called.
+
+    Attributes:
+        earlier: The file that will be replaced, if there is one.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self._path = Path(path)
+        self.earlier = self._path.resolve() if self._path.is_file() else None  # not a pipe or /dev/stdout
+        self._is_ours = self.earlier is not None or not self._path.exists()
+        self._is_committed = self._is_written = False
+        if self.earlier:
+            self.earlier.open("ab").close()  # a rename would pass over a read-only file's protection
+            self._draft, self._file = _new_partial(self.earlier)
+            shutil.copymode(self.earlier, self._draft)
+        else:
+            self._draft, self._file = self._path, self._path.open("wb")
+
+    def write(self, data: str | bytes) -> None:
+        """Pass the data to the system at once, so that it outlives a kill."""
+        self._file.write(data.encode() if isinstance(data, str) else data)
+        self._file.flush()
+        self._is_written = True
+
+    def commit(self) -> None:
+        self._file.close()
+        if self.earlier:
+            self._draft.replace(self.earlier)
+        self._is_committed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+        if self._is_committed:
+            return
+        if self._is_ours and not self._is_written:
+            self._draft.unlink()
+        elif self.earlier:
+            log.warning("%r is unchanged; what this run wrote is in %r", str(self._path), str(self._draft))
+
+
+@contextmanager
+def writing(path: str | PathLike[str]) -> Iterator[Output]:
+    """An `Output` that is committed if the block ends without an error."""
+    with Output(path) as output:
+        yield output
+        output.commit()
+
+
+def _new_partial(path: Path) -> tuple[Path, IO[bytes]]:
+    """Never one that exists: it may hold a stopped run's pages, or be the source of this one's."""
+    for number in count(1):
+        draft = path.with_name(f"{path.name}.partial{number if number > 1 else ''}")
+        if not draft.exists():
+            break
+    return draft, draft.open("xb")
