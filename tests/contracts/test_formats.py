@@ -2,16 +2,20 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from langchain_core.documents import Document
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.vectorstores import InMemoryVectorStore
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 from PIL import Image
 
 import ce_core
 from ce_core.cli.main import run
-from ce_langchain import ReliabilitySplitter
+from ce_langchain import ReliabilitySplitter, update_index
 from tests.support.fakes import FakeReader
 
 V1 = Path(__file__).with_name("v1")
@@ -73,3 +77,12 @@ def test_a_stored_document_gives_the_same_chunks():
         ("18670e00-e4c9-5857-9dd2-3d69fcfcde56", 0, 0.72),
         ("0cfb5d26-0447-5d6d-8a04-9e412f9a8912", 1, 0.883333),
     ]
+
+
+def test_a_ledger_still_knows_what_its_store_holds(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ledger.db")) as db:
+        db.executescript((V1 / "ledger.sql").read_text(encoding="utf-8"))
+    store = InMemoryVectorStore(DeterministicFakeEmbedding(size=2))
+    steps = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=10, chunk_overlap=0))
+    changes = update_index(ce_core.load_results(V1 / "results.jsonl"), steps, store, ledger=tmp_path / "ledger.db")
+    assert changes.unchanged + changes.deleted == 4
