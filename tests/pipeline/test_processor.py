@@ -144,7 +144,7 @@ def test_half_a_character_can_still_be_stored(read):
 
 
 def test_route_decides_in_place_of_theta(read):
-    readers, expert = panel(TEXT, TEXT.replace("480", "430")), FakeReader("expert", TEXT)
+    readers, expert = panel(TEXT, TEXT, TEXT.replace("480", "430")), FakeReader("expert", TEXT)
     assert read(readers, expert=expert).status is Status.ACCEPTED
     page = read(readers, expert=expert, route=lambda merged: merged.number_confidence < 0.8)
     assert (page.status, page.threshold) == (Status.CORRECTED, None)

@@ -45,7 +45,8 @@ def unwanted_markup(pages: Sequence[LabelledPage]) -> tuple[str, ...]:
 
 
 def _kinds(text: str) -> set[str]:
-    kinds: set[str] = {markup.kind for markup in find_markup(text)[0] if markup.kind != "formula"}
+    kinds: set[str] = {markup.kind for markup in find_markup(text)[0]}
+    kinds -= {"formula", "strike"}  # these carry meaning
     return kinds | {"table padding"} if has_padding(text) else kinds
 
 

@@ -11,6 +11,9 @@ TaskName = Literal["transcribe", "answer"]
 DOUBTFUL = 0.8
 """Words below this confidence are shown as doubtful."""
 
+EVEN_CHANCE = 0.5
+"""Words below this confidence are more likely wrong than right."""
+
 
 @dataclass(frozen=True, slots=True)
 class Alternative:

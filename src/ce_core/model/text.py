@@ -10,6 +10,8 @@ UNSPACED = regex.compile(
 ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
 """Stands for ink, or a character, that could not be read."""
 
+TICKED, CROSSED, UNTICKED = "☑", "☒", "☐"
+
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")
 _LONGEST_QUOTE = 80
 

@@ -1,13 +1,18 @@
 """The gate: from a consensus to a page's status."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from ce_core.model.consensus import Consensus
+from ce_core.agreement.folding.notations import spelled_out
+from ce_core.model.consensus import EVEN_CHANCE, Consensus, Word
 from ce_core.model.page import Status
 from ce_core.model.reading import Outcome
+from ce_core.model.text import TICKED, UNTICKED, quoted
 from ce_core.pipeline.options import Settings
 
 MIN_COVERAGE = 0.9
+_MOST_NAMED = 20
+_SIGNS = frozenset("+-−–")
 
 UNREAD = Consensus(text="", delta=None, confidence=None, entropies={}, weights={}, words=(), readings={})
 
@@ -23,7 +28,7 @@ class Verdict:
 
 
 def judge(panel: Consensus, settings: Settings) -> Verdict:
-    doubts = _doubts(panel)
+    doubts = _doubts(panel) + (() if settings.route else _doubted_values(panel))
     if not any(reading.usable for reading in panel.readings.values()):
         status = Status.FAILED
     elif panel.delta is None:
@@ -50,3 +55,24 @@ def _doubts(panel: Consensus) -> tuple[str, ...]:
     if coverage < MIN_COVERAGE:
         doubts.append(f"the local readings account for only {coverage:.0%} of the ink")
     return tuple(doubts)
+
+
+def _doubted_values(panel: Consensus) -> tuple[str, ...]:
+    """One wrong total or one lost minus ruins a page, and barely moves δ."""
+    readers = sum(reading.usable for reading in panel.readings.values())
+    wrong = [
+        word
+        for word, following in zip_longest(panel.words, panel.words[1:])
+        if word.confidence is not None and word.confidence < EVEN_CHANCE and _is_value(word, following, readers)
+    ]
+    if not wrong:
+        return ()
+    more = f" and {len(wrong) - _MOST_NAMED} more" if len(wrong) > _MOST_NAMED else ""
+    return (f"more likely wrong than right: {', '.join(quoted(word.text) for word in wrong[:_MOST_NAMED])}{more}",)
+
+
+def _is_value(word: Word, following: Word | None, readers: int) -> bool:
+    """A number, its sign or a tick box; or a word in whose place most readers have a number."""
+    is_sign = word.text in _SIGNS and following is not None and following.is_number
+    with_number = sum(len(other.readers) for other in word.alternatives if any(map(str.isdigit, other.text)))
+    return word.is_number or is_sign or spelled_out(word.text) in (TICKED, UNTICKED) or 2 * with_number > readers

@@ -1,6 +1,5 @@
 """Graphemes as small integers, and which of them differ only in formatting."""
 
-import html
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,6 +9,7 @@ import numpy as np
 import regex
 
 from ce_core.agreement.arrays import Bools, Ints
+from ce_core.agreement.folding.notations import spelled_out
 
 NOTHING, BLANK = 0, 1
 
@@ -78,7 +78,7 @@ class Alphabet:
 def _key(glyph: str) -> str:
     if escaped := _ESCAPE.fullmatch(glyph):
         return escaped[1]
-    plain = unicodedata.normalize("NFC", html.unescape(glyph))
+    plain = unicodedata.normalize("NFC", spelled_out(glyph))
     if plain and unicodedata.decomposition(plain[0]).startswith(_PRESENTATION):
         plain = unicodedata.normalize("NFKC", plain)
     return plain.translate(_STYLES) if plain.strip() else glyph

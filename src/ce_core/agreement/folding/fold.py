@@ -1,6 +1,5 @@
 """A reading as a row of units, with its formatting set aside and nothing lost."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,6 +11,7 @@ from rapidfuzz.distance import Indel
 from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
+from ce_core.agreement.folding.notations import find_notations
 from ce_core.model.reading import SURE, Reading
 from ce_core.model.text import UNSPACED
 
@@ -20,7 +20,6 @@ USUAL_PROBABILITY = 0.98
 
 _JOINS = regex.compile(r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=CR}\p{GCB=LV}\p{GCB=LVT}]")
 _GRAPHEME = regex.compile(r"(?=\S)\X")
-_ESCAPED = re.compile(r"\\[_*#$%&|]|&(?:amp|lt|gt|quot|#x27|#39);|<su[bp]>[^<\s]{1,20}</su[bp]>")
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
     """The bounds between units, and their glyphs. `framing` marks table borders, which count as gaps.
 
     "é  &amp;", with é as two code points, gives the bounds 0, 0, 2, 4, 9, 9 and the glyphs "", "é", "  ", "&amp;", "".
-    Each code point starts as a unit. Then runs of blanks, graphemes and escapes are joined, and only the joined
+    Each code point starts as a unit. Then runs of blanks, graphemes and notations are joined, and only the joined
     ones are looked up one by one. A blank added at each end makes sure of a gap there.
     """
     points = as_numbers(f" {plain} ")
@@ -144,14 +143,16 @@ def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
         numbers[point] = alphabet.number(chr(point))
     glyphs = numbers[points]
     is_gap = alphabet.keys(glyphs) == BLANK
+    notations = [] if alphabet.raw else find_notations(plain)
+    for start, end in notations:  # the blank in "[ ]" parts no words
+        is_gap[start + 1 : end + 1] = False
     is_gap[1:-1] |= framing
     begins = ~(is_gap & np.roll(is_gap, 1))
     begins[0] = True
     joins = alphabet.having(_JOINS.match)[glyphs]
     near_joins = stretches((joins | np.roll(joins, 1) | np.roll(joins, -1))[1:-1]).tolist() if joins.any() else []
     spans = [found.span() for start, end in near_joins for found in _GRAPHEME.finditer(plain, start, end)]
-    spans += [] if alphabet.raw else [found.span() for found in _ESCAPED.finditer(plain)]
-    for start, end in spans:
+    for start, end in spans + notations:
         if end - start > 1 and not is_gap[start + 1 : end + 1].any():
             begins[start + 2 : end + 1] = False
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-MarkupKind = Literal["table", "heading", "bullet", "emphasis", "formula"]
+MarkupKind = Literal["table", "heading", "bullet", "strike", "emphasis", "formula"]
 
 
 class Markup(NamedTuple):
@@ -37,6 +37,8 @@ _INLINE: list[tuple[MarkupKind, list[str], str]] = [
     ),
     ("heading", ["# "], r"(?m)^#{1,6} +" + _LINE),
     ("bullet", ["- ", "* ", *"•·●▪"], r"(?m)^ {0,12}(?P<bullet>[-*•·●▪]) +(?![-*] |\W?\d[\d.,]*\W*$)" + _LINE),
+    ("strike", ["~~"], r"(?<![~\\])~~" + _body("~") + r"~~(?!~)"),
+    ("strike", ["</"], r"<(del|s|strike)>\s*(?P<body>\S(?s:.{0,2000}?\S)??)\s*</\1>"),
     ("emphasis", ["**"], r"(?<![*\\])(\*\*\*?)" + _body(r"*\n") + r"\1(?!\*)"),
     ("emphasis", ["*"], r"(?<![\w*\\])\*" + _body(r"*\n") + r"(?<!\\)\*(?![\w*])"),
     ("emphasis", ["_"], r"(?<![\w\\])(__?)" + _body(r"_\n") + r"(?<!\\)\1(?!\w)"),
@@ -51,8 +53,8 @@ _PIPE_TABLE = (
 _TABLE = re.compile(f"{_HTML_TABLE}|{_PIPE_TABLE}", re.S | re.M)
 _BORDER = r"</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>|(?<!\\)\|"
 _FRAME = re.compile(rf"(?:{_RULE_ROW}|{_BORDER}|<br ?/?>|</?\w*\Z|\s)+", re.M)
-_RULE = re.compile(r"<br ?/?>|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
-_RULE_SIGNS = ("<br", "---", "***", "===")
+_RULE = re.compile(r"<br ?/?>|&(?:nbsp|e[mn]sp|#160);|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
+_RULE_SIGNS = ("<br", "sp;", "&#160;", "---", "***", "===")
 _PADDING = re.compile(r'(?<=---)-+|(?<= ) +| (?:row|col)span="?1\b"?')
 _TAKEN = "\0"
 

@@ -61,6 +61,11 @@ class _Repetition:
             return overlap(self.fragment, other) > 0.5
         return overlap(self.grams.text[max(0, self.first - _GRAM // 2) : self.start], other) == 1
 
+    def stands_in_place_of(self, other: str) -> bool:
+        """Whether `other` has the text before the repetition, and ends in words that this reading never gets to."""
+        before = self.grams.text[: self.first][-2 * _GRAM :]
+        return overlap(before, other) > 0.5 and overlap(other[-2 * _GRAM :], self.grams.text) < 0.25
+
     def size_in(self, text: str) -> int:
         """How much of `text` goes to repeating the same."""
         hashes = _Grams(text, self.grams.loosely).hashes
@@ -125,4 +130,7 @@ def _is_on_the_page(repetition: _Repetition, others: list[str], cut_off: bool) -
         return bool(others) and all(alike) and not cut_off
     fragment = repetition.fragment
     is_filler = not any(map(str.isalpha, fragment)) or "|" in fragment or "</td>" in fragment
-    return any(alike) or (is_filler and not cut_off)
+    if is_filler:
+        return any(alike) or not cut_off
+    sound = [text for text, size in zip(others, sizes, strict=True) if size < own / 10]
+    return any(alike) and not any(map(repetition.stands_in_place_of, sound))

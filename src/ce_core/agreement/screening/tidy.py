@@ -11,10 +11,12 @@ from functools import cache
 from rapidfuzz.fuzz import partial_ratio
 
 from ce_core.agreement.screening.chat import is_about_the_task, is_stock_phrase, may_be_chat
+from ce_core.agreement.screening.envelope import opened
 
 _THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.S)
 # Some servers put the opening tag in the prompt. A closing tag between blanks is a word of a sentence.
 _UNOPENED_THINKING = re.compile(r"\A((?:(?!<think).)*?)(?<! )</think(?:ing)?>(?P<glued>(?=\w))?", re.S)
+_LATER_THINKING = re.compile(r"<think(?:ing)?>(?P<quoted>(?=[ .,]))?.*?(?:</think(?:ing)?>|\Z)", re.S)
 _FENCED = re.compile(
     r"(?P<before>[^`]{0,400}?)(?P<opener>^```(?P<language>\w*)[ \t\r]*\n)(?P<body>.*?)(?:```(?P<after>[^`]{0,600}))?",
     re.S | re.M,
@@ -29,7 +31,7 @@ _MAYBE_TOKENS = re.compile(r"<[|｜][^<>|｜\n]{1,40}[|｜]>")
 _PICTURE = re.compile(r"!\[([^\]\n]{0,200})\]\([^)\n]*\)")
 _ASIDE = re.compile(r"<!--[^<>]{0,200}-->|<\?xml.*?\?>|<(head|metadata|style)>.*?</\1>", re.S | re.I)
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?/?>")
-_FORMATTING_TAG = re.compile(r"t(?:able|head|body|foot|[rhd])|caption|br|[biu]|em|strong|su[bp]")
+_FORMATTING_TAG = re.compile(r"t(?:able|head|body|foot|[rhd])|caption|br|[biu]|em|strong|su[bp]|del|s|strike")
 _CELL_TOKENS = re.compile(r"<(?:[felux]cel|[cr]hed|srow|(nl))>")
 _INTRODUCTION = re.compile(r"\s*([^\n]{5,300}[:：])\**[ \t\r]*\n\s*(?:---+\s*\n)?(?=\S)")
 _LAST_PARAGRAPH = re.compile(r"\n\s*\n(?:---+\s*\n)?([^\n]{10,600})\s*\Z")
@@ -79,6 +81,9 @@ def without_tokens(text: str) -> Tidied:
         bare = _THINKING.sub(lambda found: tidied.drop(found[0]), text)
         bare = _SPECIAL_TOKENS.sub(lambda found: found["quoted"] or tidied.drop(found[0]), bare)
         tidied.text = bare.strip() if tidied.removed else text
+    envelope, page = opened(tidied.text)
+    if envelope:
+        tidied.text = tidied.drop(envelope, page.strip())
     return tidied
 
 
@@ -99,6 +104,16 @@ def _drop_reasoning(reading: Tidied, others: Others) -> None:
         is_printed = others.texts and found["glued"] is None and others.confirm(found[0].strip()[-200:])
         if not is_printed:
             reading.keep_only(found.end(), len(reading.text))
+
+    def thought(found: re.Match[str]) -> str:
+        """Samples of one model may, so a single reading without it is enough, unless a sentence speaks of the tag."""
+        passage = found[0][:200]
+        if found["quoted"] is not None:
+            return found[0] if others.confirm(passage) else reading.drop(found[0])
+        is_printed = others.engine_saw(passage) or (others.texts and all(_holds(t, passage) for t in others.texts))
+        return found[0] if is_printed else reading.drop(found[0])
+
+    reading.text = _LATER_THINKING.sub(thought, reading.text)
 
 
 def _drop_fence(reading: Tidied, others: Others) -> None:

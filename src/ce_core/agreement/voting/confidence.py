@@ -11,6 +11,7 @@ from ce_core.agreement.arrays import Bools, Floats, Ints, count_in
 from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import BLANK, is_letter
 from ce_core.agreement.voting.aligned import AlignedReadings
+from ce_core.agreement.voting.markup import marked_columns, markup_of
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
 from ce_core.agreement.voting.words import Difference, WordComparison
@@ -100,7 +101,16 @@ def gather_evidence(
     )
     illegible = count_in(word_columns, alphabet.having(ILLEGIBLE.__eq__)[merged.keys]) > 0
     disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] + kinds["cell"] > 0.5))
-    return Evidence(signals, np.select([illegible, unsettled, disputed_digit], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
+    telling = disputed_digit | _struck_by_some(aligned, words)
+    return Evidence(signals, np.select([illegible, unsettled, telling], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
+
+
+def _struck_by_some(aligned: AlignedReadings, words: WordComparison) -> Bools:
+    """Whether the readings differ on the word being struck out. Unlike other markup, that changes what it means."""
+    if not (marks := markup_of(aligned, "strike")):
+        return np.zeros(len(words.texts), bool)
+    struck = np.array([count_in(words.word_columns, row) > 0 for row in marked_columns(aligned, marks)])
+    return np.asarray(struck.any(axis=0) & (words.covers & ~struck).any(axis=0))
 
 
 def _agreed_elsewhere(words: WordComparison, disputed: Bools) -> Bools:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.arrays import Ints
+from ce_core.agreement.arrays import Bools, Ints
 from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.markup import Markup, MarkupKind
 from ce_core.agreement.voting.aligned import AlignedReadings
 
-_OUTERMOST_FIRST: tuple[MarkupKind, ...] = ("table", "heading", "bullet", "emphasis", "formula")
+_OUTERMOST_FIRST: tuple[MarkupKind, ...] = ("table", "heading", "bullet", "strike", "emphasis", "formula")
 
 
 class AlignedMarkup(NamedTuple):
@@ -35,6 +35,14 @@ def markup_of(aligned: AlignedReadings, kind: MarkupKind) -> list[AlignedMarkup]
     ]
 
 
+def marked_columns(aligned: AlignedReadings, marks: list[AlignedMarkup]) -> Bools:
+    """For each row, the columns that its marks span."""
+    marked = np.zeros(aligned.alignment.keys.shape, bool)
+    for mark in marks:
+        marked[mark.row, mark.span] = True
+    return marked
+
+
 def choose_markup(aligned: AlignedReadings, keys: Ints, unwanted: Collection[str]) -> list[AlignedMarkup]:
     """The markup for the winning `keys`, outermost first."""
     kinds = [kind for kind in _OUTERMOST_FIRST if kind not in unwanted]
@@ -51,9 +59,7 @@ def _choose_kind(aligned: AlignedReadings, keys: Ints, kind: MarkupKind) -> Iter
     alignment, marks = aligned.alignment, markup_of(aligned, kind)
     if not marks:
         return
-    marked = np.zeros(alignment.keys.shape, bool)
-    for mark in marks:
-        marked[mark.row, mark.span] = True
+    marked = marked_columns(aligned, marks)
     first_wins_a_tie = 1e-6 * (np.arange(len(marked)) == 0)
     votes = (alignment.keys > BLANK) * (aligned.shares + first_wins_a_tie)[:, None]
     wanted = (votes * marked).sum(axis=0) * 2 > votes.sum(axis=0)

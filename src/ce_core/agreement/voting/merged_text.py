@@ -8,6 +8,7 @@ import numpy as np
 from ce_core.agreement.arrays import Ints, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import breaks_line, has_padding, is_frame, without_padding
+from ce_core.agreement.folding.notations import is_notation
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.markup import AlignedMarkup, choose_markup
 from ce_core.agreement.voting.tables import frame
@@ -37,6 +38,7 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
         if markup.kind == "formula":  # a splice of two formulas may not parse
             glyphs[span] = alignment.glyphs[row, span]
     _fill_gaps(aligned, glyphs)
+    _spell_out(aligned, glyphs, marks)
     marks = [frame(aligned, glyphs, mark) if mark.markup.kind == "table" else mark for mark in marks]
     _join_gaps(alphabet, glyphs)
 
@@ -64,6 +66,21 @@ def _fill_gaps(aligned: AlignedReadings, glyphs: Ints) -> None:
         glyphs[end] = min(alignment.glyphs[rows, end], key=lambda glyph: len(alphabet.glyphs[glyph]))
     for column in gaps[alphabet.having(is_frame)[glyphs[gaps]]].tolist():
         glyphs[column] = alphabet.gap("\n" if breaks_line(alphabet.glyphs[glyphs[column]]) else " ")
+
+
+def _spell_out(aligned: AlignedReadings, glyphs: Ints, marks: list[AlignedMarkup]) -> None:
+    """Write & for `&amp;` wherever a reading does. Formulas and HTML tables need their own notation."""
+    alignment = aligned.alignment
+    notations = alignment.alphabet.having(is_notation)
+    is_coded = notations[glyphs]
+    for _, markup, span in marks:
+        if markup.kind == "formula" or markup.opener.startswith("<table"):
+            is_coded[span] = False
+    columns = np.flatnonzero(is_coded)
+    keys = alignment.alphabet.keys(glyphs[columns])
+    for row in reversed(aligned.ranking):
+        plain = columns[(alignment.keys[row, columns] == keys) & ~notations[alignment.glyphs[row, columns]]]
+        glyphs[plain] = alignment.glyphs[row, plain]
 
 
 def _join_gaps(alphabet: Alphabet, glyphs: Ints) -> None:

@@ -14,6 +14,7 @@ from ce_core.agreement.voting.features import candidates
 from ce_core.model.reading import Outcome
 
 _AFTER_A_LOOP = 0.7
+_ASTRAY, _WHEN_ASTRAY = 32, 0.01  # how many graphemes before its loop a model may go wrong, and its weight there
 _FOR_A_STRAY_CAPITAL = 0.6
 _STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
 
@@ -80,9 +81,17 @@ def vote_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     own = np.nan_to_num(aligned.alignment.probabilities[:, columns], nan=USUAL_PROBABILITY)
     overall = _certainty(np.array([row.mean_probability for row in aligned.alignment.rows])) * aligned.can_vote
     weights: Floats = _certainty(own) * overall[:, None] * aligned.covers[:, columns]
-    weights[[reading.outcome is Outcome.LOOPING for reading in aligned.readings.values()]] *= _AFTER_A_LOOP
+    looping = [row for row, reading in enumerate(aligned.readings.values()) if reading.outcome is Outcome.LOOPING]
+    weights[looping] *= np.where(_astray_together(aligned, looping, columns), _WHEN_ASTRAY, _AFTER_A_LOOP)
     weights[_stray_capitals(aligned)[:, columns]] *= _FOR_A_STRAY_CAPITAL
     return weights
+
+
+def _astray_together(aligned: AlignedReadings, looping: list[int], columns: Ints) -> Bools:
+    """Where two rows are about to loop. Their agreement there must not outvote a sound reading."""
+    starts = np.array([aligned.alignment.columns[row][-_ASTRAY:][0] for row in looping], np.intp)
+    is_astray = (columns >= starts[:, None]) & aligned.covers[looping][:, columns]
+    return np.asarray(is_astray & (is_astray.sum(axis=0) > 1))
 
 
 def _stray_capitals(aligned: AlignedReadings) -> Bools:

@@ -16,7 +16,8 @@ from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.tables import cell_shifts
 from ce_core.model.consensus import Alternative
 
-_NUMBER = re.compile(r"(?:-(?=\d))?\d(?:[.,:/]?\d)*")
+_NUMBER = re.compile(r"(?:- ?)?\d(?: ?[.,:/] ?\d|\d)*")
+_DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")
 
 
 class Difference(IntEnum):
@@ -116,10 +117,15 @@ def _kind(ours: str, theirs: str, in_letters: int) -> Difference:
     if not theirs:
         return Difference.MISSING
     if not (ours + theirs).isalpha():
-        if _NUMBER.findall(ours) != _NUMBER.findall(theirs):
+        if _values(ours) != _values(theirs):
             return Difference.DIGITS
         if theirs.replace(" ", "") == ours:
             return Difference.SPACING
         if ours in theirs.split():
             return Difference.BESIDE
     return Difference.LETTERS if in_letters else Difference.PUNCTUATION
+
+
+def _values(text: str) -> list[str]:
+    """The numbers in a text, spelled so that 4.50, 4,50 and "4. 50" are the same."""
+    return [_DECIMAL_COMMA.sub(".", number.replace(" ", "")) for number in _NUMBER.findall(text)]
