@@ -1,6 +1,6 @@
 """For each tuned rule of the merge, a small case that comes out worse without it."""
 
-from ce_core import Profile, consensus
+from ce_core import Profile, Reading, consensus
 from tests.support.prose import PAGE, PARAGRAPHS, doubtful, outcomes
 
 
@@ -47,3 +47,19 @@ def test_a_word_that_stands_undisputed_elsewhere_is_likelier():
 
 def test_a_disputed_sign_is_doubtful_where_a_word_with_a_disputed_comma_is_not():
     assert doubtful(consensus(["casks ; kegs a, b"] * 2 + ["casks : kegs a b"])) == [";"]
+
+
+def engine(text, probability):
+    return Reading(text, probabilities=((0, len(text), probability),), kind="engine")
+
+
+def test_an_unsure_engine_casts_less_doubt_on_a_sure_one_than_a_sure_engine_does():
+    def total(dissent):
+        sure = engine("Total 10.60", 0.998)
+        return consensus({"a": sure, "a#2": sure, "b": engine("Total 16.60", dissent)}).words[-1]
+
+    assert (total(0.6).text, total(0.6).doubtful, total(0.99).doubtful) == ("10.60", False, True)
+
+
+def test_engines_that_share_a_guess_are_no_surer_of_it_together():
+    assert consensus({"a": engine("7", 0.3), "b": engine("7", 0.4)}).confidence == 0.4

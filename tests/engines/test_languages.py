@@ -5,11 +5,12 @@ import os
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import ce_core
 from ce_core.engines.languages import foreign_letters, tesseract_codes
 from ce_core.engines.recognition import tesseract
+from ce_core.model.text import UNSPACED
 from tests.support.scans import PARAGRAPHS, printed
 
 INSTALLED = tesseract.installed_languages() or set()
@@ -125,3 +126,12 @@ def test_an_engine_does_not_outvote_another_on_a_line_in_such_a_script():
 @pytest.mark.parametrize("tesseract", [None, False])
 def test_a_script_that_was_not_asked_for_is_never_accepted(tesseract):
     assert read_with(typeset(RUSSIAN), tesseract=tesseract).status != "accepted"
+
+
+def test_a_scribble_on_an_english_page_is_no_chinese_character(read):
+    page = printed(PARAGRAPHS[0], "Total 12.50")
+    pen = ImageDraw.Draw(page)
+    for x in range(200, 320, 30):
+        for stroke in [(0, 0, 22, 22), (22, 0, 0, 22), (11, 0, 11, 24), (0, 11, 22, 11)]:
+            pen.line([at + origin for at, origin in zip(stroke, (x, 164) * 2, strict=True)], 0, 2)
+    assert not UNSPACED.search(read(page).text)

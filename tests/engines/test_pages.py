@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 import ce_core
-from ce_core.engines.layout.analyser import Layout
+from ce_core.engines.layout.layout import Layout
 from tests.support.scans import PARAGRAPHS, grainy, paper, printed, write
 
 TEXT = PARAGRAPHS[0]
@@ -99,6 +99,22 @@ def test_columns_are_read_in_turn_under_their_heading(read):
     heading, left, right = "The winter accounts of the harbour", "\n".join(PARAGRAPHS[:2]), "\n".join(PARAGRAPHS[1:])
     page = write(write(write(paper((1200, 320)), heading, (350, 20), size=32), left, (40, 120)), right, (620, 120))
     assert read(page).text == f"{heading}\n\n{left}\n\n{right}"
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_short_columns_are_read_in_turn(read, count):
+    left = "\n".join(["Grain came from the north", "on the first tide of the year", "and was sold at once."][:count])
+    right = "\n".join(["Each entry was checked", "against the bills by a clerk", "who closed the account."][:count])
+    assert read(write(write(paper((900, 200)), left), right, (480, 40))).text == f"{left}\n\n{right}"
+
+
+def test_a_short_table_of_long_cells_is_read_by_rows(read):
+    left, right = (
+        "Name of the ship in full\nPort where it was built",
+        "Petrel of the Northern Line\nWestport on the river",
+    )
+    text = read(write(write(paper((900, 160)), left), right, (480, 40))).text
+    assert text.startswith("Name of the ship in full Petrel")
 
 
 def test_a_note_up_the_margin_comes_last(read):

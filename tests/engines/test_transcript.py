@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ce_core.engines.layout.analyser import Layout
 from ce_core.engines.layout.components import Components
+from ce_core.engines.layout.layout import Layout
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.recognition.view import Token
 from ce_core.engines.transcript import assemble

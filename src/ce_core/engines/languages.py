@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import regex
 
 BUNDLED_DETECTOR = "PP-OCRv6_det_small.onnx"
+HAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff60]")
+"""A character of Chinese or Japanese, or of their punctuation."""
+LETTERS_LACKING = frozenset({"vie"})
+"""Languages in a script of the bundled recogniser, with letters that its alphabet lacks."""
 RIGHT_TO_LEFT = frozenset({"Arabic", "Hebrew"})
 
 

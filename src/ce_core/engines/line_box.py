@@ -53,10 +53,22 @@ class LineBox:
     def joined(self, other: "LineBox") -> Self:
         """This box, lengthened to take in another on its line."""
         along = other.turned(-self.angle).x - self.turned(-self.angle).x
-        start, end = min(-self.length / 2, along - other.length / 2), max(self.length / 2, along + other.length / 2)
+        return self.part(
+            min(-self.length / 2, along - other.length / 2), max(self.length / 2, along + other.length / 2)
+        )
+
+    def part(self, start: float, end: float) -> Self:
+        """The strip between two distances from the middle."""
         middle = (start + end) / 2
         slant = math.atan(2 * self.bend * middle)
         return replace(self.moved(middle, self.bend * middle**2), length=end - start, angle=self.angle + slant)
+
+    def share_along(self, x: float, y: float) -> float:
+        """How far along the line a point of the page lies, from 0 to 1."""
+        return 0.5 + ((x - self.x) * math.cos(self.angle) + (y - self.y) * math.sin(self.angle)) / self.length
+
+    def holds(self, x: float, y: float) -> bool:
+        return bool(self.contains(np.array(x), np.array(y)))
 
     def gap_to(self, other: "LineBox") -> float:
         """The free length between two boxes on one line; negative if they overlap."""
@@ -72,6 +84,13 @@ class LineBox:
         along, below = self.locate(x, y)
         return (np.abs(along) <= self.length / 2) & (np.abs(below) <= self.height / 2)
 
+    @property
+    def corners(self) -> list[tuple[float, float]]:
+        """Clockwise from where the writing starts, at the top."""
+        along, below, drop = self.length / 2, self.height / 2, self.bend * self.length**2 / 4
+        moved = (self.moved(x * along, y * below + drop) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        return [(corner.x, corner.y) for corner in moved]
+
     def crop(self, page: Pixels, width: int, height: int) -> Pixels:
         """The strip, straightened and scaled to the given size."""
         # Remapping does not average, so sample at the page's own resolution and shrink afterwards.
@@ -84,3 +103,15 @@ class LineBox:
         nearby = page[top : max(top, int(ys.max())) + 3, left : max(left, int(xs.max())) + 3]
         strip = cv2.remap(nearby, xs - left, ys - top, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(cv2.resize(strip, (width, height), interpolation=cv2.INTER_AREA))
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol(LineBox):
+    """A mark that is known by its shape, since the engines pass over it: a tick box, or a minus on its own."""
+
+    text: str = ""
+    probability: float = 0
+
+    @classmethod
+    def at(cls, box: LineBox, text: str, probability: float) -> Self:
+        return cls(box.x, box.y, box.length, box.height, box.angle, text=text, probability=probability)

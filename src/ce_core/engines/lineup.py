@@ -11,6 +11,7 @@ import rapidocr
 from ce_core.engines.languages import (
     BUNDLED,
     BUNDLED_DETECTOR,
+    LETTERS_LACKING,
     OTHER_MODELS,
     RIGHT_TO_LEFT,
     SCRIPTS,
@@ -37,6 +38,7 @@ def line_up(
     second = _tesseract(codes, use_tesseract)
     if unread := [code for code in beyond_rapidocr if not (second and code in second.languages)]:
         raise ConfigurationError(_how_to_read(unread[0], model_folder))
+    beyond_rapidocr += LETTERS_LACKING.intersection(second.languages if second else ())
     analyser = LayoutAnalyser(
         detector=_RAPIDOCR_MODELS / BUNDLED_DETECTOR,
         recogniser=path,
@@ -44,7 +46,8 @@ def line_up(
         right_to_left=bool(SCRIPTS.get(codes[0], frozenset()) & RIGHT_TO_LEFT),
     )
     has_work = any(code not in SCRIPTS or code not in beyond_rapidocr for code in codes)
-    first = RapidOCR(analyser, model.scripts) if has_work else None
+    expects_han = any("Han" in SCRIPTS.get(code, ()) for code in codes)
+    first = RapidOCR(analyser, model.scripts, expects_han) if has_work else None
 
     setup = f"consensus-ocr {version('consensus-ocr')}, rapidocr {version('rapidocr')}, {model.file}, {'+'.join(codes)}"
     if second:

@@ -1,19 +1,23 @@
 """The engines of the local panel, and the reader that shows one of them one view of a page."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import ClassVar, Protocol
 
 from ce_core.engines import networks
-from ce_core.engines.languages import foreign_letters
-from ce_core.engines.layout.analyser import Layout, LayoutAnalyser
+from ce_core.engines.languages import HAN, foreign_letters
+from ce_core.engines.layout.analyser import LayoutAnalyser
+from ce_core.engines.layout.layout import Layout
 from ce_core.engines.recognition import tesseract
 from ce_core.engines.recognition.recogniser import Recogniser
+from ce_core.engines.recognition.second_look import look_again
 from ce_core.engines.recognition.view import Token, View
 from ce_core.engines.transcript import assemble
 from ce_core.model.reading import Outcome, Reading
 from ce_core.pages.image import PageImage
 
-_SURE = 0.8
+_SURE, _CERTAIN = 0.8, 0.98
 _FOREIGN_PAGE = 0.2  # the share of letters in other scripts at which an engine stands aside
 
 
@@ -31,8 +35,11 @@ class Engine(Protocol):
 
 @dataclass(frozen=True)
 class RapidOCR:
+    """`expects_han` says that Chinese or Japanese was asked for. Otherwise the page must show that it has them."""
+
     analyser: LayoutAnalyser
     scripts: frozenset[str]
+    expects_han: bool = False
     views: ClassVar = (
         View(stretch=0.8),
         View(stretch=0.55, margin=0.8, clean=True),
@@ -40,8 +47,28 @@ class RapidOCR:
     )
 
     def read(self, layout: Layout, view: View) -> list[list[Token]]:
-        recogniser = Recogniser(self.analyser.recogniser)
-        return networks.on_all_cores(lambda box: recogniser.read(layout.page, box, view), layout.boxes)
+        recogniser, boxes = Recogniser(self.analyser.recogniser), layout.boxes
+        lines = networks.on_all_cores(lambda box: recogniser.read(layout.page_of(box), box, view), boxes)
+        # Stars, rules and scribbles look like Chinese characters.
+        without_han = not (self.expects_han or any(map(_has_han_word, lines)))
+
+        def finish(at: int) -> list[Token]:
+            box, line = boxes[at], lines[at]
+            read = partial(recogniser.read, layout.page_of(box), without_han=without_han)
+            return look_again(read(box, view) if without_han and _has_stray_han(line) else line, box, view, read)
+
+        return networks.on_all_cores(finish, range(len(boxes)))
+
+
+def _has_han_word(line: list[Token]) -> bool:
+    sure = [token.text if token.probability >= _CERTAIN and HAN.match(token.text) else "" for token in line]
+    return any(first and second and first != second for first, second in pairwise(sure))
+
+
+def _has_stray_han(line: list[Token]) -> bool:
+    """One sure character may be quoted in a sentence. A run of them is a row of stars."""
+    han = [token.probability for token in line if HAN.match(token.text)]
+    return len(han) > 1 or min(han, default=1) < _CERTAIN
 
 
 @dataclass(frozen=True)
@@ -55,7 +82,7 @@ class Tesseract:
     )
 
     def read(self, layout: Layout, view: View) -> list[list[Token]]:
-        return tesseract.read_lines([view.crop(layout.page, box) for box in layout.boxes], self.languages)
+        return tesseract.read_lines([view.crop(layout.page_of(box), box) for box in layout.boxes], self.languages)
 
 
 @dataclass(frozen=True)

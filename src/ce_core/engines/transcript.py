@@ -1,25 +1,32 @@
 """What an engine read in each line, as one `Reading`, checked against the ink."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.engines.layout.analyser import Layout
+from ce_core.engines.accents import find_unaccented, is_another_language
+from ce_core.engines.decimals import with_lost_points
 from ce_core.engines.layout.components import Components
-from ce_core.engines.line_box import LineBox
-from ce_core.engines.recognition.view import Token
+from ce_core.engines.layout.layout import Layout
+from ce_core.engines.line_box import LineBox, Symbol
+from ce_core.engines.recognition.view import Token, words_of
 from ce_core.model.reading import Outcome, Reading, Span, Usage
 from ce_core.model.text import ILLEGIBLE
 
 FREE_CALL = Usage.of_call(0, 0)
+_BLANK, _STRIKE = Token(" ", 1, 0, 0), Token("~~", 1, 0, 0)
 # In line heights.
 _LETTER_HEIGHTS = (0.3, 1.2)  # lower components are dots, leaders and rules
 _REACH = 0.5  # how far from its ink an engine may place a character
 _SHORT_HOLE, _LONG_HOLE = 0.25, 1.0
 _GUESS = 0.5  # a token less probable than this does not account for its ink
+_NAME_THE_LANGUAGE = (
+    "the page has accented letters that the local engines can't write; "
+    "name its language with `languages` or --languages, and install Tesseract's data for it"
+)
 
 
 class _Line(NamedTuple):
@@ -32,16 +39,32 @@ class _Line(NamedTuple):
 
 def assemble(layout: Layout, lines: Sequence[list[Token]]) -> Reading:
     """Join the tokens read in each of `layout.boxes`: a row a line, and a blank line between paragraphs."""
-    checked = {box: _checked(box, tokens, layout.components) for box, tokens in zip(layout.boxes, lines, strict=True)}
+    read = with_lost_points(dict(zip(layout.boxes, lines, strict=True)))
+    unaccented = {box: find_unaccented(box, tokens, layout.components) for box, tokens in read.items()}
+    is_foreign = is_another_language(list(chain(*unaccented.values())), sum(len(words_of(line)) for line in lines))
+    checked = {}
+    for box, tokens in read.items():
+        line = _half_hidden(tokens) if layout.is_overprint(box) else _checked(box, tokens, layout.components)
+        lacking = {token.start for word in unaccented[box] if word.lost_letters for token in word.tokens}
+        if is_foreign and unaccented[box]:  # not every accent stands clear of its letter
+            lacking = {token.start for token in tokens}
+        checked[box] = line._replace(tokens=[_doubted(each) if each.start in lacking else each for each in line.tokens])
+
+    def tokens_of(box: LineBox) -> list[Token]:
+        if isinstance(box, Symbol):
+            return [Token(box.text, box.probability, 0, 1)]
+        return _with_strikes(checked[box].tokens, layout.strikes.get(box, []))
+
     text, spans = "", []
     for paragraph in layout.paragraphs:
         gap = "\n\n"
         for row in paragraph:
-            for token in (token for box in row for token in [*checked[box].tokens, Token(" ", 1, 0, 0)]):
+            gap = (gap if text else "") + " " * layout.indents.get(row[0], 0)
+            for token in (token for box in row for token in [*tokens_of(box), _BLANK]):
                 if token.text.isspace():
-                    gap = gap or " "
+                    gap = gap or " " * bool(text)
                     continue
-                text += (gap if text else "") + token.text
+                text += gap + token.text
                 spans.append(Span(len(text) - len(token.text), len(text), round(token.probability, 3)))
                 gap = ""
             gap = gap.strip(" ") or "\n"
@@ -49,7 +72,32 @@ def assemble(layout: Layout, lines: Sequence[list[Token]]) -> Reading:
     coverage = round(max(0, 1 - unread / ink), 3) if ink else None
     if not text.replace(ILLEGIBLE, "").strip():
         return Reading(outcome=Outcome.EMPTY, reason="no legible text", usage=FREE_CALL, coverage=coverage)
-    return Reading(text, usage=FREE_CALL, probabilities=tuple(spans), coverage=coverage)
+    notes = (_NAME_THE_LANGUAGE,) if is_foreign else ()
+    return Reading(text, usage=FREE_CALL, probabilities=tuple(spans), coverage=coverage, notes=notes)
+
+
+def _doubted(token: Token) -> Token:
+    return token._replace(probability=min(token.probability, _GUESS))
+
+
+def _with_strikes(tokens: list[Token], strikes: list[tuple[float, float]]) -> list[Token]:
+    """With Markdown's `~~` around each run of struck words."""
+    if not strikes:
+        return tokens
+
+    def is_struck(word: list[Token]) -> bool:
+        return any(start <= (word[0].start + word[-1].end) / 2 <= end for start, end in strikes)
+
+    marked: list[Token] = []
+    for struck, run in groupby(words_of(tokens), is_struck):
+        inner = [token for word in run for token in [_BLANK, *word]][1:]
+        marked += [_STRIKE, *inner, _STRIKE, _BLANK] if struck else [*inner, _BLANK]
+    return marked
+
+
+def _half_hidden(tokens: list[Token]) -> _Line:
+    """All engines see a stamp with the same parts missing, where the main text lay on it. So none may be sure."""
+    return _Line(list(map(_doubted, tokens)), 0, 0)
 
 
 def _checked(box: LineBox, tokens: list[Token], components: Components) -> _Line:
@@ -72,7 +120,7 @@ def _checked(box: LineBox, tokens: list[Token], components: Components) -> _Line
             unread[skipped] = ink[skipped]
         elif hole > _SHORT_HOLE:
             beside_holes |= {before, after}
-    tokens = [p._replace(probability=min(p.probability, _GUESS)) if p in beside_holes else p for p in tokens]
+    tokens = [_doubted(token) if token in beside_holes else token for token in tokens]
     return _Line(tokens, int(ink.sum()), int(unread.sum()))
 
 

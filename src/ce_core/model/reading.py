@@ -102,6 +102,7 @@ class Reading:
         kind: What kind of reader made it. The pipeline fills this in from the reader's own `kind`.
         fallback: The model that answered in place of the reader's own, if one did.
         removed: What tidying took from `text` before the vote, such as reasoning or an introduction.
+        notes: The reader's own doubts about the page. If most readers share one, the page is not accepted.
     """
 
     text: str = ""
@@ -113,6 +114,7 @@ class Reading:
     kind: ReaderKind | None = None
     fallback: str | None = None
     removed: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         set_field = partial(object.__setattr__, self)

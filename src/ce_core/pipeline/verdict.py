@@ -1,5 +1,6 @@
 """The gate: from a consensus to a page's status."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -54,7 +55,8 @@ def _doubts(panel: Consensus) -> tuple[str, ...]:
         doubts.append("no reading reaches the end of the page")
     if coverage < MIN_COVERAGE:
         doubts.append(f"the local readings account for only {coverage:.0%} of the ink")
-    return tuple(doubts)
+    notes = Counter(note for reading in usable for note in reading.notes)
+    return (*doubts, *(note for note, readers in notes.items() if 2 * readers > len(usable)))
 
 
 def _doubted_values(panel: Consensus) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ce_core.agreement.arrays import Bools, Floats, Ints, count_in
 from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import BLANK, is_letter
+from ce_core.agreement.folding.fold import USUAL_PROBABILITY
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.markup import marked_columns, markup_of
 from ce_core.agreement.voting.merged_text import MergedText
@@ -35,11 +36,13 @@ DEFAULT_WEIGHTS = {
     "disputed sign": -2.0,
     "engine backs": 2.6,
     "engine doubt": -0.9,
+    "unsure dissent": 2.0,
 }
 """Rounded from a fit on the benchmarks' data: docs/method.md says how."""
 
 _UNSETTLED = 0.5
 _DISPUTED_DIGIT = 0.75
+_CERTAIN = 0.99
 _ANOTHER_SAMPLE = 0.3  # of an independent reader
 
 
@@ -73,6 +76,7 @@ def gather_evidence(
     is_sign = count_in(word_columns, alphabet.having(is_letter)[merged.keys]) == 0
     kinds = {kind.name.lower(): (votes * (differences == kind)).sum(axis=0) for kind in Difference if kind}
     engine = _engine_probabilities(aligned, merged, word_columns)
+    firmness = _firmness(aligned, word_columns)
     signals = {
         "base": np.ones(len(word_columns)),
         "backers": np.log(backers.clip(1)),
@@ -88,21 +92,26 @@ def gather_evidence(
         "disputed sign": is_sign & disputed,
         "engine backs": engine >= 0,
         "engine doubt": np.log1p(100 * (1 - engine)) * (engine >= 0),
+        "unsure dissent": disputed * (1 - (firmness * (differences > 0)).max(axis=0)) * engine.clip(0) ** 8,
     }
     if for_profile:
         signals |= _profile_signals(aligned, merged, words)
 
+    is_unscored = [not reading.probabilities for reading in aligned.readings.values()]
     unsettled = (
         (support_share <= _UNSETTLED + 1e-9)
         | (words.covers.sum(axis=0) < 2)
         | (disputed & (words.covers[aligned.can_vote].sum(axis=0) < 2))
         | (is_number & (backers == 0))
-        | ((engine >= 0) & (engine <= _UNSETTLED) & (backers < 2))
     )
+    is_a_guess = (engine >= 0) & (engine <= _UNSETTLED) & ~(differences == Difference.NONE)[is_unscored].any(axis=0)
     illegible = count_in(word_columns, alphabet.having(ILLEGIBLE.__eq__)[merged.keys]) > 0
-    disputed_digit = (kinds["digits"] > 0.5) | (is_number & (kinds["missing"] + kinds["cell"] > 0.5))
+    on_digits = (differences == Difference.DIGITS) | (is_number & (differences >= Difference.MISSING))
+    disputed_digit = (votes * firmness * on_digits).sum(axis=0) > np.where(engine > _CERTAIN, 0.9, 0.5)
     telling = disputed_digit | _struck_by_some(aligned, words)
-    return Evidence(signals, np.select([illegible, unsettled, telling], [0, _UNSETTLED, _DISPUTED_DIGIT], 1.0))
+    return Evidence(
+        signals, np.select([illegible, is_a_guess, unsettled, telling], [0, engine, _UNSETTLED, _DISPUTED_DIGIT], 1.0)
+    )
 
 
 def _struck_by_some(aligned: AlignedReadings, words: WordComparison) -> Bools:
@@ -117,6 +126,13 @@ def _agreed_elsewhere(words: WordComparison, disputed: Bools) -> Bools:
     """Whether the same word stands undisputed in another place on the page."""
     agreed = Counter(np.array(words.texts, object)[~disputed].tolist())
     return np.array([agreed.get(word, 0) for word in words.texts]) > ~disputed
+
+
+def _firmness(aligned: AlignedReadings, word_columns: Ints) -> Floats:
+    """How firmly each reading says what it has for each word: 1, unless it is an engine's that is unsure."""
+    probabilities = np.nan_to_num(aligned.alignment.probabilities, nan=1).clip(0, USUAL_PROBABILITY)
+    lowest = np.array([_lowest(row, word_columns) for row in probabilities])
+    return np.asarray(np.log1p(-lowest) / np.log1p(-USUAL_PROBABILITY))
 
 
 def _engine_probabilities(aligned: AlignedReadings, merged: MergedText, word_columns: Ints) -> Floats:

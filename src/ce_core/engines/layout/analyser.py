@@ -1,21 +1,31 @@
-"""What all local readers share about a page: which way up it is, where its lines are, and in what order."""
+"""Finding which way up a page is, where its lines are, and in what order."""
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from statistics import median
+from typing import Self
 
 import numpy as np
 
 from ce_core.engines import networks
 from ce_core.engines.layout.components import Components, find_components
 from ce_core.engines.layout.detection import LETTER_SIZE, detect
+from ce_core.engines.layout.indentation import with_indents
+from ce_core.engines.layout.ink import Ink
+from ce_core.engines.layout.inks import Inks
+from ce_core.engines.layout.layout import Layout
 from ce_core.engines.layout.missed_ink import absorb, missed_lines, possible_words
-from ce_core.engines.layout.order import Paragraph, Row, arrange
+from ce_core.engines.layout.order import Row, arrange
 from ce_core.engines.layout.orientation import OrientationDetector, tilt_of
-from ce_core.engines.line_box import LineBox
+from ce_core.engines.layout.other_ink import separate
+from ce_core.engines.layout.strikes import find_strikes
+from ce_core.engines.layout.symbols import with_symbols
+from ce_core.engines.line_box import LineBox, Symbol
 from ce_core.engines.networks import Network, Pixels
 from ce_core.engines.recognition.recogniser import Recogniser
+from ce_core.engines.recognition.view import text_of
 from ce_core.pages.image import PageImage
 
 # Pixels shown to the detector, whose time grows with them.
@@ -24,31 +34,6 @@ _MOST_ENLARGEMENT = 2
 _THIN_LINE, _HUGE_LINE = 1.6 * LETTER_SIZE, 10 * LETTER_SIZE
 _STEP_BACK = 5
 _LEGIBLE = 0.8
-
-
-@dataclass(frozen=True)
-class Layout:
-    """An upright page, its lines in reading order, and its ink.
-
-    Attributes:
-        quarter_turns: How often the page image was turned anticlockwise to be upright.
-    """
-
-    page: Pixels
-    paragraphs: list[Paragraph]
-    components: Components
-    quarter_turns: int = 0
-
-    def on_image(self, x: float, y: float) -> tuple[float, float]:
-        """A pixel of the upright page, in fractions of the page image as it was given."""
-        x, y = (x + 0.5) / self.page.shape[1], (y + 0.5) / self.page.shape[0]
-        for _ in range(self.quarter_turns):
-            x, y = 1 - y, x
-        return x, y
-
-    @property
-    def boxes(self) -> list[LineBox]:
-        return [box for paragraph in self.paragraphs for row in paragraph for box in row]
 
 
 @dataclass(frozen=True)
@@ -69,25 +54,62 @@ class LayoutAnalyser:
 
     def _analyse(self, page: Pixels) -> Layout:
         detector, recogniser = networks.load(self.detector, threads=networks.CORES), Recogniser(self.recogniser)
-        orientation, components = OrientationDetector(recogniser, self.other_languages), find_components(page)
-        boxes, scale = _find_lines(detector, page, components[~components.is_filler].letter_size)
-        if turns := orientation.quarter_turns(page, boxes):
-            page = np.ascontiguousarray(np.rot90(page, turns))
-            components, boxes = (
-                find_components(page),
-                _with_headlines(detector, page, detect(detector, page, scale), scale),
-            )
-        tilt = tilt_of(boxes)
-        boxes = [_directed(box, tilt, page, orientation) for box in boxes]
+        orientation = OrientationDetector(recogniser, self.other_languages)
+        sheet = _Sheet.of(page, detector)
+        inks = Inks(page, sheet.lines)
+        if turns := orientation.quarter_turns(page, inks.main_lines):
+            sheet = _Sheet.of(np.ascontiguousarray(np.rot90(page, turns)), detector, sheet.scale)
+            inks = Inks(sheet.page, sheet.lines)
+        overprint = None
+        if parted := separate(inks, lambda other: _Sheet.of(other, detector).lines, recogniser):
+            sheet, overprint = _Sheet.of(parted[0], detector), parted[1]
+
+        page, tilt = sheet.page, tilt_of(sheet.lines)
+        ink, components = sheet.ink.levelled(tilt), sheet.components[~sheet.components.is_filler]
+        lines = with_symbols(self._text_lines(sheet, tilt, orientation), page, ink, components, recogniser)
+        paragraphs = arrange(
+            lines,
+            tilt,
+            right_to_left=self.right_to_left,
+            read=cache(lambda box: text_of(recogniser.glance(page, box))),
+        )
+        paragraphs = [[_without_overlaps(row) for row in rows] for rows in paragraphs]
+        paragraphs, indents = with_indents(paragraphs, components, tilt)
+        strikes = find_strikes([box for rows in paragraphs for row in rows for box in row], ink)
+        paragraphs += [[[line]] for line in overprint.lines] if overprint else []
+        return Layout(page, paragraphs, components, turns, overprint, strikes, indents)
+
+    def _text_lines(self, sheet: "_Sheet", tilt: float, orientation: OrientationDetector) -> list[LineBox]:
+        """The detector's lines without what is no text, and with what it missed."""
+        page, components, recogniser = sheet.page, sheet.components, orientation.recogniser
+        boxes = [_directed(box, tilt, page, orientation) for box in sheet.lines]
         boxes = [box for box in boxes if not _is_filler(box, components, page, recogniser)]
         if not self.other_languages:  # or what is illegible to the recogniser may still be text
             boxes = _without_blots(boxes, page, recogniser)
         components = components[~components.is_filler]
         boxes += missed_lines(components, boxes, tilt)
         boxes, apart = absorb(boxes, possible_words(components, boxes, tilt))
-        boxes += _legible(apart, page, recogniser)
-        paragraphs = arrange(boxes, tilt, right_to_left=self.right_to_left)
-        return Layout(page, [[_without_overlaps(row) for row in rows] for rows in paragraphs], components, turns)
+        return boxes + _legible(apart, page, recogniser)
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """One picture of the page, and the lines that the detector sees in it at `scale`."""
+
+    page: Pixels
+    ink: Ink
+    components: Components
+    lines: list[LineBox]
+    scale: float
+
+    @classmethod
+    def of(cls, page: Pixels, detector: Network, scale: float | None = None) -> Self:
+        components = find_components(ink := Ink.of(page))
+        if scale is None:
+            lines, scale = _find_lines(detector, page, components[~components.is_filler].letter_size)
+        else:
+            lines = detect(detector, page, scale)
+        return cls(page, ink, components, _with_headlines(detector, page, lines, scale), scale)
 
 
 def _find_lines(detector: Network, page: Pixels, letter_size: float) -> tuple[list[LineBox], float]:
@@ -102,7 +124,7 @@ def _find_lines(detector: Network, page: Pixels, letter_size: float) -> tuple[li
     finer = min(wanted, most, _MOST_ENLARGEMENT)
     if finer > 1.2 * scale and median([box.height for box in boxes] or [0]) * scale < _THIN_LINE:
         boxes, scale = detect(detector, page, finer), finer
-    return _with_headlines(detector, page, boxes, scale), scale
+    return boxes, scale
 
 
 def _with_headlines(detector: Network, page: Pixels, boxes: list[LineBox], scale: float) -> list[LineBox]:
@@ -110,7 +132,7 @@ def _with_headlines(detector: Network, page: Pixels, boxes: list[LineBox], scale
     if boxes and max(box.height for box in boxes) * scale < _HUGE_LINE:
         return boxes
     for line in detect(detector, page, scale / _STEP_BACK):
-        parts = [box for box in boxes if line.contains(np.array(box.x), np.array(box.y))]
+        parts = [box for box in boxes if line.holds(box.x, box.y)]
         is_paragraph = sum(box.is_long and box.height < line.height / 4 for box in parts) > 2
         if line.height * scale >= _HUGE_LINE and not is_paragraph:
             boxes = [box for box in boxes if box not in parts] + [line]
@@ -150,7 +172,8 @@ def _without_overlaps(row: Row) -> Row:
     joined = row[:1]
     for box in row[1:]:
         shorter, longer = sorted((joined[-1], box), key=lambda box: box.length)
-        if longer.gap_to(shorter) < 0 and 0.4 < shorter.height / longer.height < 1.2:
+        is_symbol = isinstance(shorter, Symbol) or isinstance(longer, Symbol)
+        if not is_symbol and longer.gap_to(shorter) < 0 and 0.4 < shorter.height / longer.height < 1.2:
             joined[-1] = longer.joined(shorter)
         else:
             joined.append(box)

@@ -1,6 +1,5 @@
 """The connected components of ink that look like letters. They need no network, and show what readers skipped."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ce_core.engines.layout.ink import Ink
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.networks import Floats, Pixels
 
-_MEASURED_PIXELS = 9_000_000
-_FAINTEST_INK = 24
 _FEWEST_REPEATS = 14
 _SOLID = 0.7  # the share of its box that a dot or dash fills
 # In pixels.
@@ -61,20 +59,15 @@ class Components:
         return self[~covered]
 
 
-def find_components(page: Pixels) -> Components:
-    grey = cv2.cvtColor(page, cv2.COLOR_RGB2GRAY)
-    scale = min(1.0, math.sqrt(_MEASURED_PIXELS / grey.size))
-    if scale < 1:
-        grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    ink = _ink(np.asarray(grey))
-    rules = _rules(ink)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink - rules)
+def find_components(ink: Ink) -> Components:
+    rules, scale, (rows, columns) = _rules(ink), ink.scale, ink.mask.shape
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.mask - rules)
     left, top, width, height, area = stats[1:].T.astype(np.float32)
     longer = np.maximum(width, height)
     is_speck, is_frame = longer < _SMALLEST_MARK, area < 0.12 * width * height
     thickness = area / longer
     is_rule = (longer > 20 * thickness) & ((height > width) | (thickness < 2 * _SMALLEST_LETTER))
-    is_rim = (np.minimum(left, top) == 0) | (left + width == grey.shape[1]) | (top + height == grey.shape[0])
+    is_rim = (np.minimum(left, top) == 0) | (left + width == columns) | (top + height == rows)
     touches_rule = np.isin(np.arange(1, len(stats)), labels[cv2.dilate(rules, np.ones((3, 3), np.uint8)) > 0])
     is_rule |= touches_rule & (np.minimum(width, height) < _THICKEST_RULE)  # a cell's wall looks like a 1
     is_filler = _repeats(labels, stats) | _repeats(labels.T, stats[:, [1, 0, 3, 2, 4]])
@@ -84,23 +77,9 @@ def find_components(page: Pixels) -> Components:
     return components[~is_speck & ~is_rule & ~is_frame & ~is_rim]
 
 
-def _ink(grey: Pixels) -> Pixels:
-    """1 where the page is darker than the paper around it, or lighter if the paper is dark."""
-    grey = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0.6))
-    sample = grey[::4, ::4]
-    if np.median(sample) < min(100, sample.mean()):
-        grey = 255 - grey
-    window = np.ones((31, 31), np.uint8)
-    depth = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, window)
-    return np.asarray((depth >= _FAINTEST_INK) & (depth > cv2.dilate(depth, window) // 2)).view(np.uint8)
-
-
-def _rules(ink: Pixels) -> Pixels:
+def _rules(ink: Ink) -> Pixels:
     """The long thin lines. Left in, they would join the letters that touch them into one component."""
-    across, down = (
-        cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones(shape, np.uint8))
-        for shape in [(1, _SHORTEST_RULE), (_SHORTEST_RULE, 1)]
-    )
+    across, down = ink.strokes(1, _SHORTEST_RULE), ink.strokes(_SHORTEST_RULE, 1)
     thick = np.ones((_THICKEST_RULE, _THICKEST_RULE), np.uint8)
     return np.asarray(cv2.morphologyEx(cv2.max(across, down), cv2.MORPH_TOPHAT, thick), np.uint8)
 

@@ -1,6 +1,8 @@
 """Putting lines in reading order: columns one after another, tables row by row."""
 
 import math
+import re
+from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple, TypeAlias
@@ -11,8 +13,10 @@ from ce_core.engines.line_box import LineBox
 
 Row: TypeAlias = list[LineBox]
 Paragraph: TypeAlias = list[Row]
+Read: TypeAlias = Callable[[LineBox], str]
 
-_COLUMN_LINES = 4  # it takes as many to show a column, or one fewer if they are full
+_OPEN_END = re.compile(r" .* .*[^\W\d][,;-]?$")  # three words or more, and no full stop
+_COLUMN_LINES = 4  # it takes as many to show a column by shape alone, or one fewer if they are full
 # In line heights.
 _PROSE_LENGTH, _FULL_LENGTH = 6.5, 13  # a table's cells are seldom as long as the first, and hardly ever as the second
 _WIDEST_PITCH = 2.6  # of the lines in a paragraph, as in a typescript
@@ -37,8 +41,10 @@ class _Line(NamedTuple):
         return abs(self.y - other.y) < (self.height + other.height) / 2
 
 
-def arrange(boxes: list[LineBox], tilt: float, *, right_to_left: bool = False) -> list[Paragraph]:
-    """Order the boxes of a page whose writing runs at the angle `tilt`."""
+def arrange(
+    boxes: list[LineBox], tilt: float, *, right_to_left: bool = False, read: Read = lambda box: ""
+) -> list[Paragraph]:
+    """Order the boxes of a page whose writing runs at the angle `tilt`. `read` is asked where shapes can't tell."""
     lines, aside = [], []
     for box in boxes:
         level = box.turned(-tilt)
@@ -48,10 +54,10 @@ def arrange(boxes: list[LineBox], tilt: float, *, right_to_left: bool = False) -
             x = -level.x if right_to_left else level.x
             half = max(level.length / 4, (level.length - _MARGINS * level.height) / 2)
             lines.append(_Line(x - half, x + half, level.y, level.height, box))
-    return [paragraph for block in _blocks(lines) for paragraph in _paragraphs(_rows(block))] + aside
+    return [paragraph for block in _blocks(lines, read) for paragraph in _paragraphs(_rows(block))] + aside
 
 
-def _blocks(lines: list[_Line]) -> list[list[_Line]]:
+def _blocks(lines: list[_Line], read: Read) -> list[list[_Line]]:
     """Split at the best gutter, again and again, until no part has columns."""
     if not lines:
         return []
@@ -61,9 +67,9 @@ def _blocks(lines: list[_Line]) -> list[list[_Line]]:
         for start, end in _open_stretches(lines, x):
             left = [line for line in lines[start:end] if line.right <= x]
             right = [line for line in lines[start:end] if line.left >= x]
-            if len(left) + len(right) > best and _are_columns(left, right):
+            if len(left) + len(right) > best and _are_columns(left, right, read):
                 best, parts = len(left) + len(right), [lines[:start], *_parted(lines[start:end], x), lines[end:]]
-    return [block for part in parts for block in _blocks(part)] if parts else [lines]
+    return [block for part in parts for block in _blocks(part, read)] if parts else [lines]
 
 
 def _parted(lines: list[_Line], x: float) -> tuple[list[_Line], list[_Line], list[_Line]]:
@@ -85,7 +91,7 @@ def _gutter_candidates(lines: list[_Line]) -> list[float]:
     edges = np.array([line.left for line in lines])
     found: list[float] = []
     for edge in np.sort(edges).tolist():
-        if np.count_nonzero((edges >= edge) & (edges < edge + height)) >= _COLUMN_LINES - 1 and (
+        if np.count_nonzero((edges >= edge) & (edges < edge + height)) >= 2 and (
             not found or edge - found[-1] > height / 3
         ):
             found.append(edge)
@@ -115,20 +121,35 @@ def _set_apart(lines: list[_Line]) -> int:
     return count if is_clear else 0
 
 
-def _are_columns(left: list[_Line], right: list[_Line]) -> bool:
+def _are_columns(left: list[_Line], right: list[_Line], read: Read) -> bool:
     """Whether these are two columns, and not a table: prose on both sides, or rows that don't line up."""
-    if min(len(left), len(right)) < _COLUMN_LINES - 1:
+    if min(len(left), len(right)) < 2:
         return False
     near_left, near_right = [_cells(row)[-1] for row in _rows(left)], [_cells(row)[0] for row in _rows(right)]
     prose = [sum(line.is_prose for line in side) for side in (near_left, near_right)]
     if min(prose) >= _COLUMN_LINES and prose[0] >= 0.6 * len(near_left) and prose[1] >= 0.6 * len(near_right):
         return True
+    if min(prose) and _run_on(near_left, read) and _run_on(near_right, read):
+        return True
+    if min(len(left), len(right)) < _COLUMN_LINES - 1:
+        return False
     is_full = [line.right - line.left >= _FULL_LENGTH * line.height for line in near_left[:-1] + near_right[:-1]]
     if min(prose) >= 2 and len(is_full) >= _COLUMN_LINES and all(is_full):
         return True
     fewer, more = sorted((near_left, near_right), key=len)
     aligned = sum(any(abs(line.y - other.y) < line.height / 4 for other in more) for line in fewer)
     return min(prose) >= 2 and max(prose) >= 2 * _COLUMN_LINES and aligned < 0.7 * len(fewer)
+
+
+def _run_on(lines: list[_Line], read: Read) -> bool:
+    """Whether these few lines are sentences that go on from one to the next, as the cells of a table do not."""
+    pairs = [(above, below) for above, below in pairwise(lines) if above.is_prose]
+    if not pairs or len(pairs) < len(lines) - 2 or len(lines) > 2 * _COLUMN_LINES:
+        return False
+    texts = [(read(above.box).strip(), read(below.box).strip()) for above, below in pairs]
+    running = sum(bool(_OPEN_END.search(above)) and below[:1].islower() for above, below in texts)
+    is_sentence = any(above[:1].isupper() or below.endswith(".") for above, below in texts)
+    return is_sentence and 2 * running >= len(pairs)
 
 
 def _cells(row: list[_Line]) -> list[_Line]:

@@ -8,10 +8,9 @@ from ce_core.engines.line_box import LineBox
 from ce_core.engines.networks import Pixels
 from ce_core.engines.recognition import tesseract
 from ce_core.engines.recognition.recogniser import Recogniser
-from ce_core.engines.recognition.view import Token, View
+from ce_core.engines.recognition.view import View, mean_probability
 
 _SAMPLED_LINES, _SAMPLED_LENGTH = 4, 8
-_FEWEST_CHARACTERS = 0.8  # to a line's height of its length, in any script
 _PLAINLY_LEGIBLE = 0.98  # "Appendix" upside down is a fairly sure "xipueddy"
 _LEGIBLE, _FLIP_MARGIN = 0.7, 0.1  # a script that no engine knows is illegible both ways, and stays as it is
 
@@ -46,13 +45,7 @@ class OrientationDetector:
         readings = [networks.on_all_cores(lambda box: self.recogniser.glance(page, box), boxes)]
         if self.languages:
             readings.append(tesseract.read_lines([View(clean=True).crop(page, box) for box in boxes], self.languages))
-        return max(fmean(map(_mean_probability, boxes, lines)) for lines in readings)
-
-
-def _mean_probability(box: LineBox, tokens: list[Token]) -> float:
-    """The mean probability of the box's characters. Those that were skipped count, or a few look-alikes would do."""
-    found = [token.probability for token in tokens for _ in token.text.strip()]
-    return sum(found) / max(len(found), _FEWEST_CHARACTERS * box.length / box.height)
+        return max(fmean(map(mean_probability, boxes, lines)) for lines in readings)
 
 
 def tilt_of(boxes: list[LineBox]) -> float:

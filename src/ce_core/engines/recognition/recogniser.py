@@ -1,5 +1,7 @@
 """Reading one line with RapidOCR's recogniser."""
 
+from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
@@ -7,9 +9,10 @@ from statistics import fmean
 import numpy as np
 
 from ce_core.engines import networks
+from ce_core.engines.languages import HAN
 from ce_core.engines.line_box import LineBox
-from ce_core.engines.networks import Floats, Pixels
-from ce_core.engines.recognition.view import Token, View
+from ce_core.engines.networks import Floats, Network, Pixels
+from ce_core.engines.recognition.view import Token, View, mean_probability
 
 _FRAME = 8  # the network gives one distribution over its alphabet for so many pixels of width
 _PADDING = 128  # as in training
@@ -23,12 +26,15 @@ class Recogniser:
         self._network = networks.load(model)
         self._alphabet = self._network.alphabet
 
-    def read(self, page: Pixels, box: LineBox, view: View) -> list[Token]:
+    def read(self, page: Pixels, box: LineBox, view: View, *, without_han: bool = False) -> list[Token]:
         """The characters in the box."""
         strip = view.crop(page, box)
         padding = max(_FRAME + -strip.shape[1] % _FRAME, _NARROWEST - strip.shape[1])
         padded = np.pad(strip, ((0, 0), (0, padding), (0, 0)), constant_values=_PADDING)
-        return self._decode(self._network(padded), _FRAME / strip.shape[1])
+        frames = self._network(padded)
+        if without_han:
+            frames[:, _han_classes(self._network)] = 0
+        return self._decode(frames, _FRAME / strip.shape[1])
 
     def glance(self, page: Pixels, box: LineBox) -> list[Token]:
         """A reading for decisions about the layout. It has no vote."""
@@ -37,6 +43,10 @@ class Recogniser:
     def legibility(self, page: Pixels, box: LineBox) -> float:
         """The mean probability of what can be read in the box; 0 if nothing can."""
         return fmean([p.probability for p in self.glance(page, box) if not p.text.isspace()] or [0])
+
+    def legibility_in_a_mirror(self, page: Pixels, box: LineBox) -> float:
+        mirrored = replace(box, x=page.shape[1] - 1 - box.x, angle=-box.angle)
+        return mean_probability(box, [token for token in self.glance(page[:, ::-1], mirrored) if token.text.isalnum()])
 
     def _decode(self, frames: Floats, step: float) -> list[Token]:
         """Each run of frames with the same likeliest class is one character. Class 0 stands between characters."""
@@ -55,3 +65,8 @@ class Recogniser:
             if space in best[end:resumes] or (is_mid_word and gap[:, space].max(initial=0) >= _SPACE):
                 tokens.append(Token(" ", 1, end * step, resumes * step))
         return tokens
+
+
+@cache
+def _han_classes(network: Network) -> list[int]:
+    return [at for at, character in enumerate(network.alphabet) if HAN.match(character)]

@@ -1,6 +1,7 @@
 """The ways in which a line is shown to an engine, and the tokens that it answers with."""
 
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.networks import Pixels
 
+_FEWEST_CHARACTERS = 0.8  # to a line's height of its length, in any script
 _LONGEST_STROKE = 6  # in line heights: the bar over a Devanagari word is no underline
 
 
@@ -19,6 +21,25 @@ class Token(NamedTuple):
     probability: float
     start: float
     end: float
+
+    def within(self, start: float, end: float) -> "Token":
+        """For a token that was read in a stretch of a line, its place in the whole line."""
+        return self._replace(start=start + self.start * (end - start), end=start + self.end * (end - start))
+
+
+def text_of(tokens: list[Token]) -> str:
+    return "".join(token.text for token in tokens)
+
+
+def words_of(tokens: list[Token]) -> list[list[Token]]:
+    """The runs of tokens between blanks."""
+    return [list(run) for is_blank, run in groupby(tokens, lambda token: token.text.isspace()) if not is_blank]
+
+
+def mean_probability(box: LineBox, tokens: list[Token]) -> float:
+    """The mean probability of the box's characters. Those that were skipped count, or a few look-alikes would do."""
+    found = [token.probability for token in tokens for _ in token.text.strip()]
+    return sum(found) / max(len(found), _FEWEST_CHARACTERS * box.length / box.height)
 
 
 @dataclass(frozen=True, kw_only=True)
