@@ -3,6 +3,7 @@
 import pytest
 from PIL import ImageDraw, ImageFont
 
+from ce_core.engines.amounts import mend_amounts
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.recognition.second_look import look_again
 from ce_core.engines.recognition.view import Token, View, text_of
@@ -52,3 +53,18 @@ def test_a_faded_point_in_a_column_of_amounts_is_put_back_in_doubt(read, mark):
 
 def test_numbers_with_no_amounts_in_their_column_stay_apart(read):
     assert read(receipt("18 42", "27 10")).text == "Lamp oil 18 42\nLamp oil 27 10"
+
+
+@pytest.mark.parametrize(
+    ("other", "read_as", "mended"),
+    [
+        ("EUR3.75", "EURO.17", "EUR0.17"),
+        ("13.75", "18.0C", "18.00"),
+        ("13.75", "No.17", "No.17"),
+        ("3 75", "8.0C", "8.0C"),
+    ],
+)
+def test_a_letter_in_an_amount_is_a_zero_if_other_amounts_show_that(other, read_as, mended):
+    first, second = LineBox(100, 0, 90, 30), LineBox(100, 40, 90, 30)
+    line = mend_amounts({first: tokens(other, 1), second: tokens(read_as, 1)})[second]
+    assert (text_of(line), min(token.probability for token in line)) == (mended, 1 if mended == read_as else 0.5)

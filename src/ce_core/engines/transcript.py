@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ce_core.engines.accents import find_unaccented, is_another_language
-from ce_core.engines.decimals import with_lost_points
+from ce_core.engines.amounts import mend_amounts
 from ce_core.engines.layout.components import Components
 from ce_core.engines.layout.layout import Layout
 from ce_core.engines.line_box import LineBox, Symbol
@@ -39,7 +39,7 @@ class _Line(NamedTuple):
 
 def assemble(layout: Layout, lines: Sequence[list[Token]]) -> Reading:
     """Join the tokens read in each of `layout.boxes`: a row a line, and a blank line between paragraphs."""
-    read = with_lost_points(dict(zip(layout.boxes, lines, strict=True)))
+    read = mend_amounts(dict(zip(layout.boxes, lines, strict=True)))
     unaccented = {box: find_unaccented(box, tokens, layout.components) for box, tokens in read.items()}
     is_foreign = is_another_language(list(chain(*unaccented.values())), sum(len(words_of(line)) for line in lines))
     checked = {}

@@ -75,6 +75,13 @@ def _doubted_values(panel: Consensus) -> tuple[str, ...]:
 
 def _is_value(word: Word, following: Word | None, readers: int) -> bool:
     """A number, its sign or a tick box; or a word in whose place most readers have a number."""
-    is_sign = word.text in _SIGNS and following is not None and following.is_number
-    with_number = sum(len(other.readers) for other in word.alternatives if any(map(str.isdigit, other.text)))
-    return word.is_number or is_sign or spelled_out(word.text) in (TICKED, UNTICKED) or 2 * with_number > readers
+    is_sign = word.text in _SIGNS and following is not None and _is_a_number(following.text)
+    with_number = sum(len(other.readers) for other in word.alternatives if any(map(_is_a_number, other.text.split())))
+    is_tick = spelled_out(word.text) in (TICKED, UNTICKED)
+    return _is_a_number(word.text) or is_sign or is_tick or 2 * with_number > readers
+
+
+def _is_a_number(word: str) -> bool:
+    """Such as 12kg, $5 or Total:4.50. "Gril1" is only a misread word."""
+    digits = sum(map(str.isdigit, word))
+    return digits > 1 or digits > sum(map(str.isalpha, word))
