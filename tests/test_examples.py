@@ -6,6 +6,7 @@ from pathlib import Path
 
 import chromadb
 import pytest
+from PIL import Image
 
 from tests.support.indexing import CLEAN, CLOSING, DAMAGED, PARAGRAPHS, damaged_scan
 
@@ -61,3 +62,8 @@ def test_vision_models_send_a_hard_page_to_the_expert(run, scan, server, monkeyp
     output = run("vision_models.py", scan, "a", "b", "--expert", "big", *([] if hosted else ["--base-url", server.url]))
     assert "page 1: corrected" in output and PARAGRAPHS in output and "big (expert): 1 calls" in output
     assert {"for-openai" in request.headers["authorization"] for request in server.requests} == {hosted}
+
+
+def test_a_question_leads_to_the_marked_passage(run, tmp_path):
+    assert "1,284.50" in run("cite.py", EXAMPLES / "scan.pdf", "What is the total due?", tmp_path / "answer.png")
+    assert any(green - blue > 100 for _, (_, green, blue) in Image.open(tmp_path / "answer.png").getcolors(2**24))

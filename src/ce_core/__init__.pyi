@@ -2,8 +2,10 @@ from .agreement.entropy import positional_entropy as positional_entropy
 from .agreement.method import consensus as consensus
 from .agreement.method import verify as verify
 from .engines.local import local_readers as local_readers
+from .export.results import export_results as export_results
 from .learning.calibrate import calibrate as calibrate
 from .learning.evaluate import evaluate as evaluate
+from .model.box import Box as Box
 from .model.consensus import Alternative as Alternative
 from .model.consensus import Consensus as Consensus
 from .model.consensus import Word as Word
@@ -24,6 +26,8 @@ from .pages.limits import Limits as Limits
 from .pipeline.cluster import read_on_ray as read_on_ray
 from .pipeline.estimate import Estimate as Estimate
 from .pipeline.pipeline import Pipeline as Pipeline
+from .rag.citations import highlight as highlight
+from .readers.imported.reader import imported as imported
 from .readers.prompts import Prompts as Prompts
 from .readers.protocol import Reader as Reader
 from .readers.wrappers.budget import Budget as Budget

@@ -11,6 +11,7 @@ import numpy as np
 from ce_core.agreement.arrays import Bools, count_in, stretches
 from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.fold import offsets_in
+from ce_core.agreement.placing.boxes import word_boxes
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.confidence import Evidence, gather_evidence
 from ce_core.agreement.voting.merged_text import MergedText
@@ -55,13 +56,15 @@ class Merge:
         words, learned = self.words, self.profile.confidence if self.profile else {}
         chances = self.evidence.confidences(learned).round(3).tolist() if self.evidence else []
         alternatives = [words.alternatives.get(at, ()) for at in range(len(words.texts))]
+        sources = [(each, self.spans_in(name)) for name, each in self.aligned.readings.items() if each.boxes]
+        boxes = word_boxes(words.texts, sources)
         return Consensus(
             text=self.merged.text,
             delta=self.delta,
             confidence=fmean(chances) if chances else None,
             entropies=self.entropies,
             weights=self.weights,
-            words=tuple(map(Word, words.texts, words.starts, words.ends, chances or repeat(None), alternatives)),
+            words=tuple(map(Word, words.texts, words.starts, words.ends, chances or repeat(None), alternatives, boxes)),
             readings=self.readings,
         )
 

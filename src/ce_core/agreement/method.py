@@ -17,9 +17,11 @@ from ce_core.agreement.tasks import task_named
 from ce_core.agreement.voting.aligned import is_much
 from ce_core.agreement.voting.merged_text import verbatim, write
 from ce_core.agreement.voting.vote import tally_for_row, vote
+from ce_core.model.box import Placed
 from ce_core.model.consensus import Consensus, TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Outcome, Reading
+from ce_core.storage.ocr_files.formats import page_in
 from ce_core.storage.profile import Profile
 
 Readings = Mapping[str, str | Reading] | Sequence[str | Reading]
@@ -66,10 +68,9 @@ class Method(Options):
             profile=self.profile,
         )
 
-    def verify(self, text: str, references: Readings) -> Merge:
-        if not isinstance(text, str):
-            raise ConfigurationError(f"the text to verify must be a string, not a {type(text).__name__}")
-        return self._check(text, *self.screen(references, beside=text))
+    def verify(self, text: Reading, references: Readings) -> Merge:
+        """Only the text and boxes of `text` count: its maker's word for it is no evidence."""
+        return self._check(text.text, *self.screen(references, beside=text.text), boxes=text.boxes)
 
     def check_expert(self, expert: Reading, panel: Merge) -> CheckedExpert:
         """Screen the expert's reading, score it against the panel's, and find what it left out."""
@@ -108,11 +109,13 @@ class Method(Options):
     def _screen(self, readings: dict[str, Reading]) -> Screened:
         return unscreened(readings) if self.raw else screen(readings, self.task)
 
-    def _check(self, text: str, readings: dict[str, Reading], texts: dict[str, str]) -> Merge:
+    def _check(
+        self, text: str, readings: dict[str, Reading], texts: dict[str, str], boxes: tuple[Placed, ...] = ()
+    ) -> Merge:
         """`text` unchanged, as the first row. No profile is used, since none knows the maker of this text."""
         if not texts:
             return self._alone(_CHECKED, text, readings)
-        comparison = Comparison(self, {_CHECKED: text, **texts}, {_CHECKED: Reading(text), **readings})
+        comparison = Comparison(self, {_CHECKED: text, **texts}, {_CHECKED: Reading(text, boxes=boxes), **readings})
         aligned = replace(comparison.aligned(tuple(range(len(texts) + 1))), may_stop_early=False)
         distances, shares = comparison.distances[0, 1:], aligned.shares[1:]
         return Merge(
@@ -191,8 +194,13 @@ def verify(
     embed: Embed | None = None,
     raw: bool = False,
 ) -> Consensus:
-    """Score `text` against reference readings, leaving it unchanged.
+    """Score `text` against reference readings, leaving it unchanged. Each may be a page of hOCR, ALTO, PAGE or TSV.
 
     δ is its mean distance to them, and `entropies` holds each distance. The options are those of `consensus`.
     """
-    return Method(task=task_named(task), metric=metric, embed=embed, raw=raw).verify(text, references).consensus
+    method = Method(task=task_named(task), metric=metric, embed=embed, raw=raw)
+    readings = {
+        name: each if raw or each.boxes else replace(each, text=page_in(each.text).text)
+        for name, each in _named(references).items()
+    }
+    return method.verify(Reading(text) if raw and isinstance(text, str) else page_in(text), readings).consensus

@@ -19,6 +19,11 @@ Models = Annotated[
 ]
 Tesseract = Annotated[bool | None, Option(help="Require Tesseract in the local panel, or leave it out.")]
 Languages = Annotated[str | None, Option(metavar="eng,fra", help="The languages for the local panel.")]
+Imported = Annotated[
+    list[str] | None,
+    Option(metavar="FOLDER", help="Stored hOCR, ALTO, PAGE, TSV or text, as one more reader; repeat it."),
+]
+Locate = Annotated[bool, Option("--locate", help="Find each word on the page, and check the text against the print.")]
 Threshold = Annotated[float | None, Option(help="θ: the greatest δ at which a page is accepted.")]
 ProfileFile = Annotated[Path | None, Option("--profile", metavar="FILE", help="A profile from `ce-ocr calibrate`.")]
 Metric = Annotated[Literal["edit", "semantic"], Option(help="How readings are compared.")]

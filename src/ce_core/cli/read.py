@@ -30,6 +30,8 @@ def read(
     raw: Annotated[bool, Option("--raw", help="Compare readings as they are: no tidying or screening.")] = False,
     cascade: Annotated[bool, Option("--cascade", help="Ask two readers first, the rest only if they differ.")] = False,
     text_layer: Annotated[bool, Option("--text-layer", help="Let a PDF's own text vote, for free.")] = False,
+    imported: flags.Imported = None,
+    locate: flags.Locate = False,
     budget: Annotated[int | None, Option(metavar="CALLS", help="The most calls that the expert may get.")] = None,
     budget_tokens: Annotated[int | None, Option(help="The most tokens that the expert may use.")] = None,
     cache: flags.Cache = None,
@@ -49,7 +51,10 @@ def read(
     indexes = flags.page_indexes(pages)
     _check_paths(sources, output, profile)
     pipeline = ce_core.Pipeline(
-        panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout),
+        [
+            *panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout),
+            *map(ce_core.imported, imported or []),
+        ],
         expert=hosted(expert, timeout=timeout) if expert else None,
         threshold=threshold,
         profile=ce_core.Profile.load(profile) if profile else None,
@@ -60,6 +65,7 @@ def read(
         raw=raw,
         cascade=cascade,
         text_layer=text_layer,
+        locate=locate,
         budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
         cache=flags.cache_folder(cache, no_cache),
         timeout=timeout,

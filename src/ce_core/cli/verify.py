@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 def verify(
-    text: Annotated[Path, Argument(metavar="TEXT", help="The text to check: UTF-8, form feeds between pages.")],
+    text: Annotated[
+        Path, Argument(metavar="TEXT", help="What to check: hOCR, ALTO, PAGE, TSV, or text with form feeds.")
+    ],
     scan: Annotated[str | None, Argument(metavar="[SCAN]", help="The PDF or image that it was read from.")] = None,
     references: Annotated[
         list[Path] | None,
@@ -30,6 +32,8 @@ def verify(
     password: flags.Password = None,
     tesseract: flags.Tesseract = None,
     languages: flags.Languages = None,
+    imported: flags.Imported = None,
+    locate: flags.Locate = False,
     metric: flags.Metric = "edit",
     cache: flags.Cache = None,
     no_cache: flags.NoCache = False,
@@ -43,14 +47,16 @@ def verify(
 
     if bool(scan) == bool(references):
         raise ConfigurationError("give either the scan or --reference files to check the text against")
+    if references and (imported or locate):
+        raise ConfigurationError("--imported and --locate need the scan")
     flags.check_output(output, inputs=[text, scan, profile, *(references or [])])
     learned = ce_core.Profile.load(profile) if profile else None
     options: PipelineOptions = {"threshold": threshold, "metric": metric, "profile": learned}
     pipeline = None
     if scan:
         readers = panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout)
-        options |= {"cache": flags.cache_folder(cache, no_cache), "timeout": timeout}
-        pipeline = ce_core.Pipeline(readers, **options)
+        options |= {"cache": flags.cache_folder(cache, no_cache), "timeout": timeout, "locate": locate}
+        pipeline = ce_core.Pipeline([*readers, *map(ce_core.imported, imported or [])], **options)
         results = _against_scan(text, scan, pipeline, flags.page_indexes(pages), password)
     else:
         results = _against_references(text, references or [], options)
@@ -89,19 +95,16 @@ def _against_references(path: Path, files: list[Path], options: "PipelineOptions
     references = {file.stem if by_stem else str(file): _pages_of(file) for file in files}
     for name, theirs in references.items():
         if len(theirs) != len(texts):
-            raise InputError(name, f"it has {len(theirs)} page(s) between form feeds, and {path} has {len(texts)}")
+            raise InputError(name, f"it has {len(theirs)} page(s), and {path} has {len(texts)}")
     for index, text in enumerate(texts):
         readings = {name: theirs[index] for name, theirs in references.items()}
         verdict = Verdict(ce_core.Status.BLANK)
-        if "".join([text, *readings.values()]).strip():
+        if any(each.text.strip() for each in (text, *readings.values())):
             verdict = judge(settings.method.verify(text, readings).consensus, settings)
         yield page_result(PagePlace.unlabelled(str(path), index, len(texts)), verdict)
 
 
-def _pages_of(path: Path) -> list[str]:
-    """Most tools end the last page with a form feed too."""
-    from ce_core.storage.files import reading_text
+def _pages_of(path: Path) -> "list[ce_core.Reading]":
+    from ce_core.storage.ocr_files.formats import load_pages
 
-    with reading_text(path) as file:
-        *pages, last = file.read().split("\f")
-    return [page.rstrip("\n") for page in (pages if pages and not last.strip() else [*pages, last])]
+    return load_pages(path, any_text=True)

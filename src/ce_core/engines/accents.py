@@ -25,8 +25,9 @@ class Unaccented(NamedTuple):
     lost_letters: bool
 
 
-def find_unaccented(box: LineBox, tokens: list[Token], components: Components) -> list[Unaccented]:
-    inside, words = components.inside(box), words_of(tokens)
+def find_unaccented(box: LineBox, tokens: list[Token], inside: Components) -> list[Unaccented]:
+    """`inside` is the ink that the line holds."""
+    words = words_of(tokens)
     along, below = box.locate(inside.x, inside.y)
     is_letter = inside.height > _LOWEST_LETTER * box.height
     if not (words and is_letter.any()):

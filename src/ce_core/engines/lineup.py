@@ -22,7 +22,6 @@ from ce_core.engines.layout.analyser import LayoutAnalyser
 from ce_core.engines.reader import Engine, LocalReader, RapidOCR, Tesseract
 from ce_core.engines.recognition import tesseract
 from ce_core.model.errors import ConfigurationError
-from ce_core.readers.protocol import Reader
 
 log = logging.getLogger("ce_core")
 
@@ -31,7 +30,7 @@ _RAPIDOCR_MODELS = Path(rapidocr.__file__).parent / "models"
 
 def line_up(
     use_tesseract: bool | None, languages: str | Sequence[str] | None, model_folder: str | os.PathLike[str] | None
-) -> list[Reader]:
+) -> list[LocalReader]:
     codes = tesseract_codes(languages or ()) or ["eng"]
     model, path = _recogniser(codes, model_folder)
     beyond_rapidocr = [code for code in codes if code not in SCRIPTS or not SCRIPTS[code] <= model.scripts]
@@ -59,7 +58,9 @@ def line_up(
     return readers
 
 
-def _readers(name: str, engine: Engine, other: Engine | None, analyser: LayoutAnalyser, setup: str) -> list[Reader]:
+def _readers(
+    name: str, engine: Engine, other: Engine | None, analyser: LayoutAnalyser, setup: str
+) -> list[LocalReader]:
     knows_more = other and engine.scripts and not (other.scripts and other.scripts <= engine.scripts)
     return [
         LocalReader(

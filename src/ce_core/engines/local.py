@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ce_core.model.errors import needs_extra
 from ce_core.readers.protocol import Reader
+
+if TYPE_CHECKING:
+    from ce_core.engines.locator import Locator
 
 
 def local_readers(
@@ -23,4 +27,10 @@ def local_readers(
     """
     with needs_extra("local"):
         from ce_core.engines.lineup import line_up  # the engines take a while to import
-    return line_up(tesseract, languages, model_folder)
+    return list(line_up(tesseract, languages, model_folder))
+
+
+def locator_for(panel: Sequence[Reader]) -> "Locator":
+    with needs_extra("local"):
+        from ce_core.engines.locator import Locator
+    return Locator(panel)

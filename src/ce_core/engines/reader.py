@@ -40,6 +40,7 @@ class RapidOCR:
     analyser: LayoutAnalyser
     scripts: frozenset[str]
     expects_han: bool = False
+    looks_again: bool = True
     views: ClassVar = (
         View(stretch=0.8),
         View(stretch=0.55, margin=0.8, clean=True),
@@ -49,6 +50,8 @@ class RapidOCR:
     def read(self, layout: Layout, view: View) -> list[list[Token]]:
         recogniser, boxes = Recogniser(self.analyser.recogniser), layout.boxes
         lines = networks.on_all_cores(lambda box: recogniser.read(layout.page_of(box), box, view), boxes)
+        if not self.looks_again:
+            return lines
         # Stars, rules and scribbles look like Chinese characters.
         without_han = not (self.expects_han or any(map(_has_han_word, lines)))
 

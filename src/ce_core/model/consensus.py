@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from ce_core.model.box import Box
 from ce_core.model.reading import Reading
 
 TaskName = Literal["transcribe", "answer"]
@@ -25,13 +26,18 @@ class Alternative:
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """A word of the final text, at `start:end`. In scripts without blanks, a character is a word."""
+    """A word of the final text, at `start:end`. In scripts without blanks, a character is a word.
+
+    Attributes:
+        box: Where it stands on the page; None if that is unknown.
+    """
 
     text: str
     start: int
     end: int
     confidence: float | None
     alternatives: tuple[Alternative, ...] = ()
+    box: Box | None = None
 
     @property
     def doubtful(self) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -10,8 +11,12 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator
 
+from ce_core.model.box import Box, Placed
+
 SURE = 1.001
 """The highest probability, with room for an engine's rounding."""
+
+_OVERHANG = 0.1  # a box may stand out of its page by this much, and is cut to fit
 
 
 class Outcome(StrEnum):
@@ -91,6 +96,15 @@ def _known(spans: Any) -> Any:
     return tuple(span for span in spans if not is_unknown(span)) if isinstance(spans, list | tuple) else spans
 
 
+def _on_the_page(given: Iterable[tuple[int, int, Sequence[float]]]) -> tuple[Placed, ...]:
+    """In order, and without the boxes that can't be in fractions of a page."""
+    boxes = [Placed(start, end, Box(*box)) for start, end, box in given]
+    sound = [each for each in boxes if all(-_OVERHANG <= at <= 1 + _OVERHANG for at in each.box)]
+    if len(sound) < len(boxes):
+        warnings.warn("a Reading's boxes must be in fractions of the page; others are ignored", stacklevel=4)
+    return tuple(sorted(Placed(start, end, Box.union([box])) for start, end, box in sound))
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """One reader's output, as it was returned.
@@ -103,6 +117,7 @@ class Reading:
         fallback: The model that answered in place of the reader's own, if one did.
         removed: What tidying took from `text` before the vote, such as reasoning or an introduction.
         notes: The reader's own doubts about the page. If most readers share one, the page is not accepted.
+        boxes: `(start, end, box)` for words of `text`. Results keep them on the merged words only.
     """
 
     text: str = ""
@@ -115,6 +130,7 @@ class Reading:
     fallback: str | None = None
     removed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    boxes: tuple[Placed, ...] = ()
 
     def __post_init__(self) -> None:
         set_field = partial(object.__setattr__, self)
@@ -128,6 +144,8 @@ class Reading:
                 "a Reading's probabilities must be from 0 to 1; higher ones and NaN are ignored", stacklevel=3
             )
             set_field("probabilities", _known(self.probabilities))
+        if self.boxes:
+            set_field("boxes", _on_the_page(self.boxes))
 
     @property
     def usable(self) -> bool:

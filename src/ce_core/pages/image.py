@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from PIL import Image
 
+from ce_core.model.box import Placed
 from ce_core.pages import encoding
 from ce_core.pages.ink import Ink, measure_ink
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits
@@ -22,6 +23,7 @@ class PageImage:
 
     Attributes:
         text_layer: A PDF page's own text, if it was asked for and there is any.
+        text_boxes: Where the words of `text_layer` stand.
         origin: The file and page that it was rendered from; None for one made from bare pixels.
     """
 
@@ -30,6 +32,7 @@ class PageImage:
     def __init__(self, pixels: Image.Image, *, limits: Limits = DEFAULT_LIMITS, text_layer: str | None = None) -> None:
         self._page = normalise(pixels)  # a grey page stays grey here, which is a third of the work
         self.text_layer = text_layer
+        self.text_boxes: tuple[Placed, ...] = ()
         self.origin: Origin | None = None
         self._limits = limits
         self._derived: dict[object, Any] = {}
@@ -46,6 +49,15 @@ class PageImage:
     def pixels(self) -> Image.Image:
         """The page in RGB, turned as its file says and without transparency."""
         return self._page if self._page.mode == "RGB" else self.once("pixels", lambda: self._page.convert("RGB"))
+
+    def turned(self, quarter_turns: int) -> "PageImage":
+        """The page after so many turns anticlockwise."""
+        turned = self.once(
+            ("turned", quarter_turns),
+            lambda: PageImage(self._page.rotate(90 * quarter_turns, expand=True), limits=self._limits),
+        )
+        turned.origin, turned.text_layer = self.origin, self.text_layer
+        return turned
 
     @property
     def data(self) -> bytes:

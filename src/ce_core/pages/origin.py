@@ -36,9 +36,18 @@ class Frame(NamedTuple):
         (x0, y0), (x1, y1), (x2, y2) = self
         return x0 + x * (x1 - x0) + y * (x2 - x0), y0 + x * (y1 - y0) + y * (y2 - y0)
 
+    def from_file(self, x: float, y: float) -> Point:
+        """The reverse of `to_file`. The frame's sides are at right angles."""
+        (x0, y0), *ends = self
+        across, down = (
+            ((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2) for x1, y1 in ends
+        )
+        return across, down
+
 
 @dataclass(frozen=True)
 class Origin:
     source: str
     index: int
+    total_pages: int
     frame: Frame

@@ -30,9 +30,10 @@ _TAIL_BYTES = 2048
 
 
 class PdfPages:
-    """An open PDF."""
+    """An open PDF. A page that is one picture gives that picture's own pixels, unless `always_draws`."""
 
-    def __init__(self, file: BinaryIO, password: str | None, limits: Limits) -> None:
+    def __init__(self, file: BinaryIO, password: str | None, limits: Limits, *, always_draws: bool = False) -> None:
+        self._always_draws = always_draws
         self._file, self._password, self._limits = file, password, limits
         self._rendered = 0
         with _PDFIUM:
@@ -55,10 +56,12 @@ class PdfPages:
             with closing(self._pdf[index]) as page:
                 pixels, rotation = self._draw(page)
                 frame = Frame.of_pdf_page(page.get_bbox(), page.get_rotation())
-                text = text_of(page) if text_layer else None
+                text, boxes = text_of(page, frame) if text_layer else (None, ())
         if rotation:
             pixels = pixels.rotate(-rotation, expand=True)
-        return PageImage(pixels, limits=self._limits, text_layer=text), frame
+        image = PageImage(pixels, limits=self._limits, text_layer=text)
+        image.text_boxes = boxes
+        return image, frame
 
     def close(self) -> None:
         self._release()
@@ -76,7 +79,7 @@ class PdfPages:
         pictures = list(page.get_objects([pdfium_c.FPDF_PAGEOBJ_IMAGE]))
         for picture in pictures:
             check_pixels(picture.get_px_size(), self._limits)
-        if (scan := scanned.sole_picture(page)) and not self._may_hide_pictures:
+        if not self._always_draws and (scan := scanned.sole_picture(page)) and not self._may_hide_pictures:
             return scanned.decode(scan), page.get_rotation()
         width, height = page.get_size()
         scale = max(_PIXELS_PER_POINT, (_SMALLEST_EDGE - 0.5) / max(width, height))

@@ -46,7 +46,7 @@ class Document:
             raise InputError(self.name, f"there is no page at index {index}: the last is {self.page_count - 1}")
         with _blaming(self.name, f"page {index + 1} can't be read: "):
             image, frame = self._pages.render(index, text_layer=text_layer)
-        image.origin = Origin(self.name, index, frame)
+        image.origin = Origin(self.name, index, self.page_count, frame)
         return image
 
     def close(self) -> None:
@@ -82,6 +82,16 @@ def open_source(
         if len(pages) > limits.max_pages:
             raise InputError(name, f"it has more than the limit of {limits.max_pages:,} pages (limits.max_pages)")
         return Document(name, pages, resources.pop_all())
+
+
+def bytes_of(source: Source, name: str) -> bytes:
+    """A source as the content of a file."""
+    with _blaming(name):
+        if isinstance(source, Image.Image):
+            PageImage(source).pixels.save(file := io.BytesIO(), "PNG")
+            return file.getvalue()
+        with _open_binary(source) as opened:
+            return opened.read()
 
 
 def _path_of(source: Source) -> str | None:

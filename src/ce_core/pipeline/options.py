@@ -20,7 +20,7 @@ from ce_core.readers.prompts import Prompts
 from ce_core.readers.wrappers.budget import Budget
 from ce_core.storage.profile import Profile
 
-_SWITCHES = ("cascade", "text_layer")
+_SWITCHES = ("cascade", "text_layer", "locate")
 
 
 class PipelineOptions(TypedDict, total=False):
@@ -39,6 +39,7 @@ class PipelineOptions(TypedDict, total=False):
     budget: Budget | int | None
     cascade: bool
     text_layer: bool
+    locate: bool
     timeout: float | None
     retries: int
     max_concurrency: int
@@ -55,6 +56,7 @@ class Settings:
     budget: Budget | None = None
     cascade: bool = False
     text_layer: bool = False
+    locate: bool = False
     timeout: float | None = 180.0
     retries: int = 2
     max_concurrency: int = 4

@@ -8,6 +8,7 @@ from numbers import Integral
 from threading import Lock, Semaphore
 
 from ce_core.agreement.families import family
+from ce_core.engines.local import locator_for
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
@@ -20,6 +21,7 @@ from ce_core.readers.wrappers.cache import Cached
 from ce_core.readers.wrappers.circuit_breaker import CircuitBreaker
 from ce_core.readers.wrappers.resilient import Resilient
 from ce_core.readers.wrappers.sanitised import Sanitised
+from ce_core.readers.wrappers.upright import Upright
 from ce_core.storage.readings import ReadingStore
 
 
@@ -61,10 +63,13 @@ class Panel:
     """The members of one pipeline. Their limits, circuit breakers, budget and usage last as long as it does."""
 
     def __init__(self, readers: Sequence[Reader], expert: Reader | None, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._store = None if settings.cache is None else ReadingStore(settings.cache)
         self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
+        self.locator = locator_for(readers) if settings.locate else None
+        self.witness = self.locator and self._member(self.locator.reader.name, self.locator.reader)
+        self._samples.clear()  # where the witness is one of the panel, the two share their cached readings
         self.members = [self._member(name, reader) for name, reader in _named(readers)]
         self.expert = None if expert is None else self._member(_checked(expert).name, expert, settings.budget)
         settings.method.check_readers([member.name for member in self.members])
@@ -74,10 +79,15 @@ class Panel:
         expert = {expert_label(self.expert.name): self.expert.usage} if self.expert else {}
         return {member.name: member.usage for member in self.members} | expert
 
+    def check_source(self, name: str, total_pages: int) -> None:
+        for member in self.members:
+            if member.traits.check_source:
+                member.traits.check_source(name, total_pages)
+
     def rounds(self, image: PageImage, question: str | None) -> tuple[list[PanelMember], list[PanelMember]]:
         """Who is asked about this page at once, and who only if those differ."""
         members = [member for member in self.members if member.can_read(image, question)]
-        if not self._settings.cascade:
+        if not self.settings.cascade:
             return members, []
         # Stored texts, which are free, and then different models: two samples of one are a poor check on each other.
         first = sorted(members, key=lambda member: (member.traits.kind != "stored", member.name != member.family))[:2]
@@ -97,7 +107,7 @@ class Panel:
         return kept
 
     def _member(self, name: str, reader: Reader, budget: Budget | None = None) -> PanelMember:
-        traits, settings = Traits.of(reader), self._settings
+        traits, settings = Traits.of(reader), self.settings
         model = reader.identity or id(reader)
         slots, breaker = self._shared.setdefault(model, (Semaphore(settings.max_concurrency), CircuitBreaker()))
         self._samples[model, traits.prompt] += 1
@@ -106,6 +116,8 @@ class Panel:
         if budget:
             wrapped = Budgeted(wrapped, budget=budget)
         wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
+        if self.locator and traits.takes_prompt:
+            wrapped = Upright(wrapped, quarter_turns=self.locator.quarter_turns)
         wrapped = Sanitised(wrapped, max_chars=settings.limits.max_reading_chars)
         if self._store and reader.identity:
             sample = self._samples[model, traits.prompt]

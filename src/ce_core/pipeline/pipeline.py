@@ -11,7 +11,7 @@ from typing import Any, Self, Unpack
 from ce_core.engines.local import local_readers
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
-from ce_core.model.reading import Usage
+from ce_core.model.reading import Reading, Usage
 from ce_core.pages.source import Source
 from ce_core.pipeline.estimate import Estimate, estimate
 from ce_core.pipeline.options import PipelineOptions, Settings
@@ -21,6 +21,7 @@ from ce_core.pipeline.rendering import OnError, page_indexes, render_many, rende
 from ce_core.readers.protocol import Reader
 from ce_core.readers.text_layer import TextLayer
 from ce_core.runtime.executor import OrderedExecutor
+from ce_core.storage.ocr_files.formats import page_in
 
 
 class Pipeline:
@@ -38,6 +39,8 @@ class Pipeline:
         budget: What the expert may spend; a number counts calls.
         cascade: Ask two readers first, and the others only where those differ.
         text_layer: Let a PDF's own text vote as one more reader.
+        locate: Have the local engine find each word on the page, check the text against the print, and turn
+            pages upright for the models. It has no vote.
         timeout: Seconds to wait for one request to a model.
         retries: Further tries after a fault that may pass, unless the model's client retries by itself.
         max_concurrency: Pages in flight, and requests in flight per reader.
@@ -85,7 +88,7 @@ class Pipeline:
             InputError: The source can't be read.
             ReaderError: A reader has a bad key, an unknown model or no vision.
         """
-        rendered = render_pages(source, self._settings, name=name, password=password, pages=page_indexes(pages))
+        rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
         return self._executor.map(self._processor(question).read, rendered)
 
     def aread(
@@ -98,7 +101,7 @@ class Pipeline:
         question: str | None = None,
     ) -> AsyncGenerator[PageResult, None]:
         """`read`, for `async for`."""
-        rendered = render_pages(source, self._settings, name=name, password=password, pages=page_indexes(pages))
+        rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
         return self._executor.amap(self._processor(question).read, rendered)
 
     def read_many(
@@ -114,7 +117,7 @@ class Pipeline:
 
         A file that can't be read goes to `on_error`, by default a logged warning, and the others go on.
         """
-        rendered = render_many(sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error)
+        rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
         return self._executor.map(self._processor(question).read, rendered)
 
     def aread_many(
@@ -127,12 +130,12 @@ class Pipeline:
         on_error: OnError | None = None,
     ) -> AsyncGenerator[PageResult, None]:
         """`read_many`, for `async for`."""
-        rendered = render_many(sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error)
+        rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
         return self._executor.amap(self._processor(question).read, rendered)
 
     def verify(
         self,
-        text: str,
+        text: str | Reading,
         source: Source,
         *,
         page: int = 0,
@@ -140,9 +143,13 @@ class Pipeline:
         password: str | None = None,
         question: str | None = None,
     ) -> PageResult:
-        """Score someone else's text for one page against the panel's readings. The text is returned unchanged."""
-        rendered = render_pages(source, self._settings, name=name, password=password, pages=page_indexes([page]))
-        [result] = self._executor.map(partial(self._processor(question).verify, text), rendered)
+        """Score someone else's text for one page against the panel's readings. The text is returned unchanged.
+
+        Of hOCR, ALTO, PAGE XML or Tesseract's TSV, the words are scored and not the markup.
+        """
+        given = text if isinstance(text, Reading) else page_in(text, page)
+        rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes([page]))
+        [result] = self._executor.map(partial(self._processor(question).verify, given), rendered)
         return result
 
     def estimate(
@@ -155,7 +162,7 @@ class Pipeline:
         on_error: OnError | None = None,
     ) -> Estimate:
         """Count the pages and calls that `read_many` would take. It renders each page, and calls no reader."""
-        rendered = render_many(sources, self._settings, password=password, pages=page_indexes(pages), on_error=on_error)
+        rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
         return estimate(self._processor(question), rendered)
 
     @property

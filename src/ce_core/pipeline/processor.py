@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 from ce_core.agreement.merge import Merge
+from ce_core.agreement.placing.witness import Witness
+from ce_core.model.consensus import Consensus
 from ce_core.model.errors import InputError
 from ce_core.model.page import PageResult, Status
 from ce_core.model.reading import Reading
@@ -31,19 +33,23 @@ class PageProcessor:
             verdict = Verdict(Status.BLANK)
         else:
             _, merge = self._consult_panel(image)
-            verdict = judge(merge.consensus, self.settings)
+            verdict = self._judge(merge.consensus, image)
             if self.panel.expert and verdict.status is not Status.ACCEPTED:
                 reply = consult(self.panel.expert, image, merge, self.settings, self.question)
+                if reply.correction:
+                    correction, doubts = self._on_the_page(reply.correction, image)
+                    notes = (*reply.notes, *(f"in the expert's text, {doubt}" for doubt in doubts))
+                    reply = replace(reply, correction=correction, notes=notes)
         return page_result(page.place, verdict, reply, question=self.question)
 
-    def verify(self, text: str, page: RenderedPage) -> PageResult:
+    def verify(self, given: Reading, page: RenderedPage) -> PageResult:
         """Judge someone else's text by the panel's readings. The expert has no part in it."""
-        image = page.image
+        image, text = page.image, given.text
         if isinstance(image, InputError):
             raise image
         if not image.is_blank:
             readings, _ = self._consult_panel(image)
-            verdict = judge(self.settings.method.verify(text, readings).consensus, self.settings)
+            verdict = self._judge(self.settings.method.verify(given, readings).consensus, image)
         elif text.strip():
             verdict = Verdict(Status.DISPUTED, replace(UNREAD, text=text, confidence=0.0), ("the page is blank",))
         else:
@@ -54,6 +60,19 @@ class PageProcessor:
         if not member.traits.takes_prompt:
             return ""  # so that its cached readings outlive a change of prompt
         return reader_prompt(self.settings.prompts, own=member.traits.prompt, question=self.question)
+
+    def _judge(self, text: Consensus, image: PageImage) -> Verdict:
+        text, doubts = self._on_the_page(text, image)
+        return judge(text, self.settings, doubts)
+
+    def _on_the_page(self, text: Consensus, image: PageImage) -> tuple[Consensus, tuple[str, ...]]:
+        """With `locate`, the text with its boxes, and the doubts that the print raises."""
+        locator, member = self.panel.locator, self.panel.witness
+        if not (locator and member and text.words):
+            return text, ()
+        reading = text.readings.get(member.name)
+        witness = Witness(text, reading if reading and reading.boxes else member.read(image, ""), locator.can_read)
+        return witness.checked() if self.settings.method.task.covers_page else (witness.located(), ())
 
     def _consult_panel(self, image: PageImage) -> tuple[dict[str, Reading], Merge]:
         """The readings as they were returned, and their merge."""

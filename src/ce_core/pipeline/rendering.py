@@ -9,7 +9,7 @@ from ce_core.model.secrets import without_url_secrets
 from ce_core.pages.folders import find_files
 from ce_core.pages.image import PageImage
 from ce_core.pages.source import Source, open_source
-from ce_core.pipeline.options import Settings
+from ce_core.pipeline.panel import Panel
 from ce_core.pipeline.result import PagePlace
 
 log = logging.getLogger("ce_core")
@@ -37,22 +37,23 @@ def page_indexes(pages: Iterable[int] | None) -> list[int] | None:
 
 def render_pages(
     source: Source,
-    settings: Settings,
+    panel: Panel,
     *,
     name: str | None = None,
     password: str | None,
     pages: list[int] | None,
     may_be_shorter: bool = False,
 ) -> Generator[RenderedPage, None, None]:
-    with open_source(source, name=name, password=password, limits=settings.limits) as document:
+    with open_source(source, name=name, password=password, limits=panel.settings.limits) as document:
         total = document.page_count
         if pages and (needed := pages[0 if may_be_shorter else -1]) >= total:
             raise InputError(document.name, f"it ends at page {total}, before page {needed + 1} (index {needed})")
+        panel.check_source(document.name, total)
         printable = document.name.encode(errors="backslashreplace").decode()  # a file's name may be any bytes
         for index in range(total) if pages is None else (index for index in pages if index < total):
             image: PageImage | InputError
             try:
-                image = document.render(index, text_layer=settings.text_layer)
+                image = document.render(index, text_layer=panel.settings.text_layer)
             except InputError as error:
                 if total == 1:
                     raise
@@ -62,7 +63,7 @@ def render_pages(
 
 def render_many(
     sources: Iterable[Source],
-    settings: Settings,
+    panel: Panel,
     *,
     password: str | None,
     pages: list[int] | None,
@@ -72,7 +73,7 @@ def render_many(
         [sources] if isinstance(sources, str | bytes) or not isinstance(sources, Iterable) else sources
     ):
         try:
-            yield from render_pages(source, settings, password=password, pages=pages, may_be_shorter=True)
+            yield from render_pages(source, panel, password=password, pages=pages, may_be_shorter=True)
         except InputError as error:
             (on_error or warn)(error)
 

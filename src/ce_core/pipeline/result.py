@@ -1,9 +1,10 @@
 """The one place where a `PageResult` is made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from ce_core.model.page import PageResult, Status
+from ce_core.model.reading import Reading
 from ce_core.pipeline.expert import ExpertReply
 from ce_core.pipeline.verdict import Verdict
 
@@ -39,11 +40,16 @@ def page_result(
         threshold=verdict.threshold,
         confidence=final.confidence,
         words=final.words,
-        readings=dict(panel.readings),
+        readings={name: _without_boxes(reading) for name, reading in panel.readings.items()},
         entropies=dict(panel.entropies),
         weights=dict(panel.weights),
         expert_name=expert.name if expert else None,
-        expert=expert.reading if expert else None,
+        expert=_without_boxes(expert.reading) if expert else None,
         ensemble=panel.text if correction else None,
         notes=verdict.notes + (expert.notes if expert else ()),
     )
+
+
+def _without_boxes(reading: Reading) -> Reading:
+    """The words have them. Once more for each reader would double a result's size."""
+    return replace(reading, boxes=())

@@ -28,8 +28,9 @@ class Verdict:
     threshold: float | None = None
 
 
-def judge(panel: Consensus, settings: Settings) -> Verdict:
-    doubts = _doubts(panel) + (() if settings.route else _doubted_values(panel))
+def judge(panel: Consensus, settings: Settings, by_the_print: tuple[str, ...] = ()) -> Verdict:
+    """`by_the_print` are the doubts that the witness raised."""
+    doubts = _doubts(panel) + by_the_print + (() if settings.route else _doubted_values(panel))
     if not any(reading.usable for reading in panel.readings.values()):
         status = Status.FAILED
     elif panel.delta is None:

@@ -1,8 +1,9 @@
-"""A chunk's scores, from its own words."""
+"""A chunk's scores and boxes, from its own words."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 from ce_core.rag import metadata as keys
@@ -10,6 +11,7 @@ from ce_core.rag.documents import PAGE_BREAK
 from ce_core.rag.locate import locate
 from ce_core.rag.metadata import Metadata, Scores, scores_metadata, stable_id, updated
 from ce_core.rag.packing import WordGroup, merged, unpack_pages, unpack_words
+from ce_core.rag.places import Place, boxes_string, unpack_places
 
 CONFIDENCE_DIGITS = 6  # so that the mean of equal confidences is that confidence, and passes the same threshold
 
@@ -36,6 +38,7 @@ def chunk_changes(text: str, metadata: Mapping[str, Any], chunks: Sequence[str])
         return [{} for _ in chunks]
     pages = unpack_pages(text, metadata.get(keys.PAGES))
     page_ends = list(accumulate(page.length + len(PAGE_BREAK) for page in pages))
+    places = unpack_places(text, metadata.get(keys.PLACES))
     changes: list[Metadata] = []
     for chunk, span in zip(chunks, locate(text, chunks), strict=True):
         if span is None:
@@ -43,7 +46,7 @@ def chunk_changes(text: str, metadata: Mapping[str, Any], chunks: Sequence[str])
             continue
         start, end = span
         touched = pages[bisect_right(page_ends, start) : bisect_left(page_ends, end) + 1]
-        changes.append(_from_pages(touched) | _from_words(chunk, start, end, groups))
+        changes.append(_from_pages(touched) | _from_words(chunk, start, end, groups) | _from_places(start, end, places))
     return changes
 
 
@@ -55,12 +58,13 @@ def _from_pages(pages: Sequence[Scores]) -> Metadata:
     return place | scores_metadata(pages)
 
 
+def _from_places(start: int, end: int, places: Sequence[Place]) -> Metadata:
+    own = places[bisect_right(places, start, key=attrgetter("end")) : bisect_left(places, end, key=attrgetter("start"))]
+    return {keys.BOXES: boxes_string(own)} if places else {}
+
+
 def _from_words(chunk: str, start: int, end: int, groups: Sequence[WordGroup]) -> Metadata:
-    own = groups[
-        bisect_right(groups, start, key=lambda group: group.end) : bisect_left(
-            groups, end, key=lambda group: group.start
-        )
-    ]
+    own = groups[bisect_right(groups, start, key=attrgetter("end")) : bisect_left(groups, end, key=attrgetter("start"))]
     if not own:  # only markup
         return {}
     whole = merged(own)

@@ -11,6 +11,7 @@ from ce_core.model.text import storable
 from ce_core.rag import metadata as keys
 from ce_core.rag.metadata import Metadata, Scores, known, scores_metadata, stable_id
 from ce_core.rag.packing import WordGroup, groups_of, pack_pages, pack_words
+from ce_core.rag.places import Place, boxes_string, pack_places, places_of
 from ce_core.rag.sources import Root, source_name
 
 log = logging.getLogger(__name__)
@@ -45,12 +46,14 @@ class _Pages:
     texts: list[str] = field(default_factory=list)
     scores: list[Scores] = field(default_factory=list)
     groups: list[WordGroup] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
     offset: int = 0
 
     def add(self, page: PageResult) -> None:
         self.texts.append(page.text)
         self.scores.append(Scores.of(page))
         self.groups += groups_of(page.words, self.offset)
+        self.places += places_of(page, self.offset)
         self.offset += len(page.text) + len(PAGE_BREAK)
 
     def continues_with(self, page: PageResult) -> bool:
@@ -114,6 +117,8 @@ class DocumentBuilder:
         scores = scores_metadata(pages.scores) | {
             keys.QUESTION: first.question,
             keys.WORDS: pack_words(text, pages.groups) if pages.groups else None,
+            keys.BOXES: boxes_string(pages.places),
+            keys.PLACES: pack_places(text, pages.places),
             keys.PAGES: pack_pages(text, pages.scores) if self._joins else None,
         }
         metadata = known(place) | self._given | known(scores)

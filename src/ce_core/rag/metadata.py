@@ -21,10 +21,12 @@ QUESTION = "ce_question"
 LAST_PAGE = "ce_last_page"
 WORDS = "ce_words"
 PAGES = "ce_pages"
+PLACES = "ce_places"
+BOXES = "ce_boxes"
 REJECTED = "ce_rejected"
 REASON = "ce_reason"
 
-FOR_THE_SPLITTER = (WORDS, PAGES)
+FOR_THE_SPLITTER = (WORDS, PAGES, PLACES)
 
 _WORST_FIRST = (Status.FAILED, Status.UNVERIFIED, Status.DISPUTED, Status.CORRECTED, Status.ACCEPTED)
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "consensus-ocr")

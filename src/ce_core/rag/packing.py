@@ -52,14 +52,14 @@ def merged(groups: Sequence[WordGroup]) -> WordGroup:
 
 def pack_words(text: str, groups: Sequence[WordGroup]) -> str:
     """The groups, merged in pairs as often as it takes to fit."""
-    while len(packed := _pack(text, _rows(groups))) > MAX_WORDS_CHARS:
+    while len(packed := pack(text, _rows(groups))) > MAX_WORDS_CHARS:
         groups = [merged(groups[at : at + 2]) for at in range(0, len(groups), 2)]
     return packed
 
 
 def unpack_words(text: str, packed: object) -> list[WordGroup]:
     """The groups; none if they are missing, damaged, from a later release or made for another text."""
-    rows = _unpack(text, packed)
+    rows = unpack(text, packed)
     ends = accumulate(gap + length for gap, length, *_ in rows)
     return [
         WordGroup(end - length, end, words, _confidence(level), _confidence(number_level))
@@ -68,11 +68,11 @@ def unpack_words(text: str, packed: object) -> list[WordGroup]:
 
 
 def pack_pages(text: str, pages: Iterable[Scores]) -> str:
-    return _pack(text, ([round(v, PAGE_SCORE_DIGITS) if isinstance(v, float) else v for v in page] for page in pages))
+    return pack(text, ([round(v, PAGE_SCORE_DIGITS) if isinstance(v, float) else v for v in page] for page in pages))
 
 
 def unpack_pages(text: str, packed: object) -> list[Scores]:
-    return [Scores(*row) for row in _unpack(text, packed)]
+    return [Scores(*row) for row in unpack(text, packed)]
 
 
 def _rows(groups: Sequence[WordGroup]) -> Iterable[Sequence[int | None]]:
@@ -96,12 +96,12 @@ def _header(text: str) -> str:
     return f"{VERSION}:{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:16]}:"
 
 
-def _pack(text: str, rows: Iterable[Sequence[Any]]) -> str:
+def pack(text: str, rows: Iterable[Sequence[Any]]) -> str:
     columns = json.dumps(list(zip(*rows, strict=True)), separators=(",", ":"))
     return _header(text) + base64.b64encode(zlib.compress(columns.encode())).decode()
 
 
-def _unpack(text: str, packed: object) -> list[tuple[Any, ...]]:
+def unpack(text: str, packed: object) -> list[tuple[Any, ...]]:
     if not isinstance(packed, str) or not packed.startswith(header := _header(text)):
         return []
     try:

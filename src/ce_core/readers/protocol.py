@@ -50,6 +50,7 @@ class Traits:
         model_name: The provider's name for its model, by which another reader's fallback is recognised.
         former_identity: Its identity under a lower token limit. What was read whole then is still valid.
         has_page: Whether it has anything to say about a page. If not, it is left out of that page's panel.
+        check_source: Given a file's name and number of pages before any is read. It may raise an `InputError`.
     """
 
     prompt: str | None = None
@@ -63,6 +64,7 @@ class Traits:
     model_name: str | None = None
     former_identity: str | None = None
     has_page: Callable[[PageImage], bool] | None = None
+    check_source: Callable[[str, int], object] | None = None
 
     @classmethod
     def of(cls, reader: Reader) -> "Traits":

@@ -14,4 +14,4 @@ class TextLayer:
         return bool((image.text_layer or "").strip())
 
     def read(self, image: PageImage, prompt: str) -> Reading:
-        return Reading(image.text_layer or "")
+        return Reading(image.text_layer or "", boxes=image.text_boxes)

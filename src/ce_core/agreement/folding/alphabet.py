@@ -36,7 +36,7 @@ class Alphabet:
 
     def number(self, glyph: str) -> int:
         if glyph not in self._numbers:
-            key = " " if glyph.isspace() else glyph if self.raw else _key(glyph)
+            key = " " if glyph.isspace() else glyph if self.raw else glyph_key(glyph)
             self._add(glyph, len(self.glyphs) if key == glyph else self.number(key))
         return self._numbers[glyph]
 
@@ -75,7 +75,7 @@ class Alphabet:
 
 
 @lru_cache(maxsize=8192)
-def _key(glyph: str) -> str:
+def glyph_key(glyph: str) -> str:
     if escaped := _ESCAPE.fullmatch(glyph):
         return escaped[1]
     plain = unicodedata.normalize("NFC", spelled_out(glyph))

@@ -28,6 +28,7 @@ class Layout:
     overprint: Overprint | None = None
     strikes: Mapping[LineBox, list[tuple[float, float]]] = field(default_factory=dict)
     indents: Mapping[LineBox, int] = field(default_factory=dict)
+    _ink: dict[LineBox, Components] = field(default_factory=dict)
 
     def on_image(self, x: float, y: float) -> tuple[float, float]:
         """A pixel of the upright page, in fractions of the page image as it was given."""
@@ -40,6 +41,14 @@ class Layout:
     def boxes(self) -> list[LineBox]:
         """The lines that are for the engines to read."""
         return [box for paragraph in self.paragraphs for row in paragraph for box in row if not isinstance(box, Symbol)]
+
+    def ink_in(self, box: LineBox) -> Components:
+        """What a line holds. The main text's ink is none of a stamp's."""
+        if box not in self._ink:
+            self._ink[box] = self.components[
+                box.contains(self.components.x, self.components.y) & (not self.is_overprint(box))
+            ]
+        return self._ink[box]
 
     def is_overprint(self, box: LineBox) -> bool:
         return self.overprint is not None and box in self.overprint.lines

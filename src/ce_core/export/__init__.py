@@ -1,0 +1,1 @@
+"""Results as searchable PDF, hOCR, ALTO or text."""

@@ -1,0 +1,64 @@
+"""ALTO 4."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from itertools import chain
+from pathlib import PurePath
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ce_core.export.lines import Line, Sheet, box_around, plain, printable
+from ce_core.model.box import Box
+
+
+def write_alto(sheets: Sequence[Sheet]) -> bytes:
+    root = Element("alto", xmlns="http://www.loc.gov/standards/alto/ns-v4#")
+    description, layout = SubElement(root, "Description"), SubElement(root, "Layout")
+    SubElement(description, "MeasurementUnit").text = "pixel"
+    name = printable(PurePath(sheets[0].result.source).name)
+    SubElement(SubElement(description, "sourceImageInformation"), "fileName").text = name
+    software = SubElement(SubElement(description, "Processing", ID="ocr"), "processingSoftware")
+    SubElement(software, "softwareName").text = "consensus-ocr"
+    SubElement(software, "softwareVersion").text = version("consensus-ocr")
+    for sheet in sheets:
+        _add_page(layout, sheet)
+    indent(root, " ")
+    written: bytes = tostring(root, "utf-8", xml_declaration=True)
+    return written + b"\n"
+
+
+def _add_page(layout: Element, sheet: Sheet) -> None:
+    result, (width, height) = sheet.result, sheet.size
+    number = result.index + 1
+    facts = {"ID": f"page{number}", "PHYSICAL_IMG_NR": str(number), "PRINTED_IMG_NR": printable(result.label)}
+    page = SubElement(
+        layout, "Page", facts | _confidence("PC", result.confidence), WIDTH=str(width), HEIGHT=str(height)
+    )
+    space = SubElement(page, "PrintSpace", _place(sheet, Box(0, 0, 1, 1)))
+    for at, lines in enumerate(sheet.paragraphs, 1):
+        block = SubElement(space, "TextBlock", _place(sheet, box_around(chain(*lines))), ID=f"page{number}_block{at}")
+        for line in lines:
+            _add_line(block, line, sheet)
+
+
+def _add_line(block: Element, entries: Line, sheet: Sheet) -> None:
+    line = SubElement(block, "TextLine", _place(sheet, box_around(entries)))
+    for entry in entries:
+        word = entry.word
+        string = SubElement(
+            line, "String", _place(sheet, word.box) | _confidence("WC", word.confidence), CONTENT=entry.text
+        )
+        for other in filter(None, (other.text for other in word.alternatives)):
+            SubElement(string, "ALTERNATIVE").text = plain(other)
+        if entry.is_spaced and entry is not entries[-1]:
+            SubElement(line, "SP")
+
+
+def _place(sheet: Sheet, box: Box | None) -> dict[str, str]:
+    if box is None:
+        return {}
+    left, top, right, bottom = sheet.pixels(box)
+    return {"HPOS": str(left), "VPOS": str(top), "WIDTH": str(right - left), "HEIGHT": str(bottom - top)}
+
+
+def _confidence(name: str, value: float | None) -> dict[str, str]:
+    return {} if value is None else {name: f"{value:.3f}"}

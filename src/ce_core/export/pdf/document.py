@@ -1,0 +1,64 @@
+"""One scan as a searchable PDF."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+from pikepdf import Dictionary, Name, Page, PasswordError, Pdf, PdfError
+
+from ce_core.export.lines import Sheet
+from ce_core.export.pdf.font import InvisibleFont
+from ce_core.export.pdf.old_layer import remove_old_layer
+from ce_core.export.pdf.pictures import add_picture_page
+from ce_core.export.pdf.text_layer import text_layer
+from ce_core.model.errors import InputError
+from ce_core.model.page import Status
+from ce_core.pages.formats import HEAD_BYTES, FileFormat, format_of
+from ce_core.pages.origin import Frame
+from ce_core.pages.source import Document
+
+_MARK = Name("/TextLayerBy")
+
+
+def write_pdf(sheets: Sequence[Sheet], document: Document, file: bytes, password: str | None) -> bytes:
+    """All of the scan's pages. Those that have no result, or failed, stay as they are. So does any encryption."""
+    is_pdf = format_of(file[:HEAD_BYTES]) is FileFormat.PDF
+    try:
+        with Pdf.open(io.BytesIO(file), password=password or "") if is_pdf else Pdf.new() as pdf:
+            for index in () if is_pdf else range(document.page_count):
+                add_picture_page(pdf, document.render(index), file)
+            font = InvisibleFont(pdf)
+            for sheet in sheets:
+                if sheet.result.status is not Status.FAILED:
+                    _add_text(pdf, pdf.pages[sheet.result.index], sheet, font)
+            font.finish()
+            pdf.docinfo[_MARK] = "consensus-ocr"
+            pdf.save(output := io.BytesIO(), encryption=pdf.is_encrypted or None)
+    except (PdfError, PasswordError, IndexError, ValueError) as error:
+        raise InputError(document.name, f"the PDF can't be rewritten: {error}") from error
+    return output.getvalue()
+
+
+def is_an_export(path: Path, password: str | None) -> bool:
+    try:
+        with Pdf.open(path, password=password or "") as pdf:
+            return _MARK in pdf.docinfo
+    except (PdfError, PasswordError):
+        return False
+
+
+def _add_text(pdf: Pdf, page: Page, sheet: Sheet, font: InvisibleFont) -> None:
+    taken = remove_old_layer(pdf, page)
+    fonts = Dictionary(dict(page.resources.get(Name.Font, Dictionary()).items()))
+    name = next(name for number in range(len(fonts) + 1) if (name := f"/Invisible{number}") not in fonts)
+    fonts[name] = font.object
+    page.Resources = Dictionary({**dict(page.resources.items()), "/Font": fonts})  # the old ones may be shared
+    # It goes first, where no transformation that the page forgets to undo can move it.
+    page.contents_add(text_layer(sheet, _frame_of(page), font, name, taken), prepend=True)
+
+
+def _frame_of(page: Page) -> Frame:
+    boxes = [[float(number) for number in box] for box in (page.mediabox, page.cropbox)]
+    left, bottom = (max(min(box[axis], box[axis + 2]) for box in boxes) for axis in (0, 1))
+    right, top = (min(max(box[axis], box[axis + 2]) for box in boxes) for axis in (0, 1))
+    return Frame.of_pdf_page((left, bottom, right, top), int(page.get(Name.Rotate, 0)))

@@ -1,0 +1,109 @@
+"""A page's words as invisible text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from statistics import median
+
+import regex
+
+from ce_core.export.lines import Line, Sheet
+from ce_core.export.pdf.font import ADVANCE, DESCENT, InvisibleFont
+from ce_core.model.box import Box
+from ce_core.pages.origin import Frame
+
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_KEEPS_ITS_ORDER = regex.compile(r"[\p{Bidi_Class=L}\d](?:[\p{Bidi_Class=L}\d.,:/-]*[\p{Bidi_Class=L}\d])?|.", regex.S)
+_SMALLEST = 0.002  # of the page
+_SAME_LINE = 0.3  # in word heights
+
+
+def text_layer(sheet: Sheet, frame: Frame, font: InvisibleFont, name: str, taken: Sequence[Box]) -> bytes:
+    """The content stream. A word is left out where the page has text already, in one of the `taken` boxes."""
+    lines = [line for paragraph in sheet.paragraphs for line in paragraph]
+    votes = Counter(turns for line in lines for turns in _directions(line, sheet.size))
+    usual = max(votes, key=votes.__getitem__, default=0)
+    operators = ["q BT 3 Tr", f"{name} 1 Tf"]
+    below = 0.0
+    for line in lines:
+        own = Counter(_directions(line, sheet.size))
+        turns = own.most_common(1)[0][0] if own and not own[usual] and own.total() > 1 else usual
+        boxes = _filled_in(
+            [entry.word.box and entry.word.box.turned(-turns) for entry in line], line, below, len(lines)
+        )
+        below = boxes[-1].bottom
+        placed = [
+            (box, entry.text, entry.is_spaced)
+            for entry, box in zip(line, _levelled(boxes), strict=True)
+            if not (taken and (entry.word.box is None or any(_overlap(entry.word.box, other) for other in taken)))
+        ]
+        # A PDF holds text in the order in which it is seen, and its readers turn right-to-left text round.
+        for box, text, is_spaced in sorted(placed) if _is_right_to_left(line) else placed:
+            shown = "".join(_KEEPS_ITS_ORDER.findall(text)[::-1]) if _RIGHT_TO_LEFT.search(text) else text
+            operators.append(f"{_matrix(box, len(text), turns, frame)} Tm {font.encode(shown + ' ' * is_spaced)} Tj")
+    return "\n".join([*operators, "ET Q\n"]).encode()
+
+
+def _is_right_to_left(line: Line) -> bool:
+    return 2 * sum(bool(_RIGHT_TO_LEFT.search(entry.text)) for entry in line) >= len(line)
+
+
+def _directions(line: Line, size: tuple[int, int]) -> Iterator[int]:
+    """For each two words in a row, how often upright text is turned clockwise to run as they do."""
+    backwards = 2 * _is_right_to_left(line)
+    for before, after in pairwise(entry.word.box for entry in line if entry.word.box):
+        across, down = ((b - a) * side for a, b, side in zip(before.centre, after.centre, size, strict=True))
+        if across or down:
+            yield ((2 * (across < 0) if abs(across) >= abs(down) else 1 + 2 * (down < 0)) + backwards) % 4
+
+
+def _filled_in(boxes: list[Box | None], line: Line, below: float, lines: int) -> list[Box]:
+    """A word with no place must still be found by a search. It goes after its neighbour, or under the last line."""
+    filled: list[Box] = []
+    for is_known, run in groupby(range(len(boxes)), lambda at: boxes[at] is not None):
+        places = list(run)
+        if is_known:
+            filled += filter(None, boxes[places[0] : places[-1] + 1])
+            continue
+        following = next(filter(None, boxes[places[-1] :]), None)
+        height = min(0.012, (1 - below) / (lines + 1))
+        beside = filled[-1] if filled else following or Box(1, below + height / 4, 1, below + height)
+        lengths = [len(line[at].text) + 1 for at in places]
+        wanted = sum(lengths) * (beside.bottom - beside.top) / 2
+        left = beside.right if filled else max(0, beside.left - wanted) if following else 0.05
+        right = following.left if following and following.left > left else min(1, left + wanted)
+        step = (right - left) / (sum(lengths) + 1)
+        for length in lengths:
+            filled.append(Box(left + step, beside.top, left + step * length, beside.bottom))
+            left += step * length
+    return filled
+
+
+def _levelled(boxes: list[Box]) -> list[Box]:
+    """Words of about one height get the same, or a PDF's readers would see a new line wherever that changes."""
+    top, bottom = median(box.top for box in boxes), median(box.bottom for box in boxes)
+    slack = _SAME_LINE * (bottom - top)
+    return [
+        box._replace(top=top, bottom=bottom) if box.top > top - slack and box.bottom < bottom + slack else box
+        for box in boxes
+    ]
+
+
+def _overlap(a: Box, b: Box) -> bool:
+    return a.holds(*b.centre) or b.holds(*a.centre)
+
+
+def _matrix(box: Box, characters: int, turns: int, frame: Frame) -> str:
+    """The text matrix that stretches so many characters of size 1 over a box of the upright page."""
+
+    def in_file(x: float, y: float) -> tuple[float, float]:
+        for _ in range(turns):
+            x, y = 1 - y, x
+        return frame.to_file(x, y)
+
+    width, height = max(box.right - box.left, _SMALLEST), max(box.bottom - box.top, _SMALLEST)
+    baseline = box.bottom + height * DESCENT / 1000
+    x, y = in_file(box.left, baseline)
+    along = in_file(box.left + width / (characters * ADVANCE / 1000), baseline)
+    up = in_file(box.left, baseline - height)
+    return " ".join(f"{number:.3f}" for number in (along[0] - x, along[1] - y, up[0] - x, up[1] - y, x, y))

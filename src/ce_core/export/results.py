@@ -1,0 +1,150 @@
+"""Writing a file for each scan that results describe."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Literal
+
+from ce_core.agreement.placing.witness import Witness
+from ce_core.engines.local import locator_for
+from ce_core.export.alto import write_alto
+from ce_core.export.hocr import write_hocr
+from ce_core.export.lines import Sheet
+from ce_core.export.names import export_names
+from ce_core.model.errors import ConfigurationError, InputError, needs_extra
+from ce_core.model.page import PageResult
+from ce_core.pages.image import PageImage
+from ce_core.pages.source import Document, Source, bytes_of, open_source
+from ce_core.pipeline.rendering import OnError
+from ce_core.pipeline.verdict import UNREAD
+from ce_core.storage.output import writing
+
+if TYPE_CHECKING:
+    from ce_core.engines.locator import Locator
+
+ExportFormat = Literal["pdf", "hocr", "alto", "text"]
+
+_SUFFIXES = {"pdf": ".pdf", "hocr": ".hocr", "alto": ".xml", "text": ".txt"}
+_LOCATED = 0.9  # the share of words with a box at which a page is not located again
+
+
+def export_results(
+    pages: Iterable[PageResult],
+    folder: str | PathLike[str],
+    *,
+    format: ExportFormat = "pdf",
+    sources: Mapping[str, Source] | None = None,
+    password: str | None = None,
+    on_error: OnError | None = None,
+) -> list[Path]:
+    """Write one file for each scan, and return their paths. No model is called, and no scan is overwritten.
+
+    Args:
+        pages: Of two for one page, the later holds. Words without boxes are located by the local engine.
+        sources: The scans, by `page.source`, where they are no longer at that path or never had one.
+        on_error: Gets each scan that can't be exported, and the others go on. By default the error is raised.
+    """
+    if format not in _SUFFIXES:
+        raise ConfigurationError(f"format must be one of {', '.join(_SUFFIXES)}, not {format!r}")
+    scans = _by_scan(pages)
+    exporter = _Exporter(format, {name: (sources or {}).get(name, name) for name in scans}, password)
+    targets = {name: Path(folder) / path for name, path in export_names(scans, _SUFFIXES[format]).items()}
+    exporter.check_targets(list(targets.values()))
+    written = []
+    for name, target in targets.items():
+        try:
+            content = exporter.content(name, [page for _, page in sorted(scans[name].items())])
+        except InputError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with writing(target) as output:
+            output.write(content)
+        written.append(target)
+    return written
+
+
+def _by_scan(pages: Iterable[PageResult]) -> dict[str, dict[int, PageResult]]:
+    scans: dict[str, dict[int, PageResult]] = defaultdict(dict)
+    for page in pages:
+        if page.question is None:
+            scans[page.source][page.index] = page.model_copy(update={"readings": {}, "expert": None})
+    if not scans:
+        raise ConfigurationError("the results hold no transcribed page to export")
+    return scans
+
+
+@dataclass(frozen=True)
+class _Exporter:
+    format: ExportFormat
+    sources: Mapping[str, Source]
+    password: str | None
+
+    def check_targets(self, targets: list[Path]) -> None:
+        """Before anything is written."""
+        inputs = {_file_id(Path(source)) for source in self.sources.values() if isinstance(source, str | PathLike)}
+        if len(set(targets)) < len(targets):
+            raise ConfigurationError("the results name one scan by two paths; export one of them at a time")
+        for target in filter(Path.is_file, targets):
+            if _file_id(target) in inputs:
+                raise ConfigurationError(
+                    f"{target} is the scan itself, and would be overwritten; choose another folder"
+                )
+            if self.format == "pdf" and not _pdf().is_an_export(target, self.password):
+                raise ConfigurationError(
+                    f"{target} is no earlier export, and would be overwritten; choose another folder"
+                )
+
+    def content(self, name: str, pages: list[PageResult]) -> bytes:
+        if self.format == "text":
+            texts = {page.index: page.text for page in pages}
+            return "".join(f"{texts.get(index, '')}\n\f" for index in range(pages[0].total_pages)).encode()
+        file = bytes_of(self.sources[name], name)
+        with open_source(file, name=name, password=self.password) as document:
+            if document.page_count != pages[0].total_pages:
+                raise InputError(name, f"it now has {document.page_count} pages, not {pages[0].total_pages}")
+            sheets = list(self._sheets(pages, document))
+            if self.format == "pdf":
+                written: bytes = _pdf().write_pdf(sheets, document, file, self.password)
+                return written
+        return write_hocr(sheets) if self.format == "hocr" else write_alto(sheets)
+
+    def _sheets(self, pages: list[PageResult], document: Document) -> Iterator[Sheet]:
+        for page in pages:
+            try:
+                image = document.render(page.index)
+            except InputError:
+                if page.words:
+                    raise
+                yield Sheet(page, (0, 0))  # it was damaged when it was read, too
+            else:
+                yield Sheet(self._located(page, image), image.pixels.size)
+
+    def _located(self, page: PageResult, image: PageImage) -> PageResult:
+        if sum(word.box is not None for word in page.words) >= _LOCATED * len(page.words):
+            return page
+        locator = self._locator
+        witness = Witness(
+            replace(UNREAD, text=page.text, words=page.words), locator.reader.read(image, ""), locator.can_read
+        )
+        return page.model_copy(update={"words": witness.located().words})
+
+    @cached_property
+    def _locator(self) -> "Locator":
+        return locator_for([])
+
+
+def _file_id(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else None
+
+
+def _pdf() -> ModuleType:
+    with needs_extra("pdf"):
+        from ce_core.export.pdf import document
+    return document

@@ -1,0 +1,51 @@
+"""Places on a page."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+_DIGITS = 4  # a quarter of a pixel on a letter page at 300 dpi
+
+
+class Box(NamedTuple):
+    """A rectangle in fractions of the page, from its top left, as a viewer shows the file."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def around(cls, points: Iterable[tuple[float, float]]) -> Self:
+        """The smallest box on the page that holds the points."""
+        xs, ys = zip(*points, strict=True)
+        return cls(*(round(min(max(float(at), 0.0), 1.0), _DIGITS) for at in (min(xs), min(ys), max(xs), max(ys))))
+
+    @classmethod
+    def union(cls, boxes: Iterable["Box"]) -> Self:
+        return cls.around(corner for box in boxes for corner in (box[:2], box[2:]))
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def turned(self, quarter_turns: int) -> "Box":
+        """The box after its page is turned clockwise."""
+        box: Box = self
+        for _ in range(quarter_turns % 4):
+            box = Box.around([(1 - box.bottom, box.left), (1 - box.top, box.right)])
+        return box
+
+
+class Placed(NamedTuple):
+    """Where `text[start:end]` of a reading stands on the page."""
+
+    start: int
+    end: int
+    box: Box

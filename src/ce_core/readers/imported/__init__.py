@@ -1,0 +1,1 @@
+"""The OCR that an archive already owns, as one more reader."""

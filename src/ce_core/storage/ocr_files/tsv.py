@@ -1,0 +1,35 @@
+"""Tesseract's TSV: a row for each page, block, paragraph, line and word. It quotes nothing."""
+
+import re
+from collections.abc import Iterator
+
+from ce_core.storage.ocr_files.page import OcrPage, rectangle
+
+_COLUMNS = ("level", "left", "top", "width", "height", "conf", "text")
+_PAGE, _PARAGRAPH, _LINE, _WORD = 1, 3, 4, 5
+
+
+def parse_tsv(table: str) -> Iterator[OcrPage]:
+    header, *lines = (line.split("\t") for line in re.split(r"\r\n?|\n", table.lstrip()))
+    if missing := [name for name in _COLUMNS if name not in header]:
+        raise ValueError(f"it has no column {missing[0]}")
+    pages: list[OcrPage] = []
+    for number, cells in enumerate(lines, 2):
+        if not "".join(cells).strip() or cells == header:
+            continue
+        row = dict(zip(header, cells, strict=False))
+        try:
+            level, left, top, width, height, percent = (float(row[name]) for name in _COLUMNS[:-1])
+        except (KeyError, ValueError):
+            raise ValueError(f"line {number} is cut short, or has no number where one belongs") from None
+        if level == _PAGE:
+            pages.append(OcrPage(width, height))
+        elif not pages:
+            raise ValueError(f"line {number} comes before the row of any page")
+        elif level == _PARAGRAPH:
+            pages[-1].new_paragraph()
+        elif level == _LINE:
+            pages[-1].new_line()
+        elif level == _WORD:
+            pages[-1].add(row.get("text", ""), rectangle(left, top, width, height), percent / 100)
+    return iter(pages)

@@ -1,0 +1,148 @@
+"""Stored OCR as a reader, on what Tesseract really writes."""
+
+import shutil
+import subprocess
+
+import pytest
+
+import ce_core
+from ce_core import ConfigurationError, InputError, Pipeline, imported
+from ce_core.cli.main import run
+from tests.support.fakes import FakeReader
+from tests.support.placed import PAGE, TEXT, misplaced
+from tests.support.scans import PARAGRAPHS, printed
+
+SUFFIXES = [".hocr", ".xml", ".tsv", ".txt"]
+PAGE_XML = """<?xml version="1.0" encoding="ISO-8859-1"?>
+<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15">
+<Page imageFilename="scan.png" imageWidth="1000" imageHeight="500">
+<ReadingOrder><OrderedGroup id="g">
+<RegionRefIndexed index="1" regionRef="a"/><RegionRefIndexed index="0" regionRef="b"/>
+</OrderedGroup></ReadingOrder>
+<TextRegion id="a"><TextLine id="a1"><Coords points="100,300 500,300 500,350 100,350"/>
+<TextEquiv index="2"><Unicode>wrong</Unicode></TextEquiv>
+<TextEquiv index="1"><Unicode>paid in full</Unicode></TextEquiv>
+</TextLine><TextEquiv><Unicode>paid in full</Unicode></TextEquiv></TextRegion>
+<TextRegion id="b"><TextLine id="b1"><Word id="w"><Coords points="100,50 300,50 300,100 100,100"/>
+<TextEquiv conf="0.4"><Unicode>Café</Unicode></TextEquiv></Word></TextLine></TextRegion>
+</Page></PcGts>"""
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    """`scan.tif` with two pages, and all that Tesseract writes for it."""
+    if not shutil.which("tesseract"):
+        pytest.skip("needs Tesseract")
+    folder = tmp_path_factory.mktemp("archive")
+    PAGE.save(folder / "scan.tif", save_all=True, append_images=[printed(PARAGRAPHS[1])])
+    (folder / "ocr").mkdir()
+    command = ["tesseract", "scan.tif", "ocr/scan", "--dpi", "150", "hocr", "alto", "tsv", "txt"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+def read(folder, scan, *others):
+    return list(Pipeline([imported(folder), *others]).read(scan))
+
+
+def only(folder, name, content):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_each_format_gives_its_text_boxes_and_confidences(archive, suffix):
+    first, second = read(archive / "ocr" / f"*{suffix}", archive / "scan.tif")
+    assert (first.text.strip(), second.text.strip()) == (TEXT, PARAGRAPHS[1])
+    assert (first.readings["ocr"].kind, first.usage["ocr"].tokens) == ("stored", None)
+    if suffix != ".txt":
+        assert misplaced(first.words) == []
+        assert 0.8 < min(span.probability for span in first.readings["ocr"].probabilities) < 1
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_file_saved_on_windows_reads_the_same(archive, tmp_path, suffix):
+    content = b"\xef\xbb\xbf" + (archive / "ocr" / f"scan{suffix}").read_bytes().replace(b"\n", b"\r\n")
+    assert read(only(tmp_path, f"SCAN{suffix.upper()}", content), archive / "scan.tif")[0].text.strip() == TEXT
+
+
+def test_hocr_with_a_box_and_choices_for_each_letter(archive, tmp_path):
+    options = ["--dpi", "150", "-c", "hocr_char_boxes=1", "-c", "lstm_choice_mode=2", "hocr"]
+    subprocess.run(["tesseract", archive / "scan.tif", tmp_path / "scan", *options], check=True, capture_output=True)
+    assert read(tmp_path, archive / "scan.tif")[0].text == TEXT
+
+
+def test_page_xml_in_its_reading_order_and_encoding(tmp_path):
+    PAGE.save(tmp_path / "scan.png")
+    [page] = read(only(tmp_path, "scan.page.xml", PAGE_XML.encode("latin-1")), tmp_path / "scan.png")
+    assert page.text == "Café\n\npaid in full"
+    assert [word.box for word in page.words] == [(0.1, 0.1, 0.3, 0.2), *[(0.1, 0.6, 0.5, 0.7)] * 3]
+    assert page.readings[tmp_path.name].probabilities == ((0, 4, 0.4),)
+
+
+@pytest.mark.parametrize("name", ["scan_0002.txt", "scan-2.txt", "scan.tif.page2.txt", "scan/002.txt"])
+def test_a_file_for_each_page_and_a_missing_one_is_skipped(archive, tmp_path, name):
+    first, second = read(only(tmp_path, name, PARAGRAPHS[1]), archive / "scan.tif", FakeReader("a", PARAGRAPHS[1]))
+    assert (first.readings[tmp_path.name].outcome, first.status, second.status) == ("skipped", "unverified", "accepted")
+
+
+def test_scans_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    for year in ("1906", "1907"):
+        only(tmp_path, f"ocr/{year}/scan.txt", f"Dues of {year}")
+    (tmp_path / "scans" / "1907").mkdir(parents=True)
+    PAGE.save(tmp_path / "scans" / "1907" / "scan.png")
+    assert read(tmp_path / "ocr", tmp_path / "scans" / "1907" / "scan.png")[0].text == "Dues of 1907"
+
+
+@pytest.mark.parametrize(
+    ("name", "cut", "cause"),
+    [
+        ("scan.xml", 3000, "scan.xml: malformed"),
+        ("scan.hocr", 3000, "scan.hocr: malformed: it ends in the middle of a page"),
+        ("scan.tsv", 300, "scan.tsv"),
+        ("scan.txt", 100, r"scan.txt has 1 page\(s\), where 2 are expected"),
+        ("scan_3.txt", 100, "scan_3.txt is for page 3, but the scan has 2"),
+        ("scan.html", 20, "scan.html: malformed: it is not hOCR"),
+    ],
+)
+def test_a_bad_file_is_named_before_any_model_is_paid(archive, tmp_path, name, cut, cause):
+    source = archive / "ocr" / f"scan{name[name.index('.') :].replace('html', 'hocr')}"
+    model = FakeReader("a", TEXT)
+    with pytest.raises(InputError, match=cause):
+        read(only(tmp_path, name, source.read_bytes()[:cut]), archive / "scan.tif", model)
+    assert model.calls == []
+
+
+def test_two_files_for_one_scan_are_an_error_and_the_other_scans_go_on(archive, tmp_path):
+    PAGE.save(tmp_path / "other.png")
+    errors, pipeline = [], Pipeline([imported(archive / "ocr"), FakeReader("a", TEXT)])
+    pages = list(pipeline.read_many([archive / "scan.tif", tmp_path / "other.png"], on_error=errors.append))
+    assert (len(pages), len(errors)) == (1, 1)
+    assert "scan.hocr and" in errors[0].cause
+
+
+def test_a_folder_without_ocr(tmp_path):
+    for folder in (tmp_path, tmp_path / "absent"):
+        with pytest.raises(ConfigurationError, match="OCR files"):
+            imported(folder)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES[:3])
+def test_verify_scores_the_words_and_not_the_markup(archive, suffix):
+    markup = (archive / "ocr" / f"scan{suffix}").read_text()
+    page = Pipeline([FakeReader("a", TEXT)]).verify(markup, archive / "scan.tif")
+    assert (page.text, page.delta, misplaced(page.words)) == (TEXT, 0, [])
+
+
+def test_verify_without_a_scan():
+    assert ce_core.verify(PAGE_XML, ["Café paid in full", PAGE_XML]).delta == 0
+
+
+def test_the_command(archive, capsys):
+    scan, ocr = str(archive / "scan.tif"), archive / "ocr"
+    assert run(["read", scan, "--no-tesseract", "--no-cache", "--imported", f"{ocr}/*.hocr", "-f", "jsonl"]) == 0
+    assert '"ocr":{"text":"The harbour' in capsys.readouterr().out
+    assert run(["verify", f"{ocr}/scan.xml", "-r", f"{ocr}/scan.tsv", "-r", f"{ocr}/scan.txt"]) == 0
+    assert capsys.readouterr().out == f"{TEXT}\n\f{PARAGRAPHS[1]}\n\f"
+    assert run(["read", scan, "--no-cache", "--imported", str(ocr)]) == InputError.exit_code
