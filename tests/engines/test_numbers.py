@@ -37,6 +37,10 @@ def test_a_well_formed_amount_wins_a_near_tie():
     assert after_looks(("21.0C", 0.6), ("21.00", 0.7), ("21.0C", 0.6))[0] == "21.00"
 
 
+def test_a_gap_where_a_point_may_have_faded_is_never_closed():
+    assert after_looks(("2 40", 0.9), ("240", 0.99), ("240", 0.99))[0] == "2 40"
+
+
 def receipt(*amounts):
     page = paper((500, 60 + 40 * len(amounts)))
     for at, amount in enumerate(amounts):

@@ -52,7 +52,12 @@ def test_print_that_the_engine_cannot_make_out_is_no_evidence():
     assert (page.status, doubted(page)) == ("accepted", "")
 
 
-def test_nor_is_a_script_that_it_does_not_know():
+def test_unless_the_passage_stands_where_the_print_has_no_room_for_it():
+    page = read(TEXT.replace("every ship", f"every {MADE_UP} ship"), printed(*PARAGRAPHS, damaged=1, blur=7))
+    assert doubted(page) == MADE_UP
+
+
+def test_a_script_that_the_engine_does_not_know_is_no_evidence():
     russian, page = "Товар поступает в порт морем с севера", printed(PARAGRAPHS[0], "", width=760)
     try:
         ImageDraw.Draw(page).text((40, 150), russian, 0, ImageFont.truetype("DejaVuSans.ttf", 26))

@@ -68,7 +68,7 @@ class Panel:
         self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
         self.locator = locator_for(readers) if settings.locate else None
-        self.witness = self.locator and self._member(self.locator.reader.name, self.locator.reader)
+        self.witness = self._member(self.locator.reader.name, self.locator.reader) if self.locator else None
         self._samples.clear()  # where the witness is one of the panel, the two share their cached readings
         self.members = [self._member(name, reader) for name, reader in _named(readers)]
         self.expert = None if expert is None else self._member(_checked(expert).name, expert, settings.budget)

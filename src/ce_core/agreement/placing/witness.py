@@ -46,11 +46,13 @@ class Witness:
     def _matching(self) -> Matching:
         return Matching([word.text for word in self.text.words], self._printed)
 
+    @cached_property
+    def _pieces(self) -> list[list[int]]:
+        return self._matching.pieces()
+
     def located(self) -> Consensus:
         """The text, with a box for each word that had none and was found."""
-        boxes = [
-            joined([self.engine.boxes[at] for at in found]) if found else None for found in self._matching.pieces()
-        ]
+        boxes = [joined([self.engine.boxes[at] for at in found]) if found else None for found in self._pieces]
         words = (replace(word, box=word.box or box) for word, box in zip(self.text.words, boxes, strict=True))
         return replace(self.text, words=tuple(words))
 
@@ -106,8 +108,15 @@ class Witness:
         )
         for first, last in stretches(_missing(ours, printed) & ~self._is_beyond_the_engine).tolist():
             size = sum(map(str.isalnum, "".join(ours.words[first:last])))
-            if size >= max(_SHORTEST_PASSAGE, 1.5 * unread):
+            if size >= _SHORTEST_PASSAGE and (size >= 1.5 * unread or self._has_no_room(first, last)):
                 yield first, last
+
+    def _has_no_room(self, first: int, last: int) -> bool:
+        """Whether a passage stands within a line of the text, between two words that follow each other in print."""
+        words, pieces = self.text.words, self._pieces
+        if first == 0 or last == len(words) or "\n" in self.text.text[words[first - 1].end : words[last].start]:
+            return False
+        return bool(pieces[first - 1] and pieces[last]) and pieces[last][0] == pieces[first - 1][-1] + 1
 
 
 def _missing(side: Words, other: Words) -> Bools:

@@ -24,6 +24,9 @@ def look_again(
         end = (tokens[last].start + tokens[last].end) / 2 if last < len(tokens) else 1
         close_up = box.part((start - 0.5) * box.length, (end - 0.5) * box.length)
         looks = [[token.within(start, end) for token in read(close_up, each)] for each in views]
+        run_together = text_of([token for token in tokens[first:last] if token.text != " "])
+        if len(run_together) < last - first:  # a look that closes the gap has lost the last trace of a faded point
+            looks = [look for look in looks if text_of(look) != run_together]
         tokens = [*tokens[:first], *_settled([tokens[first:last], *looks]), *tokens[last:]]
     return tokens
 
