@@ -24,6 +24,7 @@ from .model.reading import Usage as Usage
 from .pages.image import PageImage as PageImage
 from .pages.limits import Limits as Limits
 from .pipeline.cluster import read_on_ray as read_on_ray
+from .pipeline.corrections.apply import apply_corrections as apply_corrections
 from .pipeline.estimate import Estimate as Estimate
 from .pipeline.pipeline import Pipeline as Pipeline
 from .rag.citations import highlight as highlight

@@ -2,7 +2,10 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+import ce_core
+from tests.support.fakes import inked_page, pdf_of
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic"]
@@ -34,3 +37,20 @@ def visit(browser):
     yield open_file
     context.close()
     assert trouble == []
+
+
+@pytest.fixture
+def scan(tmp_path):
+    (path := tmp_path / "ledger.pdf").write_bytes(pdf_of([inked_page()]))
+    return path
+
+
+@pytest.fixture
+def review(visit, tmp_path):
+    def open_report(pages, **options):
+        ce_core.write_report(pages, tmp_path / "report.html", **options)
+        tab = visit(tmp_path / "report.html")
+        expect(tab.locator("#title")).not_to_be_empty()
+        return tab
+
+    return open_report

@@ -1,54 +1,23 @@
 """The review page, in a real browser."""
 
-import json
+import re
 
-import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 import ce_core
 from ce_core.cli.main import run
+from tests.review.support import MISREAD, OTHER, TRUTH, current, downloaded, press, read
 from tests.support.fakes import FakeReader, inked_page, pdf_of
-
-TRUTH = "𝒜 harbour ledger lists 480 barrels.\n\nThe second ship brought salt and timber from the north."
-MISREAD = TRUTH.replace("480", "430").replace("salt", "silt")
-OTHER = "Tide tables for the northern coast, printed in the spring."
-
-
-def read(source, *replies, **options):
-    readers = [FakeReader(name, reply) for name, reply in zip(("alpha", "beta"), replies, strict=True)]
-    return list(ce_core.Pipeline(readers, **options).read(source))
-
-
-@pytest.fixture
-def scan(tmp_path):
-    (path := tmp_path / "ledger.pdf").write_bytes(pdf_of([inked_page()]))
-    return path
-
-
-@pytest.fixture
-def review(visit, tmp_path):
-    def open_report(pages, **options):
-        ce_core.write_report(pages, tmp_path / "report.html", **options)
-        tab = visit(tmp_path / "report.html")
-        expect(tab.locator("#title")).not_to_be_empty()
-        return tab
-
-    return open_report
-
-
-def downloaded(tab, path):
-    with tab.expect_download() as download:
-        tab.click("#download")
-    download.value.save_as(path)
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def test_the_overview_counts_and_the_worst_come_first(review, scan):
     cases = [(TRUTH, TRUTH), (TRUTH, RuntimeError("broken")), (MISREAD, TRUTH), ("", ""), (TRUTH, OTHER)]
     tab = review([page for replies in cases for page in read(scan, *replies, threshold=0.25)])
-    expect(tab.locator("#list .status")).to_have_text(["failed", "disputed", "unverified", "accepted", "accepted"])
-    expect(tab.locator("#list button").nth(3)).to_contain_text("2 doubtful")
-    expect(tab.locator("#statuses tr").last).to_have_text("accepted2")
+    expect(tab.locator("#list .status")).to_have_text(["failed", "disputed", "disputed", "unverified", "accepted"])
+    expect(tab.locator("#list button").nth(2)).to_contain_text(re.compile(r"confidence 0\.\d+ · 2 doubtful"))
+    expect(tab.locator("#statuses tr").last).to_have_text("accepted1")
+    expect(tab.locator("#overview")).to_contain_text("δ says how much the readers differ")
     expect(tab.locator("#readers tr").last).to_contain_text("1 failed, 1 empty")
     expect(tab.locator(".theta")).to_have_text("θ 0.25")
     expect(tab.locator("#problems")).to_contain_text("alpha: empty")
@@ -63,14 +32,14 @@ def test_the_scan_stands_beside_shaded_words_with_their_alternatives(review, sca
     shade = "(word) => Number(word.style.getPropertyValue('--doubt'))"
     doubtful, clean = (tab.locator(".word", has_text=text) for text in ("430", "ledger"))
     assert doubtful.evaluate(shade) > 3 * clean.evaluate(shade)
-    doubtful.hover()
+    doubtful.click()
     expect(tab.locator("#choices button")).to_have_text(["1430result", "2480beta"])
 
 
-def test_the_keyboard_steps_through_doubtful_words_across_pages(review, scan):
-    tab = review([*read(scan, MISREAD, TRUTH), *read(scan, TRUTH.replace("timber", "tinder"), TRUTH)])
-    for key, word in zip("nnnpp", ["430", "silt", "tinder", "silt", "430"], strict=True):
-        tab.keyboard.press(key)
+def test_numbers_and_likely_errors_come_first_across_pages(review, scan):
+    tab = review([*read(scan, TRUTH.replace("timber", "tinder"), TRUTH), *read(scan, MISREAD, TRUTH)])
+    for key, word in zip("nnnpp", ["430", "tinder", "silt", "tinder", "430"], strict=True):
+        press(tab, key)
         expect(tab.locator(".word:focus")).to_have_text(word)
         expect(tab.locator("#choices")).to_contain_text(word)
 
@@ -91,16 +60,17 @@ def test_corrections_go_round_to_a_profile_that_reads_better(review, scan, tmp_p
     tab = review(
         [read(scan, misread(entry(n)), entry(n))[0].model_copy(update={"index": n}) for n in range(6)], max_images=0
     )
+    press(tab, "n")
     for _ in range(6):
-        tab.keyboard.press("n")
-        expect(tab.locator(".word:focus")).to_have_text("430")
-        tab.keyboard.press("2")
-        tab.keyboard.press("n")
-        tab.keyboard.press("e")
-        tab.keyboard.type("salt")
-        tab.keyboard.press("Escape")
-        expect(tab.locator(".word.changed")).to_have_text(["480", "salt"])
-        tab.locator(".word").last.focus()
+        current(tab, "430")
+        tab.click("#choices button >> nth=1")
+    for left in range(6, 0, -1):
+        expect(tab.locator("#left")).to_contain_text(f"{left} doubt")
+        tab.keyboard.type("salt\n")
+    for row in tab.locator("#list button").all():
+        row.click()
+        expect(row).to_have_attribute("aria-current", "true")
+        tab.click("#checked")
     tab.reload()  # the work outlives the tab
     corrections = downloaded(tab, tmp_path / "corrections.jsonl")
     assert [line["truth"] for line in corrections] == [entry(line["index"]) for line in corrections]
@@ -112,18 +82,32 @@ def test_corrections_go_round_to_a_profile_that_reads_better(review, scan, tmp_p
     assert read(scan, MISREAD, TRUTH, profile=profile)[0].text == TRUTH
 
 
-def test_only_checked_pages_are_downloaded_and_changes_can_be_undone(review, scan, tmp_path):
-    tab = review([*read(scan, "", ""), *read(scan, MISREAD, TRUTH)])
+def test_only_wholly_checked_pages_are_truth_and_a_blank_one_does_not_spoil_calibration(review, scan, tmp_path, capsys):
+    blank = read(Image.new("L", (400, 300), 255), "", "")
+    tab = review([*read(scan, "", ""), *read(scan, MISREAD, TRUTH), *blank])
     expect(tab.locator("#download")).to_be_disabled()
     tab.click("#edit")
     tab.keyboard.type("Typed in\nfrom the scan: 1 e n")
-    tab.click("#list button >> nth=1")
-    tab.locator(".word", has_text="430").click()
-    tab.locator("#choices button", has_text="480").click()
-    expect(tab.locator("#download")).to_have_text("Download corrections (2)")
-    tab.click("#reset")
-    assert tab.text_content("#text") == MISREAD
-    assert [line["truth"] for line in downloaded(tab, tmp_path / "out")] == ["Typed in\nfrom the scan: 1 e n"]
+    tab.click("#checked")
+    press(tab, "n")
+    current(tab, "430")
+    press(tab, "Enter", "j", "c")
+    expect(tab.locator("#download")).to_have_text("Download corrections (3)")
+    lines = downloaded(tab, tmp_path / "out")
+    assert {line.get("truth") for line in lines} == {"Typed in\nfrom the scan: 1 e n", None, ""}
+    assert run(["evaluate", str(tmp_path / "out"), "--json"]) == 0
+    assert '"pages":1' in capsys.readouterr().out
+
+
+def test_files_of_one_name_are_told_apart_and_share_no_work(review, tmp_path):
+    for year in ("1906", "1907"):
+        (tmp_path / year).mkdir()
+        inked_page().save(tmp_path / year / "scan.png")
+    tab = review([page for year in ("1906", "1907") for page in read(tmp_path / year / "scan.png", "", "")])
+    expect(tab.locator("#list button")).to_contain_text(["1906/scan.png", "1907/scan.png"])
+    press(tab, "c", "j")
+    expect(tab.locator("#title")).to_contain_text("1907")
+    expect(tab.locator("#checked")).not_to_be_checked()
 
 
 def test_text_and_names_stay_text(visit, tmp_path):

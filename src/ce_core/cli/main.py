@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from ce_core.cli.calibrate import calibrate, evaluate
+from ce_core.cli.correct import correct
 from ce_core.cli.export import export
 from ce_core.cli.read import read
 from ce_core.cli.report import report
@@ -19,7 +20,7 @@ from ce_core.model.errors import ConsensusOCRError
 INTERRUPTED = 130
 
 app = typer.Typer(help="OCR that knows when it is wrong.", add_completion=False, rich_markup_mode=None)
-for command in (read, verify, report, export, calibrate, evaluate):
+for command in (read, verify, report, correct, export, calibrate, evaluate):
     app.command()(command)
 
 

@@ -32,6 +32,8 @@ def read(
     text_layer: Annotated[bool, Option("--text-layer", help="Let a PDF's own text vote, for free.")] = False,
     imported: flags.Imported = None,
     locate: flags.Locate = False,
+    expert_scope: Annotated[Literal["page", "regions"], Option(help="What the expert is shown.")] = "page",
+    corrections: Annotated[list[Path] | None, Option(metavar="FILE", help="From the review page; repeat it.")] = None,
     budget: Annotated[int | None, Option(metavar="CALLS", help="The most calls that the expert may get.")] = None,
     budget_tokens: Annotated[int | None, Option(help="The most tokens that the expert may use.")] = None,
     cache: flags.Cache = None,
@@ -49,7 +51,7 @@ def read(
     from ce_core.cli.writer import Writer
 
     indexes = flags.page_indexes(pages)
-    _check_paths(sources, output, profile)
+    _check_paths(sources, output, [profile, *(corrections or [])])
     pipeline = ce_core.Pipeline(
         [
             *panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout),
@@ -66,6 +68,8 @@ def read(
         cascade=cascade,
         text_layer=text_layer,
         locate=locate,
+        expert_scope=expert_scope,
+        corrections=corrections,
         budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
         cache=flags.cache_folder(cache, no_cache),
         timeout=timeout,
@@ -95,10 +99,10 @@ def read(
     raise Exit(summary.exit_code)
 
 
-def _check_paths(sources: list[str], output: Path | None, profile: Path | None) -> None:
+def _check_paths(sources: list[str], output: Path | None, others: list[Path | None]) -> None:
     """Find these mistakes before anything is paid for or overwritten."""
     from ce_core.pages.folders import find_files
 
-    flags.check_output(output, inputs=[*sources, profile])
+    flags.check_output(output, inputs=[*sources, *others])
     if next(find_files(sources), None) is None:
         raise InputError(", ".join(sources), "no PDFs or images found")

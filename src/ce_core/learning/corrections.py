@@ -14,10 +14,15 @@ Pair = tuple[Mapping[str, str | Reading], str | list[str]]
 
 
 def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, list[Pair]]:
-    """Of two corrections of one page, the later holds. One without readings takes them from `results`."""
+    """Only wholly checked pages count. Of two corrections of one page, the later holds.
+
+    One without readings takes them from `results`.
+    """
     corrections: dict[object, tuple[Path, Correction]] = {}
     for file in files:
         for correction in load_lines(file, Correction):
+            if correction.truth is None:  # a few settled words say nothing of the rest
+                continue
             key = (correction.source, correction.index, correction.question) if correction.source else object()
             corrections[key] = file, correction
     stored: dict[object, Mapping[str, Reading]] = {
@@ -30,6 +35,8 @@ def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, li
     pairs: list[Pair] = []
     tasks: set[Task] = set()
     for key, (file, correction) in corrections.items():
+        if correction.truth is None or not (correction.truth or correction.readings or stored.get(key)):
+            continue  # a blank page was shown to no reader
         if not correction.readings and key not in stored:
             which = f"{correction.source} with index {correction.index}" if correction.source else "without a source"
             advice = "the results have no such page" if results else "add them, or give --results"

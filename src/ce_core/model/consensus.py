@@ -30,6 +30,7 @@ class Word:
 
     Attributes:
         box: Where it stands on the page; None if that is unknown.
+        reviewed: A person wrote or confirmed it.
     """
 
     text: str
@@ -38,6 +39,7 @@ class Word:
     confidence: float | None
     alternatives: tuple[Alternative, ...] = ()
     box: Box | None = None
+    reviewed: bool = False
 
     @property
     def doubtful(self) -> bool:

@@ -11,7 +11,7 @@ from ce_core.model.reading import Reading, Usage
 
 class Status(StrEnum):
     ACCEPTED = "accepted"  # δ ≤ θ
-    CORRECTED = "corrected"  # routed, and the expert's text was used
+    CORRECTED = "corrected"  # the expert's text was used, or a person settled its doubts
     DISPUTED = "disputed"  # routed, and no expert text could be used
     UNVERIFIED = "unverified"  # one usable reading, so δ is unknown
     BLANK = "blank"  # no ink; no model was called
@@ -37,6 +37,7 @@ class PageResult(BaseModel):
         expert: The expert's reading, if the page was sent to one.
         ensemble: The panel's merged text, where the expert's replaced it.
         notes: Whatever besides δ lowered the page's standing, in words.
+        reviewed: A person checked the whole page.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -60,6 +61,7 @@ class PageResult(BaseModel):
     expert: Reading | None = None
     ensemble: str | None = None
     notes: tuple[str, ...] = ()
+    reviewed: bool = False
 
     @model_validator(mode="after")
     def _has_its_text(self, info: ValidationInfo) -> Self:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from math import ulp
 from numbers import Real
 from os import PathLike
-from typing import Any, Self, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, get_args
 
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
@@ -19,6 +19,11 @@ from ce_core.pages.limits import Limits
 from ce_core.readers.prompts import Prompts
 from ce_core.readers.wrappers.budget import Budget
 from ce_core.storage.profile import Profile
+
+if TYPE_CHECKING:
+    from ce_core.pipeline.corrections.apply import CorrectionFiles
+
+ExpertScope = Literal["page", "regions"]
 
 _SWITCHES = ("cascade", "text_layer", "locate")
 
@@ -40,6 +45,8 @@ class PipelineOptions(TypedDict, total=False):
     cascade: bool
     text_layer: bool
     locate: bool
+    expert_scope: ExpertScope
+    corrections: "CorrectionFiles | None"
     timeout: float | None
     retries: int
     max_concurrency: int
@@ -57,6 +64,7 @@ class Settings:
     cascade: bool = False
     text_layer: bool = False
     locate: bool = False
+    expert_scope: ExpertScope = "page"
     timeout: float | None = 180.0
     retries: int = 2
     max_concurrency: int = 4
@@ -70,6 +78,7 @@ class Settings:
             raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
         if isinstance(given.get("budget"), Real):
             given["budget"] = Budget(calls=given["budget"])
+        given.pop("corrections", None)  # the pipeline loads them
         given["task"] = task_named(given.get("task", TEXT.name))
         method = Method(**{f.name: given.pop(f.name) for f in fields(Method) if f.name in given})
         return cls(method=method, **given)
@@ -83,6 +92,7 @@ class Settings:
             ("retries", is_count(self.retries), "0 or more, and whole"),
             ("max_concurrency", is_count(self.max_concurrency, 1), "1 or more, and whole"),
             ("budget", isinstance(self.budget, Budget | None), "a whole number of calls, or a ce_core.Budget"),
+            ("expert_scope", self.expert_scope in get_args(ExpertScope), '"page" or "regions"'),
             ("prompts", isinstance(self.prompts, Prompts), "a ce_core.Prompts"),
             ("limits", isinstance(self.limits, Limits), "a ce_core.Limits"),
             ("cache", isinstance(self.cache, str | PathLike | None), "a folder, or None"),

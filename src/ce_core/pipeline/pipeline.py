@@ -13,6 +13,7 @@ from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
 from ce_core.model.reading import Reading, Usage
 from ce_core.pages.source import Source
+from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.estimate import Estimate, estimate
 from ce_core.pipeline.options import PipelineOptions, Settings
 from ce_core.pipeline.panel import Panel
@@ -32,6 +33,8 @@ class Pipeline:
     Args:
         readers: The panel; by default `local_readers()`. The first listed wins a tie.
         expert: Rewrites the pages that are not accepted.
+        expert_scope: "regions" shows it only the disputed lines, and leaves the rest of the page as it is.
+        corrections: Files from the review page. They are applied to each page that is read.
         threshold: θ, the greatest δ that is accepted; by default the profile's, else the task's.
         route: Given the panel's consensus, says whether the page is hard, in place of δ > θ.
         profile, task, merge, metric, embed, aggregate, raw: As for `consensus`.
@@ -57,6 +60,8 @@ class Pipeline:
     ) -> None:
         self._options = options
         self._settings = Settings.of(options)
+        files = options.get("corrections")
+        self._corrections = Corrections([] if files is None else files)
         self._readers = local_readers() if readers is None else list(readers)
         if not self._readers:
             raise ConfigurationError("the panel has no readers; leave them out for the local panel")
@@ -180,7 +185,9 @@ class Pipeline:
         opaque = None in identities or settings.route or settings.method.embed
         decisions = replace(settings, cache=None, timeout=None, retries=0, max_concurrency=1)
         profile = settings.method.profile and settings.method.profile.model_dump_json()  # its repr omits the weights
-        return hashlib.sha256(repr([readers, decisions, profile, opaque and self._unique]).encode()).hexdigest()
+        return hashlib.sha256(
+            repr([readers, decisions, profile, self._corrections, opaque and self._unique]).encode()
+        ).hexdigest()
 
     def with_threshold(self, threshold: float | None) -> Self:
         """This pipeline with another θ. The two share their limits, budget, cache and usage."""
@@ -193,7 +200,7 @@ class Pipeline:
         settings = self._settings.asking(question)
         if question and not any(member.traits.takes_prompt for member in self._panel.members):
             raise ConfigurationError("local OCR engines can't answer a question; give the panel a vision model")
-        return PageProcessor(self._panel, settings, question)
+        return PageProcessor(self._panel, settings, question, self._corrections)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

@@ -10,9 +10,12 @@ from ce_core.model.page import PageResult, Status
 from ce_core.model.reading import Reading
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.asking import ask
-from ce_core.pipeline.expert import consult
+from ce_core.pipeline.corrections.apply import Corrections
+from ce_core.pipeline.expert import ExpertReply, consult
 from ce_core.pipeline.options import Settings
 from ce_core.pipeline.panel import Panel, PanelMember
+from ce_core.pipeline.regions.choice import find_regions
+from ce_core.pipeline.regions.consulting import consult_on_regions
 from ce_core.pipeline.rendering import RenderedPage
 from ce_core.pipeline.result import page_result
 from ce_core.pipeline.verdict import UNREAD, Verdict, is_settled, judge
@@ -24,6 +27,7 @@ class PageProcessor:
     panel: Panel
     settings: Settings
     question: str | None
+    corrections: Corrections
 
     def read(self, page: RenderedPage) -> PageResult:
         image, reply = page.image, None
@@ -34,13 +38,8 @@ class PageProcessor:
         else:
             _, merge = self._consult_panel(image)
             verdict = self._judge(merge.consensus, image)
-            if self.panel.expert and verdict.status is not Status.ACCEPTED:
-                reply = consult(self.panel.expert, image, merge, self.settings, self.question)
-                if reply.correction:
-                    correction, doubts = self._on_the_page(reply.correction, image)
-                    notes = (*reply.notes, *(f"in the expert's text, {doubt}" for doubt in doubts))
-                    reply = replace(reply, correction=correction, notes=notes)
-        return page_result(page.place, verdict, reply, question=self.question)
+            reply = self._consult_expert(image, merge, verdict)
+        return self.corrections.applied_to(page_result(page.place, verdict, reply, question=self.question))
 
     def verify(self, given: Reading, page: RenderedPage) -> PageResult:
         """Judge someone else's text by the panel's readings. The expert has no part in it."""
@@ -60,6 +59,21 @@ class PageProcessor:
         if not member.traits.takes_prompt:
             return ""  # so that its cached readings outlive a change of prompt
         return reader_prompt(self.settings.prompts, own=member.traits.prompt, question=self.question)
+
+    def _consult_expert(self, image: PageImage, merge: Merge, verdict: Verdict) -> ExpertReply | None:
+        if not (expert := self.panel.expert):
+            return None
+        if self.settings.expert_scope == "regions" and (regions := find_regions(verdict, self.settings)):
+            return consult_on_regions(expert, image, verdict.panel, regions, self.settings)
+        if verdict.status is Status.ACCEPTED:
+            return None
+        reply = consult(expert, image, merge, self.settings, self.question)
+        if not reply.correction:
+            return reply
+        correction, doubts = self._on_the_page(reply.correction, image)
+        return replace(
+            reply, correction=correction, notes=(*reply.notes, *(f"in the expert's text, {each}" for each in doubts))
+        )
 
     def _judge(self, text: Consensus, image: PageImage) -> Verdict:
         text, doubts = self._on_the_page(text, image)

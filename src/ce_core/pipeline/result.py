@@ -28,13 +28,14 @@ def page_result(
 ) -> PageResult:
     panel, correction = verdict.panel, expert.correction if expert else None
     final = correction or panel
+    is_confirmed = verdict.status is Status.ACCEPTED and final.text == panel.text
     return PageResult(
         source=place.source,
         index=place.index,
         label=place.label,
         total_pages=place.total_pages,
         question=question,
-        status=Status.CORRECTED if correction else verdict.status,
+        status=Status.CORRECTED if correction and not is_confirmed else verdict.status,
         text=final.text,
         delta=None if verdict.status is Status.FAILED else panel.delta,  # with `raw`, empty readings would agree
         threshold=verdict.threshold,
@@ -45,7 +46,7 @@ def page_result(
         weights=dict(panel.weights),
         expert_name=expert.name if expert else None,
         expert=_without_boxes(expert.reading) if expert else None,
-        ensemble=panel.text if correction else None,
+        ensemble=panel.text if correction and not is_confirmed else None,
         notes=verdict.notes + (expert.notes if expert else ()),
     )
 

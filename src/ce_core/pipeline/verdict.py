@@ -1,6 +1,7 @@
 """The gate: from a consensus to a page's status."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -12,6 +13,7 @@ from ce_core.model.text import TICKED, UNTICKED, quoted
 from ce_core.pipeline.options import Settings
 
 MIN_COVERAGE = 0.9
+LIKELY_WRONG = "more likely wrong than right"
 _MOST_NAMED = 20
 _SIGNS = frozenset("+-−–")
 
@@ -30,8 +32,9 @@ class Verdict:
 
 def judge(panel: Consensus, settings: Settings, by_the_print: tuple[str, ...] = ()) -> Verdict:
     """`by_the_print` are the doubts that the witness raised."""
-    doubts = _doubts(panel) + by_the_print + (() if settings.route else _doubted_values(panel))
-    if not any(reading.usable for reading in panel.readings.values()):
+    readers = sum(reading.usable for reading in panel.readings.values())
+    doubts = _doubts(panel) + by_the_print + (() if settings.route else doubted_values(panel.words, readers))
+    if not readers:
         status = Status.FAILED
     elif panel.delta is None:
         status = Status.UNVERIFIED
@@ -60,29 +63,28 @@ def _doubts(panel: Consensus) -> tuple[str, ...]:
     return (*doubts, *(note for note, readers in notes.items() if 2 * readers > len(usable)))
 
 
-def _doubted_values(panel: Consensus) -> tuple[str, ...]:
-    """One wrong total or one lost minus ruins a page, and barely moves δ."""
-    readers = sum(reading.usable for reading in panel.readings.values())
+def doubted_values(words: Sequence[Word], readers: int) -> tuple[str, ...]:
+    """One wrong total or one lost minus ruins a page, and barely moves δ. `readers` counts the usable readings."""
     wrong = [
         word
-        for word, following in zip_longest(panel.words, panel.words[1:])
+        for word, following in zip_longest(words, words[1:])
         if word.confidence is not None and word.confidence < EVEN_CHANCE and _is_value(word, following, readers)
     ]
     if not wrong:
         return ()
     more = f" and {len(wrong) - _MOST_NAMED} more" if len(wrong) > _MOST_NAMED else ""
-    return (f"more likely wrong than right: {', '.join(quoted(word.text) for word in wrong[:_MOST_NAMED])}{more}",)
+    return (f"{LIKELY_WRONG}: {', '.join(quoted(word.text) for word in wrong[:_MOST_NAMED])}{more}",)
 
 
 def _is_value(word: Word, following: Word | None, readers: int) -> bool:
     """A number, its sign or a tick box; or a word in whose place most readers have a number."""
-    is_sign = word.text in _SIGNS and following is not None and _is_a_number(following.text)
-    with_number = sum(len(other.readers) for other in word.alternatives if any(map(_is_a_number, other.text.split())))
+    is_sign = word.text in _SIGNS and following is not None and is_a_number(following.text)
+    with_number = sum(len(other.readers) for other in word.alternatives if any(map(is_a_number, other.text.split())))
     is_tick = spelled_out(word.text) in (TICKED, UNTICKED)
-    return _is_a_number(word.text) or is_sign or is_tick or 2 * with_number > readers
+    return is_a_number(word.text) or is_sign or is_tick or 2 * with_number > readers
 
 
-def _is_a_number(word: str) -> bool:
+def is_a_number(word: str) -> bool:
     """Such as 12kg, $5 or Total:4.50. "Gril1" is only a misread word."""
     digits = sum(map(str.isdigit, word))
     return digits > 1 or digits > sum(map(str.isalpha, word))

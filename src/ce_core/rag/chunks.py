@@ -9,7 +9,7 @@ from typing import Any
 from ce_core.rag import metadata as keys
 from ce_core.rag.documents import PAGE_BREAK
 from ce_core.rag.locate import locate
-from ce_core.rag.metadata import Metadata, Scores, scores_metadata, stable_id, updated
+from ce_core.rag.metadata import Metadata, Scores, reviewed_flag, scores_metadata, stable_id, updated
 from ce_core.rag.packing import WordGroup, merged, unpack_pages, unpack_words
 from ce_core.rag.places import Place, boxes_string, unpack_places
 
@@ -77,4 +77,5 @@ def _from_words(chunk: str, start: int, end: int, groups: Sequence[WordGroup]) -
         keys.CONFIDENCE: None if whole.confidence is None else round(whole.confidence, CONFIDENCE_DIGITS),
         keys.NUMBER_CONFIDENCE: whole.number_confidence if is_known and any(map(str.isdigit, chunk)) else None,
         keys.SCOPE: "chunk",
+        keys.REVIEWED: reviewed_flag(whole.confidence),
     }

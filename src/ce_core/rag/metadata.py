@@ -23,6 +23,7 @@ WORDS = "ce_words"
 PAGES = "ce_pages"
 PLACES = "ce_places"
 BOXES = "ce_boxes"
+REVIEWED = "ce_reviewed"
 REJECTED = "ce_rejected"
 REASON = "ce_reason"
 
@@ -70,7 +71,13 @@ def scores_metadata(pages: Sequence[Scores]) -> Metadata:
         CONFIDENCE: confidence,
         NUMBER_CONFIDENCE: None if confidence is None else min(numbers, default=None),
         SCOPE: "page",
+        REVIEWED: reviewed_flag(confidence),
     }
+
+
+def reviewed_flag(confidence: float | None) -> int:
+    """Only a person's words have a confidence of 1. The flag is always there, since stores can't filter on absence."""
+    return int(confidence == 1)
 
 
 def mean_if_known(weighed: Sequence[tuple[float | None, int]]) -> float | None:

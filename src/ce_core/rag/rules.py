@@ -35,7 +35,7 @@ class RuleOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """A text must pass every rule that is not None. Items from other loaders, with no `ce_` key, always pass.
+    """A text must pass every rule that is not None. What a person checked passes, and so do other loaders' items.
 
     Attributes:
         min_confidence: The lowest estimated share of right words.
@@ -67,7 +67,7 @@ class Rules:
 
     def objection(self, metadata: Mapping[str, Any]) -> str | None:
         """The first rule that an item fails, in words; None if it passes."""
-        if not is_scored(metadata):
+        if not is_scored(metadata) or metadata.get(keys.REVIEWED) == 1:
             return None
         if (status := metadata.get(keys.STATUS)) == Status.UNVERIFIED:
             metadata = {}  # it has no scores, but a store that merges on upsert may have kept earlier ones

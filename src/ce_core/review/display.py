@@ -1,6 +1,8 @@
 """How results are put before people, alike in the terminal, the review page and notebooks."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePath
 
 from ce_core.model.consensus import Word
 from ce_core.model.reading import Usage
@@ -15,6 +17,18 @@ def token_count(count: int | None, usage: Usage) -> str:
     if count is None:
         return "unknown" if usage.unmetered else "-"
     return f"{count:,}" + "+" * bool(usage.unmetered)
+
+
+def short_names(sources: Collection[str]) -> dict[str, str]:
+    """Each file's name, with as many of its folders as it takes to tell it from the others."""
+    parts = {source: PurePath(source).parts for source in sources}
+    endings = Counter(each[at:] for each in parts.values() for at in range(len(each)))
+    return {
+        source: next(
+            (str(PurePath(*each[at:])) for at in reversed(range(len(each))) if endings[each[at:]] == 1), source
+        )
+        for source, each in parts.items()
+    }
 
 
 def pieces(text: str, words: Iterable[Word]) -> Iterator[tuple[str, Word | None]]:

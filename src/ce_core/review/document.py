@@ -5,7 +5,6 @@ import hashlib
 import heapq
 import logging
 from collections.abc import Iterable, Mapping
-from importlib.resources import files
 from os import PathLike
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,8 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult, Status
 from ce_core.pages.source import Source
+from ce_core.review.bundle import bundled_script
 from ce_core.review.detail import listing, packed_detail
-from ce_core.review.display import figure, token_count
+from ce_core.review.display import figure, short_names, token_count
 from ce_core.review.overview import Overview
 from ce_core.review.scans import Scan, scan_of
 from ce_core.storage.output import writing
@@ -53,15 +53,16 @@ def write_report(
     scans += [Scan(absence=f"Scans are included for the worst {max_images} pages only.")] * (len(worst) - len(scans))
     details = [packed_detail(page) for page in worst]
 
-    assets = files(__package__) / "assets"
-    script = (assets / "review.js").read_text(encoding="utf-8")
+    names, script = short_names({page.source for page in worst}), bundled_script()
     templates = Environment(loader=PackageLoader(__package__, "assets"), autoescape=True, undefined=StrictUndefined)
     html = templates.get_template("review.html").render(
         overview=overview,
         statuses=WORST_FIRST,
         max_images=max_images,
-        pages=[{**listing(p), **scan, "packed": d} for p, scan, d in zip(worst, scans, details, strict=True)],
-        report_id=_sha256("".join(details)),
+        pages=[
+            {**listing(p, names[p.source]), **scan, "packed": d}
+            for p, scan, d in zip(worst, scans, details, strict=True)
+        ],
         script=script,
         script_hash=_sha256(script),
         figure=figure,

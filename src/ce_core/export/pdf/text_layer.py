@@ -1,18 +1,18 @@
 """A page's words as invisible text."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Sequence
+from itertools import groupby
 from statistics import median
 
 import regex
 
+from ce_core.agreement.placing.direction import RIGHT_TO_LEFT, directions, is_right_to_left, quarter_turns
 from ce_core.export.lines import Line, Sheet
 from ce_core.export.pdf.font import ADVANCE, DESCENT, InvisibleFont
 from ce_core.model.box import Box
 from ce_core.pages.origin import Frame
 
-_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _KEEPS_ITS_ORDER = regex.compile(r"[\p{Bidi_Class=L}\d](?:[\p{Bidi_Class=L}\d.,:/-]*[\p{Bidi_Class=L}\d])?|.", regex.S)
 _SMALLEST = 0.002  # of the page
 _SAME_LINE = 0.3  # in word heights
@@ -21,12 +21,12 @@ _SAME_LINE = 0.3  # in word heights
 def text_layer(sheet: Sheet, frame: Frame, font: InvisibleFont, name: str, taken: Sequence[Box]) -> bytes:
     """The content stream. A word is left out where the page has text already, in one of the `taken` boxes."""
     lines = [line for paragraph in sheet.paragraphs for line in paragraph]
-    votes = Counter(turns for line in lines for turns in _directions(line, sheet.size))
-    usual = max(votes, key=votes.__getitem__, default=0)
+    usual = quarter_turns(sheet.result.text, sheet.result.words)
     operators = ["q BT 3 Tr", f"{name} 1 Tf"]
     below = 0.0
     for line in lines:
-        own = Counter(_directions(line, sheet.size))
+        words = [entry.word for entry in line]
+        own = Counter(directions(words))
         turns = own.most_common(1)[0][0] if own and not own[usual] and own.total() > 1 else usual
         boxes = _filled_in(
             [entry.word.box and entry.word.box.turned(-turns) for entry in line], line, below, len(lines)
@@ -38,23 +38,10 @@ def text_layer(sheet: Sheet, frame: Frame, font: InvisibleFont, name: str, taken
             if not (taken and (entry.word.box is None or any(_overlap(entry.word.box, other) for other in taken)))
         ]
         # A PDF holds text in the order in which it is seen, and its readers turn right-to-left text round.
-        for box, text, is_spaced in sorted(placed) if _is_right_to_left(line) else placed:
-            shown = "".join(_KEEPS_ITS_ORDER.findall(text)[::-1]) if _RIGHT_TO_LEFT.search(text) else text
+        for box, text, is_spaced in sorted(placed) if is_right_to_left(words) else placed:
+            shown = "".join(_KEEPS_ITS_ORDER.findall(text)[::-1]) if RIGHT_TO_LEFT.search(text) else text
             operators.append(f"{_matrix(box, len(text), turns, frame)} Tm {font.encode(shown + ' ' * is_spaced)} Tj")
     return "\n".join([*operators, "ET Q\n"]).encode()
-
-
-def _is_right_to_left(line: Line) -> bool:
-    return 2 * sum(bool(_RIGHT_TO_LEFT.search(entry.text)) for entry in line) >= len(line)
-
-
-def _directions(line: Line, size: tuple[int, int]) -> Iterator[int]:
-    """For each two words in a row, how often upright text is turned clockwise to run as they do."""
-    backwards = 2 * _is_right_to_left(line)
-    for before, after in pairwise(entry.word.box for entry in line if entry.word.box):
-        across, down = ((b - a) * side for a, b, side in zip(before.centre, after.centre, size, strict=True))
-        if across or down:
-            yield ((2 * (across < 0) if abs(across) >= abs(down) else 1 + 2 * (down < 0)) + backwards) % 4
 
 
 def _filled_in(boxes: list[Box | None], line: Line, below: float, lines: int) -> list[Box]:

@@ -16,7 +16,7 @@ class Upright(Wrapper):
         self._quarter_turns = quarter_turns
 
     def read(self, image: PageImage, prompt: str) -> Reading:
-        if not (turns := self._quarter_turns(image)):
+        if not (image.origin and (turns := self._quarter_turns(image))):  # one with no origin is made of upright crops
             return self.inner.read(image, prompt)
         reading = self.inner.read(image.turned(turns), prompt)
         return replace(reading, boxes=tuple(each._replace(box=each.box.turned(turns)) for each in reading.boxes))

@@ -1,0 +1,1 @@
+"""Carrying what people corrected into results."""

@@ -1,0 +1,85 @@
+"""Whether a correction still fits a page, whose text may have changed since a person saw it."""
+
+from collections.abc import Iterator, Mapping
+
+from rapidfuzz.distance import Indel, Levenshtein
+
+from ce_core.agreement.editing import applied, in_the_result, words_in
+from ce_core.agreement.method import consensus
+from ce_core.agreement.tasks import task_for
+from ce_core.model.consensus import DOUBTFUL
+from ce_core.model.correction import Correction, Edit
+from ce_core.model.page import PageResult
+from ce_core.model.reading import Reading
+
+_SAME_PAGE = 0.6  # the least likeness of two readings of one page
+_CONTEXT = 4  # characters around an edit that must be unchanged, so that it is the same place
+
+
+def conflict(correction: Correction, truth: str, page: PageResult) -> str | None:
+    """For a wholly checked page, the first words that speak against the truth; None if it holds.
+
+    Another reading of the same scan differs in doubtful words. Words that are sure, and that the person neither
+    saw nor wrote, show that the scan itself may have changed.
+    """
+    seen = _seen(correction)
+    if not page.text.strip() or page.text in (truth, seen):
+        return None
+    if correction.readings and _texts(correction.readings) == _texts(page.readings):
+        return None
+    if seen is None:  # nothing says what was corrected, so the page need only resemble the truth
+        is_unrelated = page.question is None and Indel.normalized_similarity(page.text, truth) < _SAME_PAGE
+        return page.text if is_unrelated and (page.confidence is None or page.confidence >= DOUBTFUL) else None
+    unknown = set(_not_in(seen, page)) & set(_not_in(truth, page))
+    sure = [word.text for at, word in enumerate(page.words) if at in unknown and not word.doubtful]
+    return " ".join(sure) or None
+
+
+def rebased(correction: Correction, text: str) -> tuple[list[Edit], list[Edit]]:
+    """The edits at their places in `text`, and those that no longer have one. An edit may be made already."""
+    seen, edits = correction.text or "", correction.edits
+    if text == seen:
+        return list(edits), []
+    if Indel.normalized_similarity(seen, text) < _SAME_PAGE and applied(seen, edits) != text:
+        return [], list(edits)
+    fitting: list[Edit] = []
+    stale: list[Edit] = []
+    done = _moved(in_the_result(edits), applied(seen, edits), text)
+    for edit, as_seen, as_made in zip(edits, _moved(list(edits), seen, text), done, strict=True):
+        found = as_made or as_seen
+        if found and found.start >= (fitting[-1].end if fitting else 0):
+            fitting.append(found)
+        else:
+            stale.append(edit)
+    return fitting, stale
+
+
+def _moved(edits: list[Edit], before: str, after: str) -> Iterator[Edit | None]:
+    """Each edit of `before` at its place in `after`, if it lies well within a stretch that the two share."""
+    blocks = Levenshtein.opcodes(before, after).as_matching_blocks()
+    for edit in edits:
+        moved = None
+        for start, there, size in blocks:
+            left, right = edit.start - start, start + size - edit.end
+            starts_well = left > 0 or edit.start == there == start == 0
+            ends_well = right > 0 or (right == 0 and edit.end == len(before) and there + size == len(after))
+            if starts_well and ends_well and left + right >= min(_CONTEXT, len(before) - (edit.end - edit.start)):
+                moved = Edit(start=there + left, end=there + size - right, text=edit.text)
+        yield moved
+
+
+def _seen(correction: Correction) -> str | None:
+    """The text that was corrected. A line of version 1 has at most the readings that it was merged from."""
+    if correction.text is not None or not correction.readings:
+        return correction.text
+    return consensus(correction.readings, task=task_for(correction.question).name).text
+
+
+def _not_in(text: str, page: PageResult) -> Iterator[int]:
+    """The positions of the page's words that the text lacks."""
+    edits = Indel.editops([word.text for word in page.words], [word.text for word in words_in(text)])
+    return (edit.src_pos for edit in edits if edit.tag == "delete")
+
+
+def _texts(readings: Mapping[str, str | Reading]) -> dict[str, str]:
+    return {name: reading if isinstance(reading, str) else reading.text for name, reading in readings.items()}

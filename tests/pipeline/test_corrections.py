@@ -1,0 +1,169 @@
+"""What people corrected, carried into results, documents and exports."""
+
+import json
+import os
+import pickle
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+import ce_langchain
+import ce_llamaindex
+from ce_core import InputError, Pipeline, apply_corrections, export_results, save_results
+from ce_core.agreement.editing import edited, words_in
+from ce_core.cli.main import run
+from ce_core.model.correction import Edit
+from tests.support.fakes import FakeReader
+from tests.support.placed import PAGE, TEXT, boxed_reading, misplaced
+
+MISREAD = TEXT.replace("timber", "11mber").replace("clerk", "cleak")
+
+
+@pytest.fixture
+def scan(tmp_path):
+    PAGE.save(path := tmp_path / "scan.png")
+    return path
+
+
+def panel(first=MISREAD, second=TEXT):
+    return [FakeReader("a", first), FakeReader("b", boxed_reading(second) if second == TEXT else second)]
+
+
+def edit(was, text, seen=MISREAD):
+    return {"start": seen.index(was), "end": seen.index(was) + len(was), "text": text}
+
+
+@pytest.fixture
+def corrections(tmp_path, scan):
+    def write(*lines):
+        full = (
+            {"source": str(scan)} | ({"version": 2, "text": MISREAD} if "edits" in line else {}) | line
+            for line in lines
+        )
+        (path := tmp_path / "corrections.jsonl").write_text("".join(json.dumps(line) + "\n" for line in full))
+        return path
+
+    return write
+
+
+def corrected(scan, file, readers=None):
+    errors = []
+    [page] = apply_corrections(Pipeline(readers or panel()).read(scan), file, on_error=errors.append)
+    return page, [error.cause for error in errors]
+
+
+def test_a_settled_word_is_reviewed_and_the_others_stay_as_they_were(scan, corrections):
+    [before] = Pipeline(panel()).read(scan)
+    page, errors = corrected(scan, corrections({"edits": [edit("11mber", "timber")]}))
+    [(old, new)] = [pair for pair in zip(before.words, page.words, strict=True) if pair[0] != pair[1]]
+    assert (new.text, new.confidence, new.reviewed, new.box, new.alternatives[0].text) == (
+        "timber",
+        1,
+        True,
+        old.box,
+        "11mber",
+    )
+    assert (before.status, page.status, page.notes, page.reviewed, errors) == ("disputed", "corrected", (), False, [])
+    assert page.confidence > before.confidence
+
+
+def test_a_page_stays_held_back_while_its_number_is_open(scan, corrections):
+    page, _ = corrected(scan, corrections({"edits": [edit("cleak", "clerk")]}))
+    assert (page.status, page.notes) == ("disputed", ("more likely wrong than right: “11mber”",))
+
+
+@pytest.mark.parametrize(
+    "line", [{}, {"readings": {"a": MISREAD, "b": TEXT}}, {"edits": []}], ids=["bare", "version 1", "version 2"]
+)
+def test_a_wholly_checked_page(scan, corrections, line):
+    page, errors = corrected(scan, corrections(line | {"truth": TEXT}))
+    assert (page.text, page.confidence, page.reviewed, page.status, errors) == (TEXT, 1, True, "corrected", [])
+    assert all(word.reviewed for word in page.words) and misplaced(page.words) == []
+
+
+def test_a_page_that_nobody_could_read_takes_what_was_typed(scan, corrections):
+    page, _ = corrected(scan, corrections({"truth": "Typed in"}), panel("", ""))
+    assert [document.page_content for document in ce_langchain.to_documents([page])] == ["Typed in"]
+
+
+def test_an_edit_follows_its_word_and_applying_it_twice_changes_nothing(scan, corrections):
+    file, longer = corrections({"edits": [edit("11mber", "old timber")]}), f"Winter accounts\n\n{MISREAD}"
+    page, errors = corrected(scan, file, panel(longer, longer))
+    assert (page.text, errors) == (longer.replace("11mber", "old timber"), [])
+    assert list(apply_corrections([page], file)) == [page]
+
+
+def test_an_edit_whose_word_now_reads_otherwise_is_reported(scan, corrections):
+    now = MISREAD.replace("11mber", "copper")
+    page, errors = corrected(
+        scan, corrections({"edits": [edit("11mber", "timber"), edit("cleak", "clerk")]}), panel(now, now)
+    )
+    assert page.text == now.replace("cleak", "clerk")
+    assert "“11mber” to “timber”" in errors[0] and "“11mber” to “timber”" in page.notes[0]
+
+
+@pytest.mark.parametrize(
+    "line", [{"readings": {"a": MISREAD, "b": TEXT}}, {"edits": []}], ids=["version 1", "version 2"]
+)
+def test_a_truth_survives_another_reading_but_not_another_scan(scan, corrections, line):
+    file = corrections(line | {"truth": TEXT})
+    assert corrected(scan, file, panel(TEXT.replace("ledger", "lodger")))[0].text == TEXT
+    changed = TEXT.replace("a week", "nine days")
+    page, [error] = corrected(scan, file, panel(changed, changed))
+    assert (page.text, page.reviewed, "nine days" in error) == (changed, False, True)
+
+
+def test_later_downloads_add_to_earlier_ones_and_win_where_they_differ(scan, corrections):
+    file = corrections(
+        {"edits": [edit("11mber", "lumber"), edit("cleak", "clerk")]}, {"edits": [edit("11mber", "timber")]}
+    )
+    assert corrected(scan, file)[0].text == TEXT
+
+
+def test_the_command_reports_a_correction_with_no_page_and_writes_the_rest(scan, corrections, tmp_path, capsys):
+    save_results(Pipeline(panel()).read(scan), results := tmp_path / "results.jsonl")
+    file = corrections({"truth": TEXT}, {"truth": "Lost", "index": 4})
+    assert run(["correct", str(results), str(file), "--output", str(tmp_path / "new.jsonl")]) == 3
+    assert "no page 5" in capsys.readouterr().err
+    assert json.loads((tmp_path / "new.jsonl").read_text())["reviewed"]
+
+
+def test_a_bad_file_is_found_before_any_page_is_read(corrections):
+    with pytest.raises(InputError, match="line 1: its `edits` must lie within its `text`"):
+        Pipeline(panel(), corrections=corrections({"edits": [{"start": 5, "end": 9000, "text": "x"}]}))
+
+
+def test_reading_again_keeps_the_work_in_both_adapters_and_every_export(scan, corrections, tmp_path):
+    file, path = corrections({"edits": [edit("11mber", "timber"), edit("cleak", "clerk")]}), os.path.relpath(scan)
+    assert ce_langchain.ConsensusOCR(panel(), corrections=file).invoke(path)[0].page_content == TEXT
+    assert ce_llamaindex.ConsensusOCRReader(panel(), corrections=[file]).load_data(path)[0].text == TEXT
+    pipeline = pickle.loads(pickle.dumps(Pipeline(panel(), corrections=file)))
+    assert pipeline.fingerprint != Pipeline(panel()).fingerprint
+    for format in ("text", "hocr", "alto", "pdf"):
+        [written] = export_results(pipeline.read(scan), tmp_path / format, format=format)
+        if format == "pdf":
+            assert "timber" in next(Pipeline([FakeReader("a", "")], text_layer=True).read(written)).text
+        else:
+            assert "timber" in written.read_text()
+
+
+def test_a_chunk_is_reviewed_if_all_its_words_are_and_then_passes_any_filter(scan, corrections):
+    paragraph = MISREAD.split("\n\n")[1]
+    page, _ = corrected(scan, corrections({"edits": [edit(paragraph, paragraph)]}))
+    splitter = ce_langchain.ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=90, chunk_overlap=0))
+    chunks = splitter.invoke(ce_langchain.to_documents([page]))
+    assert [chunk.metadata["ce_reviewed"] for chunk in chunks] == [0, 1, 0]
+    assert ce_langchain.ReliabilityFilter(max_delta=0).invoke(chunks) == [chunks[1]]
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.text("ab 港\n*|", max_size=30), st.text("ab 港\n*", max_size=6), st.data())
+def test_after_any_edit_each_word_is_where_it_says(text, new, data):
+    start, end = sorted(data.draw(st.integers(0, len(text))) for _ in range(2))
+    result, words = edited(text, words_in(text), [Edit(start=start, end=end, text=new)])
+    assert result == text[:start] + new + text[end:]
+    assert [(each.word.text, each.word.start) for each in words] == [
+        (word.text, word.start) for word in words_in(result)
+    ]

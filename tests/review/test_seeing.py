@@ -1,0 +1,111 @@
+"""The word and its place on the scan are in view, for everybody and at any size. In a real browser."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.review.support import current, press, read
+from tests.support.placed import boxed_reading, true_boxes
+from tests.support.scans import PARAGRAPHS, printed
+
+LONG = "\n\n".join(f"{paragraph} Entry {40 + number}" for number, paragraph in enumerate(PARAGRAPHS * 4))
+IS_SEEN = """(element) => {
+    const { left, top, width, height } = element.getBoundingClientRect();
+    const before = element.style.pointerEvents;
+    element.style.pointerEvents = "auto";
+    const found = document.elementFromPoint(left + width / 2, top + height / 2);
+    element.style.pointerEvents = before;
+    return found === element;
+}"""
+
+
+@pytest.fixture
+def long_page(tmp_path):
+    (image := printed(LONG, width=760)).save(path := tmp_path / "a ledger with a long name.png")
+    return read(
+        path,
+        boxed_reading(LONG, true_boxes(LONG, image.size)),
+        LONG.replace("Entry 4", "Entry 9").replace("Entry 5", "Entry 9"),
+    )
+
+
+def unseen(tab):
+    return [
+        name
+        for name in (".word.current", "#mark", "#crop", "#choices bdi")
+        if not tab.locator(name).first.evaluate(IS_SEEN)
+    ]
+
+
+@pytest.mark.parametrize(("width", "height"), [(1400, 900), (700, 450), (390, 760)], ids=["desk", "200%", "phone"])
+def test_word_crop_and_mark_are_on_screen_together(review, long_page, width, height):
+    tab = review(long_page)
+    tab.set_viewport_size({"width": width, "height": height})
+    tab.reload()
+    for left in range(12, 0, -1):
+        press(tab, "Enter", *"z" * (left == 6))
+        expect(tab.locator("#left")).to_contain_text(f"{left} doubt")
+        expect(tab.locator(".word.current.doubtful")).to_be_focused()
+        assert unseen(tab) == []
+    assert tab.locator("#title").bounding_box()["height"] < 30
+    assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_mark_and_the_crop_show_the_word(review, long_page):
+    tab = review(long_page)
+    tab.locator(".word", has_text="timber").last.click()
+    current(tab, "timber")
+    mark, sheet = (tab.locator(name).bounding_box() for name in ("#mark", "#sheet"))
+    centre = [(mark[at] + mark[size] / 2 - sheet[at]) / sheet[size] for at, size in [("x", "width"), ("y", "height")]]
+    assert [word.box for word in long_page[0].words if word.text == "timber"][-1].holds(*centre)
+    darkest = (
+        "(crop) => Math.min(...crop.getContext('2d').getImageData(280, 55, 80, 20).data.filter((_, at) => at % 4 == 0))"
+    )
+    assert tab.locator("#crop").evaluate(darkest) < 100
+
+
+def test_a_click_zooms_to_where_it_is(review, long_page):
+    tab = review(long_page)
+    pane, before = tab.locator("#scan").bounding_box(), tab.locator("#sheet").bounding_box()
+    x, y = 0.7 * pane["width"], 0.8 * pane["height"]
+    tab.mouse.click(pane["x"] + x, pane["y"] + y)
+    after = tab.locator("#sheet").bounding_box()
+    assert after["width"] > 2 * before["width"]
+    assert (pane["x"] + pane["width"] / 2 - after["x"]) / after["width"] == pytest.approx(x / before["width"], abs=0.02)
+    assert (pane["y"] + pane["height"] / 2 - after["y"]) / after["height"] == pytest.approx(
+        y / before["height"], abs=0.02
+    )
+
+
+def test_the_place_is_kept_after_editing_and_after_a_reload(review, long_page):
+    tab = review(long_page)
+    tab.set_viewport_size({"width": 1400, "height": 600})
+    tab.locator(".word", has_text="48").click()
+    press(tab, "E")
+    expect(tab.locator("#editor")).to_be_focused()
+    tab.keyboard.type("148")
+    press(tab, "Escape", "n")
+    current(tab, "49")
+    tab.reload()
+    current(tab, "49")
+    assert unseen(tab) == []
+
+
+def test_right_to_left_text(review, scan):
+    text = "ספר הנמל מונה 480 חביות"
+    tab = review(read(scan, text, text.replace("480", "430")))
+    first, second = (tab.locator(".word").nth(at).bounding_box()["x"] for at in range(2))
+    assert first > second
+    press(tab, "n", "ArrowLeft")
+    current(tab, "חביות")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_axe_finds_no_fault(review, long_page, scheme):
+    tab = review(long_page)
+    tab.emulate_media(color_scheme=scheme)
+    tab.click("#overview summary")
+    press(tab, "n")
+    expect(tab.locator("#card")).to_be_visible()
+    results = Axe().run(tab, options={"resultTypes": ["violations"], "preload": False})
+    assert results.violations_count == 0, results.generate_report()
