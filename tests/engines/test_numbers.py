@@ -25,8 +25,8 @@ def test_a_sure_number_is_not_read_again():
     assert after_looks(("Total 10.60", 0.99)) == ("Total 10.60", 0.99)
 
 
-def test_a_number_that_reads_the_same_in_every_look_clears():
-    assert after_looks(("Total 10.60", 0.7), ("10.60", 0.99), ("10.60", 0.9)) == ("Total 10.60", 0.99)
+def test_a_number_that_reads_the_same_in_every_look_gains():
+    assert after_looks(("Total 10.60", 0.7), ("10.60", 0.99), ("10.60", 0.98)) == ("Total 10.60", 0.89)
 
 
 def test_two_looks_put_a_number_right_and_it_stays_in_doubt():

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from statistics import fmean
 
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.recognition.view import Token, View, text_of, words_of
@@ -16,7 +17,7 @@ _AMOUNT_PRIOR = 2  # "21.00" is printed more often than "21.0C" or "21 00"
 def look_again(
     tokens: list[Token], box: LineBox, view: View, read: Callable[[LineBox, View], list[Token]]
 ) -> list[Token]:
-    """The line, with each doubted number as most looks at it have it. One that reads the same in all is cleared."""
+    """The line, with each doubted number as most looks at it have it. Its probability is their mean."""
     # Blur closes the gaps in dotted and faded digits, which are the ones that get misread.
     views = replace(view, stretch=1, blur=1.5), replace(view, stretch=1.1, margin=0.85, clean=not view.clean, blur=1)
     for first, last in reversed(list(_doubted_numbers(tokens))):
@@ -51,6 +52,6 @@ def _settled(looks: list[list[Token]]) -> list[Token]:
     best = max(support, key=support.__getitem__)
     share = support[best] / sum(support.values()) if support[best] else 0
     return [
-        same[0]._replace(probability=min(max(token.probability for token in same), share))
+        same[0]._replace(probability=min(fmean(token.probability for token in same), share))
         for same in zip(*alike[best], strict=True)
     ]
