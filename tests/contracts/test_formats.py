@@ -1,4 +1,4 @@
-"""Files as version 1 wrote them. They must open, whole, for ever: add fixtures, and never regenerate these."""
+"""Files as each version wrote them. They must open, whole, for ever: add fixtures, and never regenerate these."""
 
 import json
 import shutil
@@ -18,7 +18,7 @@ from ce_core.cli.main import run
 from ce_langchain import ReliabilitySplitter, update_index
 from tests.support.fakes import FakeReader
 
-V1 = Path(__file__).with_name("v1")
+V1, V2 = (Path(__file__).with_name(version) for version in ("v1", "v2"))
 
 
 def barred_page():
@@ -56,6 +56,28 @@ def test_a_profile_keeps_its_meaning():
 def test_corrections(capsys):
     assert run(["evaluate", str(V1 / "corrections.jsonl"), "--results", str(V1 / "results.jsonl"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["readers"] == pytest.approx({"a": 0, "b": 1 / 9})
+
+
+def test_corrections_of_both_versions_reach_the_results():
+    errors = []
+    pages = ce_core.apply_corrections(
+        ce_core.load_results(V1 / "results.jsonl"), V1 / "corrections.jsonl", on_error=errors.append
+    )
+    assert [page.text for page in pages if page.reviewed] == ["Total 480"]
+    assert [error.source for error in errors] == ["other.pdf"]
+
+    [page] = ce_core.Pipeline([FakeReader("a", "𝒜 total 10.00")], corrections=V2 / "corrections.jsonl").read(
+        barred_page(), name="bill.png"
+    )
+    assert (page.text, [word.reviewed for word in page.words]) == ("𝒜 total 10.60", [False, False, True])
+
+
+def test_stored_boxes_still_lead_to_their_words():
+    [page] = ce_core.load_results(V1 / "results_with_boxes.jsonl")
+    document = Document(**json.loads((V1 / "document_with_boxes.json").read_text(encoding="utf-8")))
+    chunks = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=5, chunk_overlap=0)).invoke([document])
+    assert [word.box for word in page.words] == [(0.1, 0.4, 0.4, 0.52), (0.5, 0.4, 0.9, 0.52)]
+    assert [chunk.metadata["ce_boxes"] for chunk in chunks] == ["1:0,100,400,400,520", "1:0,500,400,900,520"]
 
 
 def test_a_cache_still_spares_the_calls(tmp_path):

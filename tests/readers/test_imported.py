@@ -146,3 +146,8 @@ def test_the_command(archive, capsys):
     assert run(["verify", f"{ocr}/scan.xml", "-r", f"{ocr}/scan.tsv", "-r", f"{ocr}/scan.txt"]) == 0
     assert capsys.readouterr().out == f"{TEXT}\n\f{PARAGRAPHS[1]}\n\f"
     assert run(["read", scan, "--no-cache", "--imported", str(ocr)]) == InputError.exit_code
+
+
+def test_a_text_that_opens_with_many_comments_is_plain_text():
+    text = "<!-- page break -->\n" * 60 + "Dues"
+    assert ce_core.verify(text, ["Dues"]).text == text

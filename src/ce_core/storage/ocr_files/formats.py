@@ -18,9 +18,9 @@ from ce_core.storage.ocr_files.tsv import parse_tsv
 PLAIN_SUFFIXES = (".txt", ".md")
 SUFFIXES = (".hocr", ".html", ".htm", ".xhtml", ".xml", ".alto", ".tsv", *PLAIN_SUFFIXES)
 
-_XML = re.compile(r"\s*(?:<[?!](?:--.*?--|[^>]*)>\s*)*<(?:\w+:)?(?P<root>alto|PcGts)\b", re.S)
+_XML = re.compile(r"(?>\s*<!--.*?-->|\s*<[?!][^>]*>)*+\s*<(?:\w+:)?(?P<root>alto|PcGts)\b", re.S)
 _HOCR = re.compile(r"""\s*<.*?class\s*=\s*["']?[\w ]*\bocr_page\b""", re.S)
-_TSV = re.compile(r"\s*(?=[^\n]*\blevel\b)(?=[^\n]*\t)[^\n]*\bpage_num\b")
+_TSV = re.compile(r"\s*(?=[^\n]*\blevel\b)(?=[^\n]*\t)[^\n]*\bpage_num\b", re.I)
 
 
 def load_pages(path: str | PathLike[str], *, any_text: bool = False) -> list[Reading]:
@@ -35,7 +35,7 @@ def load_pages(path: str | PathLike[str], *, any_text: bool = False) -> list[Rea
         if (pages := _parse(content)) is not None:
             return pages
         if not (any_text or Path(path).suffix.lower() in PLAIN_SUFFIXES):
-            raise ValueError("it is not hOCR, ALTO, PAGE XML or Tesseract's TSV")
+            raise ValueError("it is not hOCR, ALTO, PAGE XML or Tesseract's TSV" if content.strip() else "it is empty")
     except (ValueError, LookupError, ElementTree.ParseError, RecursionError) as error:
         raise InputError(str(path), f"malformed: {error}") from error
     *texts, last = content.split("\f")  # most tools end the last page with a form feed too

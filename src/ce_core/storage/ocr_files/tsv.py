@@ -10,12 +10,13 @@ _PAGE, _PARAGRAPH, _LINE, _WORD = 1, 3, 4, 5
 
 
 def parse_tsv(table: str) -> Iterator[OcrPage]:
-    header, *lines = (line.split("\t") for line in re.split(r"\r\n?|\n", table.lstrip()))
+    first, *lines = (line.split("\t") for line in re.split(r"\r\n?|\n", table.lstrip()))
+    header = [name.strip().lower() for name in first]
     if missing := [name for name in _COLUMNS if name not in header]:
         raise ValueError(f"it has no column {missing[0]}")
     pages: list[OcrPage] = []
     for number, cells in enumerate(lines, 2):
-        if not "".join(cells).strip() or cells == header:
+        if not "".join(cells).strip() or cells == first:
             continue
         row = dict(zip(header, cells, strict=False))
         try:
