@@ -5,6 +5,7 @@ Usage: python -m benchmarks.regions FOLDER_OF_SCANS ...
 A stand-in expert confirms the panel's text. Tokens are counted as words, signs and runs of up to three digits.
 """
 
+import json
 import re
 import sys
 from collections import Counter
@@ -24,8 +25,8 @@ class Confirming:
     def read(self, image: ce_core.PageImage, prompt: str) -> ce_core.Reading:
         if merged := re.search(r"<merged-\w+>\n(.*)\n</merged-", prompt, re.S):
             return ce_core.Reading(merged[1])
-        firsts = dict(reversed(re.findall(r"(?m)^(\d+): (.*)", prompt)))
-        return ce_core.Reading("\n".join(f"{number}: {text}" for number, text in reversed(firsts.items())))
+        firsts = re.findall(r'(?m)^Strip (\d+) was read as ("(?:[^"\\]|\\.)*")', prompt)
+        return ce_core.Reading("\n".join(f"{number}: {json.loads(text)}" for number, text in firsts))
 
 
 def main(folder: Path) -> None:

@@ -25,11 +25,9 @@ def read(reply, first=MISREAD, second=None, page=PAGE, **options):
 
 def test_one_call_has_the_disputed_lines_and_their_candidates():
     page, [prompt] = read(ANSWERS)
-    assert re.findall(r"(?m)^\d: .*", prompt) == [
-        "1: tide, and 11mber followed a week",
-        "1: tide, and timber followed a week",
-        "2: before the cleak closed the yearly",
-        "2: before the clerk closed the yearly",
+    assert re.findall(r"(?m)^Strip .*", prompt) == [
+        'Strip 1 was read as "tide, and 11mber followed a week" or "tide, and timber followed a week"',
+        'Strip 2 was read as "before the cleak closed the yearly" or "before the clerk closed the yearly"',
     ]
     assert (page.status, page.text, page.ensemble, misplaced(page.words)) == ("corrected", TEXT, MISREAD, [])
 
@@ -74,6 +72,12 @@ def test_a_reply_that_does_not_fit_changes_nothing(reply):
     page, _ = read(reply, retries=0)
     assert (page.status, page.text) == ("disputed", MISREAD)
     assert "expert (expert)" in page.problems[-1]
+
+
+def test_a_smudge_may_turn_out_to_be_a_rule():
+    smudged = boxed_reading(f"{TEXT}\n*=", [*true_boxes(), ("*=", (0.1, 0.92, 0.8, 0.96))])
+    page, _ = read(f"{ANSWERS}\n3: *-----------", f"{MISREAD}\n*~", smudged)
+    assert page.text == f"{TEXT}\n*-----------"
 
 
 def test_chat_around_the_answers_does_no_harm():

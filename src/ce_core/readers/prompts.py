@@ -62,8 +62,12 @@ def expert_prompt(
 
 
 def regions_prompt(prompts: Prompts, candidates: Sequence[Sequence[str]]) -> str:
-    lines = (f"{number}: {text}" for number, texts in enumerate(candidates, 1) for text in texts)
-    return _with_data(prompts.expert_regions, [("attempts", "\n".join(lines))])
+    """The candidates are not listed in the form of the reply, which small models would only copy."""
+    quoted = (" or ".join(json.dumps(text, ensure_ascii=False) for text in texts) for texts in candidates)
+    attempts = "\n".join(f"Strip {number} was read as {texts}" for number, texts in enumerate(quoted, 1))
+    return (
+        _with_data(prompts.expert_regions, [("attempts", attempts)]) + f"\n\nWrite {len(candidates)} line(s), from 1:"
+    )
 
 
 def _with_data(instruction: str, blocks: Sequence[tuple[str, str]]) -> str:

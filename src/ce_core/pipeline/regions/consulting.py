@@ -23,6 +23,7 @@ from ce_core.pipeline.regions.crops import numbered_crops
 from ce_core.readers.prompts import regions_prompt
 
 _ANSWER = re.compile(r"\s*(\d+)\s*:(?:\s+|(?!\d))(.*?)\s*")
+_FEW_LETTERS = 4
 _ALIKE = 0.5  # an answer that is further from every candidate is about something else
 
 
@@ -30,7 +31,8 @@ def consult_on_regions(
     expert: PanelMember, image: PageImage, panel: Consensus, regions: Sequence[Region], settings: Settings
 ) -> ExpertReply:
     candidates = [region.candidates(panel.text) for region in regions]
-    crops = numbered_crops(image.pixels, [region.box for region in regions], quarter_turns(panel.text, panel.words))
+    boxes, words = [region.box for region in regions], [word.box for word in panel.words if word.box]
+    crops = numbered_crops(image.pixels, boxes, words, quarter_turns(panel.text, panel.words))
     prompt = regions_prompt(settings.prompts, candidates)
     reading = ask({expert: prompt}, PageImage(crops, limits=settings.limits), settings.method)[expert.name]
     if reading.outcome is not Outcome.COMPLETE:
@@ -52,12 +54,19 @@ def _answers(reply: str, count: int) -> list[str]:
 
 def _fault(answers: list[str], candidates: Sequence[list[str]]) -> str | None:
     if not answers:
-        return f"the reply does not have one numbered line for each of the {len(candidates)} regions"
+        return f"the reply does not have one numbered line for each region, up to {len(candidates)}"
     for number, (answer, theirs) in enumerate(zip(answers, candidates, strict=True), 1):
-        is_a_short_word = 0 < len(answer) <= 4 and len(theirs[0]) <= 4
-        if not is_a_short_word and max(Indel.normalized_similarity(answer, each) for each in theirs) < _ALIKE:
+        if not _fits(answer, theirs):
             return f"the reply for region {number} is unlike anything that was read there"
     return None
+
+
+def _fits(answer: str, candidates: list[str]) -> bool:
+    """A rule or a smudge may be read as anything short. An empty answer is a model that gave up."""
+    written, read = (sum(map(str.isalnum, text)) for text in (answer, candidates[0]))
+    if max(written, read) <= _FEW_LETTERS:
+        return bool(answer)
+    return max(Indel.normalized_similarity(answer, each) for each in candidates) >= _ALIKE
 
 
 def _with_answers(panel: Consensus, edits: list[Edit], settings: Settings) -> Consensus:
