@@ -46,13 +46,13 @@ def test_the_local_panel_reads_the_sample_and_names_its_readers(ce_ocr):
 def test_text_goes_to_stdout_and_the_summary_to_stderr(ce_ocr, models):
     code, out, err = ce_ocr("read", "scan.pdf", *models(a=TEXT, b=SLIP))
     assert (code, out) == (0, f"{TEXT}\n\f" * 2)
-    assert "scan.pdf page 2/2: accepted  δ 0.0" in err
-    assert "or 430" in err
+    assert "scan.pdf page 2/2: disputed  δ 0.0" in err
+    assert "or 430" in err and "more likely wrong than right: “480”" in err
     assert err.splitlines()[-1].split() == ["b", "2", "0", "200", "20"]
 
 
 def test_a_new_threshold_calls_the_expert_and_not_the_panel(ce_ocr, models, server):
-    flags = models(a=TEXT, b=SLIP, expert=TEXT)
+    flags = models(a=TEXT, b=TEXT.replace("ship", "shop"), expert=TEXT)
     ce_ocr("read", "scan.pdf", *flags)
     assert len(server.requests) == 4
     assert ce_ocr("read", "scan.pdf", *flags, "--threshold=0", "--budget=1", "-o", "out.jsonl", "-q") == (0, "", "")

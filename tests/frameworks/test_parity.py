@@ -81,7 +81,7 @@ def test_stored_results_give_the_same_documents(framework, tmp_path):
 def test_an_invoice_whose_readers_differ_only_in_the_total_can_be_filtered_out(framework):
     documents = framework.read(inked_page(), invoice_panel())
     [(_, _, metadata)] = framework.plain(documents)
-    assert metadata["ce_status"] == "accepted" and metadata["ce_confidence"] > 0.9
+    assert metadata["ce_status"] == "disputed" and metadata["ce_confidence"] > 0.9
     kept = [
         text for _, text, _ in framework.plain(framework.kept(documents, min_confidence=0, min_number_confidence=0.8))
     ]

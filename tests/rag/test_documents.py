@@ -30,6 +30,7 @@ def test_the_metadata_of_a_page():
         "ce_confidence": page.confidence,
         "ce_number_confidence": BAD,
         "ce_scope": "page",
+        "ce_reviewed": 0,
     }
 
 

@@ -53,7 +53,7 @@ class Correction(BaseModel):
     @model_validator(mode="after")
     def _says_something(self) -> Self:
         if self.truth is None and not self.edits:
-            raise ValueError("it has no `truth`, and no `edits` of version 2")
+            raise ValueError("truth: it is missing, and so are the `edits` of version 2")
         bounds = [0, *(at for edit in self.edits for at in (edit.start, edit.end)), len(self.text or "")]
         if bounds != sorted(bounds) or (self.edits and self.text is None):
             raise ValueError("its `edits` must lie within its `text`, in order and apart")

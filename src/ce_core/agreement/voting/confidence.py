@@ -34,8 +34,9 @@ DEFAULT_WEIGHTS = {
     "cell": -1.5,
     "unseen": -0.8,
     "disputed sign": -2.0,
-    "engine backs": 2.4,
-    "engine doubt": -0.55,
+    "engine backs": 2.6,
+    "engine doubt": -0.9,
+    "engine doubt on a number": 0.3,
     "unsure dissent": 2.0,
 }
 """Rounded from a fit on the benchmarks' data: docs/method.md says how."""
@@ -77,6 +78,7 @@ def gather_evidence(
     kinds = {kind.name.lower(): (votes * (differences == kind)).sum(axis=0) for kind in Difference if kind}
     engine = _engine_probabilities(aligned, merged, word_columns)
     firmness, sureness = _firmness(aligned, word_columns), engine.clip(0) ** 8  # a half at 0.92
+    engine_doubt = np.log1p(100 * (1 - engine)) * (engine >= 0)
     signals = {
         "base": np.ones(len(word_columns)),
         "backers": np.log(backers.clip(1)),
@@ -91,7 +93,8 @@ def gather_evidence(
         "sign": is_sign,
         "disputed sign": is_sign & disputed,
         "engine backs": engine >= 0,
-        "engine doubt": np.log1p(100 * (1 - engine)) * (engine >= 0),
+        "engine doubt": engine_doubt,
+        "engine doubt on a number": engine_doubt * is_number,
         "unsure dissent": disputed * (1 - (firmness * (differences > 0)).max(axis=0)) * sureness,
     }
     if for_profile:
