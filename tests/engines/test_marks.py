@@ -110,3 +110,15 @@ def test_accents_that_the_engine_has_are_not_doubted(read):
     french = "Le bateau a été réparé près de la jetée,\noù les élèves déjeunent déjà en été."
     page = read(typeset(french, "DejaVuSerif.ttf", 30))
     assert (page.text, page.notes, [word.text for word in page.words if word.doubtful]) == (french, (), [])
+
+
+@pytest.mark.parametrize("sign", ["-", "−"])
+def test_a_lone_minus_is_no_equals_sign_or_chinese_one(read, sign):
+    page = paper((900, 200))
+    for left, text in (0, "Gas bill\nWages"), (520, f"{sign}\n+"), (660, "88.10\n140.00"):
+        page.paste(typeset(text, "DejaVuSerif.ttf", 28), (left, 0))
+    assert read(page).text == "Gas bill - 88.10\nWages + 140.00"
+
+
+def test_the_small_tick_boxes_of_a_typewriter_font(read):
+    assert read(typeset(FORM, "DejaVuSansMono.ttf", 28)).text.split() == FORM.split()

@@ -108,6 +108,14 @@ def test_short_columns_are_read_in_turn(read, count):
     assert read(write(write(paper((900, 200)), left), right, (480, 40))).text == f"{left}\n\n{right}"
 
 
+def test_a_short_column_may_go_on_with_a_name(read):
+    left, right = (
+        "A cold rain fell on the town\nand the market closed early.",
+        "Most traders went home but\nPeter stayed until dusk.",
+    )
+    assert read(write(write(paper((900, 160)), left), right, (480, 40))).text == f"{left}\n\n{right}"
+
+
 def test_a_short_table_of_long_cells_is_read_by_rows(read):
     left, right = (
         "Name of the ship in full\nPort where it was built",

@@ -90,8 +90,9 @@ def _gutter_candidates(lines: list[_Line]) -> list[float]:
     height = median(line.height for line in lines)
     edges = np.array([line.left for line in lines])
     found: list[float] = []
+    fewest = 1 if len(lines) <= 2 * _COLUMN_LINES else 2
     for edge in np.sort(edges).tolist():
-        if np.count_nonzero((edges >= edge) & (edges < edge + height)) >= 2 and (
+        if np.count_nonzero((edges >= edge) & (edges < edge + height)) >= fewest and (
             not found or edge - found[-1] > height / 3
         ):
             found.append(edge)
@@ -129,7 +130,7 @@ def _are_columns(left: list[_Line], right: list[_Line], read: Read) -> bool:
     prose = [sum(line.is_prose for line in side) for side in (near_left, near_right)]
     if min(prose) >= _COLUMN_LINES and prose[0] >= 0.6 * len(near_left) and prose[1] >= 0.6 * len(near_right):
         return True
-    if min(prose) and _run_on(near_left, read) and _run_on(near_right, read):
+    if _run_on(left, read) and _run_on(right, read):
         return True
     if min(len(left), len(right)) < _COLUMN_LINES - 1:
         return False
@@ -143,11 +144,16 @@ def _are_columns(left: list[_Line], right: list[_Line], read: Read) -> bool:
 
 def _run_on(lines: list[_Line], read: Read) -> bool:
     """Whether these few lines are sentences that go on from one to the next, as the cells of a table do not."""
-    pairs = [(above, below) for above, below in pairwise(lines) if above.is_prose]
-    if not pairs or len(pairs) < len(lines) - 2 or len(lines) > 2 * _COLUMN_LINES:
+    if not 0 < sum(line.is_prose for line in lines) <= 2 * _COLUMN_LINES or len(lines) > 3 * _COLUMN_LINES:
+        return False
+    rows = [_cells(row) for row in _rows([line for line in lines if line.is_prose or read(line.box).strip()])]
+    pairs = [(above[-1], below[0]) for above, below in pairwise(rows) if all(cell.is_prose for cell in above)]
+    if not pairs or len(pairs) < len(rows) - 2:
         return False
     texts = [(read(above.box).strip(), read(below.box).strip()) for above, below in pairs]
-    running = sum(bool(_OPEN_END.search(above)) and below[:1].islower() for above, below in texts)
+    running = sum(
+        bool(_OPEN_END.search(above)) and (below[:1].islower() or below.endswith(".")) for above, below in texts
+    )
     is_sentence = any(above[:1].isupper() or below.endswith(".") for above, below in texts)
     return is_sentence and 2 * running >= len(pairs)
 

@@ -7,6 +7,7 @@ faded print. It is taken off only where one of its lines proves to be no part of
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from statistics import fmean
 from typing import NamedTuple
@@ -20,12 +21,13 @@ from ce_core.engines.layout.orientation import tilt_of
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.networks import Pixels
 from ce_core.engines.recognition.recogniser import Recogniser
-from ce_core.engines.recognition.view import mean_probability, text_of
+from ce_core.engines.recognition.view import Token, mean_probability, text_of
 
 _TILTED = math.radians(10)
 _LARGE = 1.5  # of the main text's height
 _GUESSED, _LEGIBLE, _CLEAR = 0.4, 0.75, 0.9
 _CLEARER = 0.15
+_LONGEST_PIECE = 6  # in line heights
 _SAME_WORDS = 60  # in percent
 
 
@@ -44,6 +46,10 @@ class _OtherLine(NamedTuple):
     is_apart: bool
 
     @property
+    def is_a_number(self) -> bool:
+        return self.legibility >= _CLEAR and sum(map(str.isdigit, self.text)) > 1
+
+    @property
     def is_mirrored(self) -> bool:
         return self.box.is_long and self.in_a_mirror > max(_LEGIBLE, self.legibility + _CLEARER)
 
@@ -60,11 +66,14 @@ def separate(
         return None
     sound = [line for line in lines if line.legibility >= max(_LEGIBLE, line.in_a_mirror)]
     tilted = [box for box in boxes if _is_tilted(box, inks)]
-    apart, kept = [line for line in sound if line.is_apart], [line.box for line in sound if not line.is_apart]
-    kept = [box for box in kept if box not in tilted]
+    is_a_piece = partial(_is_a_piece, inks=inks, foreign=foreign, tilted=tilted)
+    apart = [line for line in sound if line.is_apart]
+    kept = [line.box for line in sound if not (line.is_apart or is_a_piece(line.box, is_a_number=line.is_a_number))]
     page = inks.without(foreign, kept)
-    touched = [box for box in inks.lines if _is_text_line(box, inks, tilted) and _differs(box, inks.page, page)]
-    harms = networks.on_all_cores(lambda box: _is_harmed(box, inks.page, page, recogniser), touched)
+    touched = [
+        box for box in inks.lines if _is_text_line(box, inks) and _differs(box, inks.page, page) and not is_a_piece(box)
+    ]
+    harms = networks.on_all_cores(lambda box: _is_harmed(box, (inks.page, page), tilted, recogniser), touched)
     if sum(harms) > len(touched) / 3:  # so that ink was the text's own
         return None
     if any(harms):
@@ -111,11 +120,26 @@ def _is_tilted(box: LineBox, inks: Inks) -> bool:
     return abs(box.angle - tilt) > _TILTED and abs(box.angle) > abs(tilt)
 
 
-def _is_text_line(box: LineBox, inks: Inks, tilted: list[LineBox]) -> bool:
-    """Level, not lying on other lines, and no piece of a tilted one."""
-    covers_others = any(other is not box and box.holds(other.x, other.y) for other in inks.main_lines)
-    is_a_piece = not box.is_long and any(other.holds(box.x, box.y) for other in tilted)
-    return not (_is_tilted(box, inks) or covers_others or is_a_piece)
+def _is_text_line(box: LineBox, inks: Inks) -> bool:
+    """Level, and not lying on other lines."""
+    return not (
+        _is_tilted(box, inks) or any(other is not box and box.holds(other.x, other.y) for other in inks.main_lines)
+    )
+
+
+def _is_a_piece(
+    box: LineBox, *, inks: Inks, foreign: list[LineBox], tilted: list[LineBox], is_a_number: bool = False
+) -> bool:
+    """Whether a few legible letters are only a piece of the overprint: in its ink, and on its lines or very short."""
+    if box in tilted:
+        return True
+    strength = inks.levels(box)[0]
+    if box.length > _LONGEST_PIECE * box.height or all(
+        abs(strength - own) > own / 4 for own, _ in map(inks.levels, foreign)
+    ):
+        return False
+    onwards = (replace(line, length=line.length + 2 * _LONGEST_PIECE * line.height) for line in (*foreign, *tilted))
+    return any(line.holds(box.x, box.y) for line in onwards) or not (box.is_long or is_a_number)
 
 
 def _differs(box: LineBox, before: Pixels, after: Pixels) -> bool:
@@ -123,11 +147,18 @@ def _differs(box: LineBox, before: Pixels, after: Pixels) -> bool:
     return not np.array_equal(box.crop(before, width, 12), box.crop(after, width, 12))
 
 
-def _is_harmed(box: LineBox, before: Pixels, after: Pixels, recogniser: Recogniser) -> bool:
+def _is_harmed(box: LineBox, pages: tuple[Pixels, Pixels], tilted: list[LineBox], recogniser: Recogniser) -> bool:
     """Whether a clear line got less clear, or shorter. Faded print is as pale as a watermark."""
+
+    def is_its_own(token: Token) -> bool:
+        at = box.moved((token.start - 0.5) * box.length, 0)
+        crossing = (
+            replace(line, length=line.length + 2 * line.height, height=line.height + box.height) for line in tilted
+        )
+        return token.text != " " and not any(line.holds(at.x, at.y) for line in crossing)
+
     was, now = (
-        [token.probability for token in recogniser.glance(page, box) if token.text != " "] or [0]
-        for page in (before, after)
+        [token.probability for token in recogniser.glance(page, box) if is_its_own(token)] or [0] for page in pages
     )
     return fmean(was) > max(_CLEAR, fmean(now) + _CLEARER / 5) or (min(was) > _LEGIBLE and len(now) < len(was))
 

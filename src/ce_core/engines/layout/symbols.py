@@ -19,7 +19,7 @@ from ce_core.model.text import CROSSED, TICKED, UNSPACED, UNTICKED
 _CLEAR, _UNCLEAR = 0.99, 0.4
 _SURE = 0.9
 # In line heights.
-_SMALLEST_BOX, _LARGEST_BOX = 0.42, 1.6
+_SMALLEST_BOX, _LARGEST_BOX = 0.33, 1.6
 _DASH_LENGTHS, _THICKEST_DASH = (0.15, 0.9), 0.15
 _ALONE = 0.6  # from a lone dash to the middle of the next letter
 # Shares of the inside of a box.
@@ -54,18 +54,20 @@ def with_symbols(
             for token, tokens in read_at(box)
         )
 
+    def is_read_in_context(dash: Symbol) -> bool:
+        """On its own, the recogniser makes an equals sign of it, or a Chinese one."""
+        return any(token.text in _DASHES and len(tokens) > 1 for token, tokens in read_at(dash))
+
     def has_a_number(row: list[LineBox]) -> bool:
         return any(
             token.text.isdigit() and _is_sure_letter(token) for line in row for token in recogniser.glance(page, line)
         )
 
-    symbols = [box for box in _tick_boxes(ink, height) if not is_a_character(box)]
+    sideways = [line for line in lines if line.is_vertical and line.is_long]
+    squares = (box for box in _tick_boxes(ink, height) if not any(line.holds(box.x, box.y) for line in sideways))
+    symbols = [box for box in squares if not is_a_character(box)]
     dashes = _lone_dashes(ink, components.outside(list(symbols)), level, height)
-    symbols += [
-        dash
-        for dash, row in dashes
-        if has_a_number(row) and not any(token.text in _DASHES for token, _ in read_at(dash))
-    ]
+    symbols += [dash for dash, row in dashes if has_a_number(row) and not is_read_in_context(dash)]
     for symbol in symbols:
         lines = [part for line in lines for part in _around(symbol, line, components)]
     return [*lines, *(replace(symbol, height=max(symbol.height, height)) for symbol in symbols)]
