@@ -130,7 +130,7 @@ def _are_columns(left: list[_Line], right: list[_Line], read: Read) -> bool:
     prose = [sum(line.is_prose for line in side) for side in (near_left, near_right)]
     if min(prose) >= _COLUMN_LINES and prose[0] >= 0.6 * len(near_left) and prose[1] >= 0.6 * len(near_right):
         return True
-    if _run_on(left, read) and _run_on(right, read):
+    if any(line.is_prose for line in right) and _run_on(left, read) and _run_on(right, read):
         return True
     if min(len(left), len(right)) < _COLUMN_LINES - 1:
         return False
@@ -144,11 +144,10 @@ def _are_columns(left: list[_Line], right: list[_Line], read: Read) -> bool:
 
 def _run_on(lines: list[_Line], read: Read) -> bool:
     """Whether these few lines are sentences that go on from one to the next, as the cells of a table do not."""
-    if not 0 < sum(line.is_prose for line in lines) <= 2 * _COLUMN_LINES or len(lines) > 3 * _COLUMN_LINES:
-        return False
-    rows = [_cells(row) for row in _rows([line for line in lines if line.is_prose or read(line.box).strip()])]
+    tallest = max(line.height for line in lines)
+    rows = [_cells(row) for row in _rows([line for line in lines if line.height > 0.6 * tallest])]  # without specks
     pairs = [(above[-1], below[0]) for above, below in pairwise(rows) if all(cell.is_prose for cell in above)]
-    if not pairs or len(pairs) < len(rows) - 2:
+    if not pairs or len(pairs) < len(rows) - 2 or len(rows) > 2 * _COLUMN_LINES:
         return False
     texts = [(read(above.box).strip(), read(below.box).strip()) for above, below in pairs]
     running = sum(

@@ -55,8 +55,8 @@ def with_symbols(
         )
 
     def is_read_in_context(dash: Symbol) -> bool:
-        """On its own, the recogniser makes an equals sign of it, or a Chinese one."""
-        return any(token.text in _DASHES and len(tokens) > 1 for token, tokens in read_at(dash))
+        """As a dash, or as part of a letter. On its own, the recogniser makes an equals sign of it, or a Chinese one."""
+        return any(len(line) > 1 and (token.text in _DASHES or _is_sure_letter(token)) for token, line in read_at(dash))
 
     def has_a_number(row: list[LineBox]) -> bool:
         return any(
@@ -65,12 +65,18 @@ def with_symbols(
 
     sideways = [line for line in lines if line.is_vertical and line.is_long]
     squares = (box for box in _tick_boxes(ink, height) if not any(line.holds(box.x, box.y) for line in sideways))
-    symbols = [box for box in squares if not is_a_character(box)]
+    symbols = [box for box in squares if not (_is_within_a_word(box, components) or is_a_character(box))]
     dashes = _lone_dashes(ink, components.outside(list(symbols)), level, height)
     symbols += [dash for dash, row in dashes if has_a_number(row) and not is_read_in_context(dash)]
     for symbol in symbols:
         lines = [part for line in lines for part in _around(symbol, line, components)]
     return [*lines, *(replace(symbol, height=max(symbol.height, height)) for symbol in symbols)]
+
+
+def _is_within_a_word(box: Symbol, components: Components) -> bool:
+    along, below = box.locate(components.x, components.y)
+    is_close = (np.abs(below) < box.height / 2) & (np.abs(along) - components.width / 2 < 0.85 * box.length)
+    return bool((along[is_close] < -box.length / 2).any() and (along[is_close] > box.length / 2).any())
 
 
 def _is_sure_letter(token: Token) -> bool:
