@@ -22,7 +22,8 @@ def local_readers(
     Args:
         tesseract: True requires the Tesseract program, False leaves it out, and None uses it if it is installed.
         languages: As Tesseract's codes ("fra", "chi_sim") or two-letter ones, the main language first.
-            By default Tesseract reads English; RapidOCR always reads Latin script, Chinese and Japanese.
+            By default Tesseract reads English. RapidOCR always reads Latin script, and Chinese and Japanese where
+            they are named or the page clearly has some.
         model_folder: Where RapidOCR's recognisers for other scripts are, if not among its own models.
     """
     with needs_extra("local"):

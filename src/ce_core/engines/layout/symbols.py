@@ -55,7 +55,7 @@ def with_symbols(
         )
 
     def is_read_in_context(dash: Symbol) -> bool:
-        """As a dash, or as part of a letter. On its own, the recogniser makes an equals sign of it, or a Chinese one."""
+        """As a dash, or as part of a letter. Alone, the recogniser makes an equals sign of it, or a Chinese one."""
         return any(len(line) > 1 and (token.text in _DASHES or _is_sure_letter(token)) for token, line in read_at(dash))
 
     def has_a_number(row: list[LineBox]) -> bool:
