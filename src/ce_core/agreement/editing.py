@@ -80,7 +80,8 @@ def _paired(old: Sequence[Word], new: Sequence[Word]) -> Iterator[EditedWord]:
             own = were[at : at + 1] if len(were) == len(are) else were
             alternatives = own[0].alternatives if len(own) == 1 else ()
             replaces = " ".join(each.text for each in own) or None
-            yield EditedWord(replace(word, alternatives=alternatives, box=_one_box(own)), True, replaces)
+            role = own[at * len(own) // len(are)].role if own else None
+            yield EditedWord(replace(word, alternatives=alternatives, box=_one_box(own), role=role), True, replaces)
         for was, word in zip(old[start : start + size], new[new_start : new_start + size], strict=True):
             yield EditedWord(replace(was, start=word.start, end=word.end), True)
         done, new_done = start + size, new_start + size

@@ -11,7 +11,9 @@ import numpy as np
 from ce_core.agreement.arrays import Bools, count_in, stretches
 from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.fold import offsets_in
+from ce_core.agreement.folding.markup import find_markup
 from ce_core.agreement.placing.boxes import word_boxes
+from ce_core.agreement.placing.roles import word_roles
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.confidence import Evidence, gather_evidence
 from ce_core.agreement.voting.merged_text import MergedText
@@ -56,15 +58,20 @@ class Merge:
         words, learned = self.words, self.profile.confidence if self.profile else {}
         chances = self.evidence.confidences(learned).round(3).tolist() if self.evidence else []
         alternatives = [words.alternatives.get(at, ()) for at in range(len(words.texts))]
-        sources = [(each, self.spans_in(name)) for name, each in self.aligned.readings.items() if each.boxes]
-        boxes = word_boxes(words.texts, sources)
+        readings = self.aligned.readings
+        ranked = [self.aligned.names[row] for row in self.aligned.ranking]
+        spans = {name: self.spans_in(name) for name in ranked if readings[name].boxes or readings[name].roles}
+        boxes = word_boxes(words.texts, [(each, spans[name]) for name, each in readings.items() if each.boxes])
+        with_roles = [(readings[name], spans[name]) for name in ranked if readings[name].roles]
+        roles = word_roles(len(words.texts), [] if with_roles and self._has_own_structure() else with_roles)
+        fields = words.texts, words.starts, words.ends, chances or repeat(None), alternatives, boxes
         return Consensus(
             text=self.merged.text,
             delta=self.delta,
             confidence=fmean(chances) if chances else None,
             entropies=self.entropies,
             weights=self.weights,
-            words=tuple(map(Word, words.texts, words.starts, words.ends, chances or repeat(None), alternatives, boxes)),
+            words=tuple(map(Word, *fields, repeat(False), roles)),
             readings=self.readings,
         )
 
@@ -91,3 +98,8 @@ class Merge:
         words, keys = self.words, self.aligned.alignment.keys[self.aligned.names.index(name)]
         own, whole = (count_in(words.word_columns, each > BLANK) for each in (keys, self.merged.keys))
         return [(words.starts[first], words.ends[last - 1]) for first, last in stretches(2 * own < whole).tolist()]
+
+    def _has_own_structure(self) -> bool:
+        """Whether the text took tables or headings from a reader that writes Markdown. Then those stand."""
+        writes_markdown = any(reading.kind != "engine" for reading in self.aligned.readings.values())
+        return writes_markdown and any(each.kind in ("table", "heading") for each in find_markup(self.merged.text)[0])

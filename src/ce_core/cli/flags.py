@@ -37,8 +37,8 @@ Cache = Annotated[
 NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep cached readings.")]
 Timeout = Annotated[float, Option(help="Seconds to wait for one request.")]
 Format = Annotated[
-    Literal["text", "jsonl"] | None,
-    Option("--format", "-f", help="By default jsonl if the output is named *.jsonl, else text."),
+    Literal["text", "markdown", "jsonl"] | None,
+    Option("--format", "-f", help="By default jsonl or markdown if the output is named *.jsonl or *.md, else text."),
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no line per page.")]

@@ -15,6 +15,7 @@ from ce_core.storage.earlier import EarlierResults
 from ce_core.storage.output import Output
 
 DOUBT_STYLE = "black on yellow"
+_BY_SUFFIX = {".jsonl": "jsonl", ".md": "markdown"}
 
 
 class Writer(ExitStack):
@@ -27,19 +28,22 @@ class Writer(ExitStack):
     def __init__(self, path: Path | None, format: str | None, *, brackets: bool = False) -> None:
         super().__init__()
         self._brackets, self._is_whole, self._pages = brackets, True, 0
-        self._as_json = format == "jsonl" if format else bool(path and path.suffix.lower() == ".jsonl")
+        format = format or _BY_SUFFIX.get(path.suffix.lower() if path else "")
+        self._as_json, self._as_markdown = format == "jsonl", format == "markdown"
+        self._page_end = "\n\n" if self._as_markdown else "\n\f"
         self._output = self.enter_context(Output(path)) if path else None
         self._earlier = EarlierResults(self._output.earlier if self._output else None)
 
     def write(self, page: PageResult) -> None:
         self._pages += 1
         self._is_whole &= page.status is not Status.FAILED
+        page = page.as_markdown() if self._as_markdown else page
         if self._as_json:
             self._put(plain_json(self._earlier.unless_failed(page).model_dump_json()) + "\n")
         elif self._output is None and out.is_terminal:
             out.print(_highlighted(page), end="\n\n")
         else:
-            self._put((_bracketed(page) if self._brackets else plain(page.text)) + "\n\f")
+            self._put((_bracketed(page) if self._brackets else plain(page.text)) + self._page_end)
 
     def bad_file(self, error: InputError) -> None:
         self._is_whole = False

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def line_up(
     readers = _readers("rapidocr", first, second, analyser, setup)[: 2 if second else None] if first else []
     if second:  # where it may have to read alone, its views must supply the disagreement
         readers += _readers("tesseract", second, first, analyser, setup)[: None if beyond_rapidocr else 1]
-    return readers
+    return [replace(reader, guide=readers[0].engine) for reader in readers]
 
 
 def _readers(

@@ -35,4 +35,5 @@ class Locator:
 def _quick_reader() -> LocalReader:
     [reader, *_] = line_up(use_tesseract=False, languages=None, model_folder=None)
     engine = RapidOCR(reader.analyser, BUNDLED.scripts, looks_again=False)
-    return replace(reader, name="locator", identity=f"{_QUICK} of {reader.identity}", engine=engine, view=_QUICK)
+    identity = f"{_QUICK} of {reader.identity}"
+    return replace(reader, name="locator", identity=identity, engine=engine, view=_QUICK, guide=None)

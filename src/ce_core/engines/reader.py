@@ -13,6 +13,7 @@ from ce_core.engines.recognition import tesseract
 from ce_core.engines.recognition.recogniser import Recogniser
 from ce_core.engines.recognition.second_look import look_again
 from ce_core.engines.recognition.view import Token, View
+from ce_core.engines.structure.structure import Structure
 from ce_core.engines.transcript import assemble
 from ce_core.model.reading import Outcome, Reading
 from ce_core.pages.image import PageImage
@@ -95,6 +96,7 @@ class LocalReader:
     Attributes:
         other_engine: The panel's other engine, if it knows scripts that this one does not. An engine that is shown
             such a script answers with look-alikes from its own, which must not outvote the right letters.
+        guide: The engine from whose first view the page's structure is found; None to find none.
     """
 
     name: str
@@ -103,6 +105,7 @@ class LocalReader:
     engine: Engine
     view: View
     other_engine: Engine | None = None
+    guide: Engine | None = None
     kind: ClassVar = "engine"
     local: ClassVar = True
 
@@ -114,7 +117,12 @@ class LocalReader:
             [token._replace(probability=0) for token in line] if at in foreign else line
             for at, line in enumerate(self._lines(image, self.engine, self.view))
         ]
-        return assemble(self.analyser.layout(image), lines)
+        return assemble(self.analyser.layout(image), lines, self.guide and self._structure(image, self.guide))
+
+    def _structure(self, image: PageImage, guide: Engine) -> Structure:
+        layout, lines = self.analyser.layout(image), self._lines(image, guide, guide.views[0])
+        right_to_left = self.analyser.right_to_left
+        return image.once((self.analyser, guide), lambda: Structure.of(layout, lines, right_to_left=right_to_left))
 
     def _lines(self, image: PageImage, engine: Engine, view: View) -> list[list[Token]]:
         return image.once((self.analyser, engine, view), lambda: engine.read(self.analyser.layout(image), view))

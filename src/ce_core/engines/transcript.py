@@ -10,9 +10,11 @@ from ce_core.engines.layout.layout import Layout
 from ce_core.engines.line_box import LineBox, Symbol
 from ce_core.engines.recognition.view import Token, words_of
 from ce_core.engines.skipped_ink import CheckedLine, checked_against_ink, doubted
+from ce_core.engines.structure.structure import Structure
 from ce_core.engines.word_boxes import boxes_of, pieces_of
 from ce_core.model.box import Box, Placed
 from ce_core.model.reading import Outcome, Reading, Span, Usage
+from ce_core.model.role import Role, RoleSpan
 from ce_core.model.text import ILLEGIBLE
 
 FREE_CALL = Usage.of_call(0, 0)
@@ -23,10 +25,10 @@ _NAME_THE_LANGUAGE = (
 )
 
 
-def assemble(layout: Layout, lines: Sequence[list[Token]]) -> Reading:
+def assemble(layout: Layout, lines: Sequence[list[Token]], structure: Structure | None = None) -> Reading:
     """Join the tokens read in each of `layout.boxes`: a row a line, and a blank line between paragraphs."""
     checked, is_foreign = _checked(layout, mend_amounts(dict(zip(layout.boxes, lines, strict=True))))
-    transcript = _Transcript(layout)
+    transcript = _Transcript(layout, structure)
     for paragraph in layout.paragraphs:
         transcript.gap = "\n\n"
         for row in paragraph:
@@ -48,6 +50,7 @@ def assemble(layout: Layout, lines: Sequence[list[Token]]) -> Reading:
         coverage=coverage,
         notes=(_NAME_THE_LANGUAGE,) if is_foreign else (),
         boxes=tuple(transcript.boxes),
+        roles=tuple(transcript.roles),
     )
 
 
@@ -70,10 +73,12 @@ class _Transcript:
     """A reading as it is written. `gap` goes before the next word."""
 
     layout: Layout
+    structure: Structure | None
     text: str = ""
     gap: str = ""
     probabilities: list[Span] = field(default_factory=list)
     boxes: list[Placed] = field(default_factory=list)
+    roles: list[RoleSpan] = field(default_factory=list)
 
     def add(self, line: LineBox, tokens: list[Token]) -> None:
         """Write a line's words, with Markdown's marks around those that are struck out."""
@@ -93,5 +98,12 @@ class _Transcript:
             self.boxes.append(
                 Placed(start, len(self.text), Box.around(self.layout.on_image(*c) for c in place.corners))
             )
+            if self.structure:
+                self._add_role(start, self.structure.role_at(line, line.share_along(place.x, place.y)))
             self.text += _STRIKE * (struck[at] and not any(struck[at + 1 : at + 2]))
             self.gap = " "
+
+    def _add_role(self, start: int, role: Role) -> None:
+        if self.roles and self.roles[-1].role == role:
+            start = self.roles.pop().start
+        self.roles.append(RoleSpan(start, len(self.text), role))

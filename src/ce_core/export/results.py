@@ -26,9 +26,9 @@ from ce_core.storage.output import writing
 if TYPE_CHECKING:
     from ce_core.engines.locator import Locator
 
-ExportFormat = Literal["pdf", "hocr", "alto", "text"]
+ExportFormat = Literal["pdf", "hocr", "alto", "text", "markdown"]
 
-_SUFFIXES = {"pdf": ".pdf", "hocr": ".hocr", "alto": ".xml", "text": ".txt"}
+_SUFFIXES = {"pdf": ".pdf", "hocr": ".hocr", "alto": ".xml", "text": ".txt", "markdown": ".md"}
 _LOCATED = 0.9  # the share of words with a box at which a page is not located again
 
 
@@ -50,7 +50,7 @@ def export_results(
     """
     if format not in _SUFFIXES:
         raise ConfigurationError(f"format must be one of {', '.join(_SUFFIXES)}, not {format!r}")
-    scans = _by_scan(pages)
+    scans = _by_scan(pages, format)
     exporter = _Exporter(format, {name: (sources or {}).get(name, name) for name in scans}, password)
     targets = {name: Path(folder) / path for name, path in export_names(scans, _SUFFIXES[format]).items()}
     exporter.check_targets(list(targets.values()))
@@ -70,10 +70,11 @@ def export_results(
     return written
 
 
-def _by_scan(pages: Iterable[PageResult]) -> dict[str, dict[int, PageResult]]:
+def _by_scan(pages: Iterable[PageResult], format: ExportFormat) -> dict[str, dict[int, PageResult]]:
     scans: dict[str, dict[int, PageResult]] = defaultdict(dict)
     for page in pages:
         if page.question is None:
+            page = page.as_markdown() if format == "markdown" else page
             scans[page.source][page.index] = page.model_copy(update={"readings": {}, "expert": None})
     if not scans:
         raise ConfigurationError("the results hold no transcribed page to export")
@@ -105,6 +106,8 @@ class _Exporter:
         if self.format == "text":
             texts = {page.index: page.text for page in pages}
             return "".join(f"{texts.get(index, '')}\n\f" for index in range(pages[0].total_pages)).encode()
+        if self.format == "markdown":
+            return "\n".join(f"{page.text}\n" for page in pages).encode()
         file = bytes_of(self.sources[name], name)
         with open_source(file, name=name, password=self.password) as document:
             if document.page_count != pages[0].total_pages:

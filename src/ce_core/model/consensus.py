@@ -6,6 +6,8 @@ from typing import Literal
 
 from ce_core.model.box import Box
 from ce_core.model.reading import Reading
+from ce_core.model.role import Role
+from ce_core.model.search_terms import search_terms
 
 TaskName = Literal["transcribe", "answer"]
 
@@ -31,6 +33,7 @@ class Word:
     Attributes:
         box: Where it stands on the page; None if that is unknown.
         reviewed: A person wrote or confirmed it.
+        role: The paragraph, heading, list item or table cell that it belongs to, if the local panel found one.
     """
 
     text: str
@@ -40,6 +43,7 @@ class Word:
     alternatives: tuple[Alternative, ...] = ()
     box: Box | None = None
     reviewed: bool = False
+    role: Role | None = None
 
     @property
     def doubtful(self) -> bool:
@@ -80,3 +84,8 @@ class Consensus:
     def number_confidence(self) -> float | None:
         """The lowest confidence of any number in the text; None if there is none."""
         return number_confidence(self.words)
+
+    @property
+    def search_terms(self) -> list[str]:
+        """Other likely spellings of doubted words, and words that are broken across lines, for a keyword index."""
+        return search_terms(self.text, self.words)

@@ -1,12 +1,15 @@
 """The result for one page. Its JSON form is the stored results format."""
 
+from dataclasses import replace
 from enum import StrEnum
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from ce_core.model.consensus import Word, number_confidence
+from ce_core.model.markdown import to_markdown
 from ce_core.model.reading import Reading, Usage
+from ce_core.model.search_terms import search_terms
 
 
 class Status(StrEnum):
@@ -75,6 +78,22 @@ class PageResult(BaseModel):
     def number_confidence(self) -> float | None:
         """The lowest confidence of any number in the text; None if there is none."""
         return number_confidence(self.words)
+
+    @property
+    def search_terms(self) -> list[str]:
+        """Other likely spellings of doubted words, and words that are broken across lines, for a keyword index."""
+        return search_terms(self.text, self.words)
+
+    @property
+    def markdown(self) -> str:
+        """With the headings, lists and tables that the local panel found. For readers that write Markdown, `text`."""
+        return self.as_markdown().text
+
+    def as_markdown(self) -> Self:
+        """This page with its Markdown as `text`, and its words at their places there."""
+        is_plain = all(reading.kind in ("engine", "stored") for reading in self.readings.values() if reading.usable)
+        text, words = to_markdown(self.text, self.words, is_plain=is_plain)
+        return self.model_copy(update={"text": text, "words": tuple(replace(word, role=None) for word in words)})
 
     @property
     def usage(self) -> dict[str, Usage]:

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BeforeValidator
 
 from ce_core.model.box import Box, Placed
+from ce_core.model.role import RoleSpan
 
 SURE = 1.001
 """The highest probability, with room for an engine's rounding."""
@@ -118,6 +119,7 @@ class Reading:
         removed: What tidying took from `text` before the vote, such as reasoning or an introduction.
         notes: The reader's own doubts about the page. If most readers share one, the page is not accepted.
         boxes: `(start, end, box)` for words of `text`. Results keep them on the merged words only.
+        roles: `(start, end, role)` for the blocks and cells of `text`, in order. They are kept as the boxes are.
     """
 
     text: str = ""
@@ -131,6 +133,7 @@ class Reading:
     removed: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     boxes: tuple[Placed, ...] = ()
+    roles: tuple[RoleSpan, ...] = ()
 
     def __post_init__(self) -> None:
         set_field = partial(object.__setattr__, self)

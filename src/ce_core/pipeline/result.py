@@ -41,16 +41,16 @@ def page_result(
         threshold=verdict.threshold,
         confidence=final.confidence,
         words=final.words,
-        readings={name: _without_boxes(reading) for name, reading in panel.readings.items()},
+        readings={name: _without_places(reading) for name, reading in panel.readings.items()},
         entropies=dict(panel.entropies),
         weights=dict(panel.weights),
         expert_name=expert.name if expert else None,
-        expert=_without_boxes(expert.reading) if expert else None,
+        expert=_without_places(expert.reading) if expert else None,
         ensemble=panel.text if correction and not is_confirmed else None,
         notes=verdict.notes + (expert.notes if expert else ()),
     )
 
 
-def _without_boxes(reading: Reading) -> Reading:
+def _without_places(reading: Reading) -> Reading:
     """The words have them. Once more for each reader would double a result's size."""
-    return replace(reading, boxes=())
+    return replace(reading, boxes=(), roles=())

@@ -77,7 +77,7 @@ class LayoutAnalyser:
         paragraphs, indents = with_indents(paragraphs, components, tilt)
         strikes = find_strikes([box for rows in paragraphs for row in rows for box in row], ink)
         paragraphs += [[[line]] for line in overprint.lines] if overprint else []
-        return Layout(page, paragraphs, components, turns, overprint, strikes, indents)
+        return Layout(page, paragraphs, components, turns, overprint, strikes, indents, tilt)
 
     def _text_lines(self, sheet: "_Sheet", tilt: float, orientation: OrientationDetector) -> list[LineBox]:
         """The detector's lines without what is no text, and with what it missed."""

@@ -19,6 +19,7 @@ class Layout:
         overprint: Stamps and watermarks, which `page` is rid of. Their lines are the last paragraphs.
         strikes: The struck stretches of a line, from 0 to 1 along it.
         indents: By how many characters a line of code is set in.
+        tilt: The angle at which the lines run on `page`.
     """
 
     page: Pixels
@@ -28,6 +29,7 @@ class Layout:
     overprint: Overprint | None = None
     strikes: Mapping[LineBox, list[tuple[float, float]]] = field(default_factory=dict)
     indents: Mapping[LineBox, int] = field(default_factory=dict)
+    tilt: float = 0
     _ink: dict[LineBox, Components] = field(default_factory=dict)
 
     def on_image(self, x: float, y: float) -> tuple[float, float]:

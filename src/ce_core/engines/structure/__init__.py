@@ -1,0 +1,1 @@
+"""Tables, headings and lists, from where a page's words and rules lie."""
