@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ce_core.engines.networks import Floats, Pixels
+
+Points = TypeVar("Points", float, Floats)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,21 +62,28 @@ class LineBox:
     def part(self, start: float, end: float) -> Self:
         """The strip between two distances from the middle."""
         middle = (start + end) / 2
-        slant = math.atan(2 * self.bend * middle)
-        return replace(self.moved(middle, self.bend * middle**2), length=end - start, angle=self.angle + slant)
+        cos, sin, drop = math.cos(self.angle), math.sin(self.angle), self.bend * middle**2
+        x, y = self.x + middle * cos - drop * sin, self.y + middle * sin + drop * cos
+        return replace(self, x=x, y=y, length=end - start, angle=self.angle + math.atan(2 * self.bend * middle))
 
     def share_along(self, x: float, y: float) -> float:
         """How far along the line a point of the page lies, from 0 to 1."""
         return 0.5 + ((x - self.x) * math.cos(self.angle) + (y - self.y) * math.sin(self.angle)) / self.length
 
     def holds(self, x: float, y: float) -> bool:
-        return bool(self.contains(np.array(x), np.array(y)))
+        along, below = self.locate(x, y)
+        return abs(along) <= self.length / 2 and abs(below) <= self.height / 2
+
+    @property
+    def reach(self) -> float:
+        """How far up and down the page it goes from its middle, at most."""
+        return (self.length * abs(math.sin(self.angle)) + self.height) / 2 + abs(self.bend) * self.length**2 / 4
 
     def gap_to(self, other: "LineBox") -> float:
         """The free length between two boxes on one line; negative if they overlap."""
         return math.dist((self.x, self.y), (other.x, other.y)) - (self.length + other.length) / 2
 
-    def locate(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    def locate(self, x: Points, y: Points) -> tuple[Points, Points]:
         """Points of the page as distances from the middle: along the line, and below it."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         along = (x - self.x) * cos + (y - self.y) * sin
@@ -88,8 +97,9 @@ class LineBox:
     def corners(self) -> list[tuple[float, float]]:
         """Clockwise from where the writing starts, at the top."""
         along, below, drop = self.length / 2, self.height / 2, self.bend * self.length**2 / 4
-        moved = (self.moved(x * along, y * below + drop) for x, y in [(-1, -1), (1, -1), (1, 1), (-1, 1)])
-        return [(corner.x, corner.y) for corner in moved]
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        offsets = (-along, drop - below), (along, drop - below), (along, drop + below), (-along, drop + below)
+        return [(self.x + x * cos - y * sin, self.y + x * sin + y * cos) for x, y in offsets]
 
     def crop(self, page: Pixels, width: int, height: int) -> Pixels:
         """The strip, straightened and scaled to the given size."""

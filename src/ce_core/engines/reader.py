@@ -117,7 +117,7 @@ class LocalReader:
             [token._replace(probability=0) for token in line] if at in foreign else line
             for at, line in enumerate(self._lines(image, self.engine, self.view))
         ]
-        return assemble(self.analyser.layout(image), lines, self.guide and self._structure(image, self.guide))
+        return assemble(self.analyser.layout(image), lines, self._structure(image, self.guide) if self.guide else None)
 
     def _structure(self, image: PageImage, guide: Engine) -> Structure:
         layout, lines = self.analyser.layout(image), self._lines(image, guide, guide.views[0])

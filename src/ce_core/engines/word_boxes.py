@@ -1,5 +1,7 @@
 """Where each word of a line stands. An engine says roughly where, and the ink exactly."""
 
+import math
+from bisect import bisect_left
 from itertools import pairwise
 
 import numpy as np
@@ -42,11 +44,14 @@ def boxes_of(pieces: list[list[Token]], line: LineBox, ink: Components) -> list[
     top, bottom = -0.4 * line.height, 0.4 * line.height
     if is_letter.any():
         top, bottom = float((below - height / 2)[is_letter].min()), float((below + height / 2)[is_letter].max())
-    margin, boxes = _MARGIN * line.height, []
+    margin, drop, boxes = _MARGIN * line.height, (top + bottom) / 2, []
+    components = sorted(zip(along.tolist(), width.tolist(), strict=True))
     for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
-        own = (along >= start) & (along <= end) & (width < end - start + line.height)
-        if own.any() and np.ptp(along[own]) + width[own].max() > 0.6 * (end - start) - line.height / 2:
-            start, end = float((along - width / 2)[own].min()), float((along + width / 2)[own].max())
-        part = line.part(start - margin, max(start, end) + margin).moved(0, (top + bottom) / 2)
-        boxes.append(LineBox(part.x, part.y, part.length, bottom - top + 2 * margin, part.angle))
+        near = components[bisect_left(components, (start,)) : bisect_left(components, (end, math.inf))]
+        own = [(x, size) for x, size in near if size < end - start + line.height]
+        if own and own[-1][0] - own[0][0] + max(size for _, size in own) > 0.6 * (end - start) - line.height / 2:
+            start, end = min(x - size / 2 for x, size in own), max(x + size / 2 for x, size in own)
+        part = line.part(start - margin, max(start, end) + margin)
+        x, y = part.x - drop * math.sin(part.angle), part.y + drop * math.cos(part.angle)
+        boxes.append(LineBox(x, y, part.length, bottom - top + 2 * margin, part.angle))
     return boxes

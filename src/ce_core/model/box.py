@@ -18,7 +18,8 @@ class Box(NamedTuple):
     def around(cls, points: Iterable[tuple[float, float]]) -> Self:
         """The smallest box on the page that holds the points."""
         xs, ys = zip(*points, strict=True)
-        return cls(*(round(min(max(float(at), 0.0), 1.0), _DIGITS) for at in (min(xs), min(ys), max(xs), max(ys))))
+        edges = min(xs), min(ys), max(xs), max(ys)
+        return cls(*[0.0 if at < 0 else 1.0 if at > 1 else round(float(at), _DIGITS) for at in edges])
 
     @classmethod
     def union(cls, boxes: Iterable["Box"]) -> Self:

@@ -151,8 +151,10 @@ def _directed(box: LineBox, tilt: float, page: Pixels, orientation: OrientationD
 def _without_blots(boxes: list[LineBox], page: Pixels, recogniser: Recogniser) -> list[LineBox]:
     """Drop small illegible boxes that stand alone. One in a row of text stays: it may be a smudged amount."""
 
+    ys, heights = np.array([(box.y, box.height) for box in boxes]).reshape(-1, 2).T
+
     def has_company(box: LineBox) -> bool:
-        return any(other is not box and abs(other.y - box.y) < min(box.height, other.height) / 2 for other in boxes)
+        return bool(np.count_nonzero(np.abs(ys - box.y) < np.minimum(box.height, heights) / 2) > 1)
 
     suspects = [box for box in boxes if box.is_vertical or not (box.is_long or has_company(box))]
     blots = set(suspects) - set(_legible(suspects, page, recogniser))

@@ -1,6 +1,7 @@
 """The connected components of ink that look like letters. They need no network, and show what readers skipped."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -36,7 +37,7 @@ class Components:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, chosen: NDArray[np.bool_]) -> "Components":
+    def __getitem__(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> "Components":
         return Components(
             self.x[chosen], self.y[chosen], self.width[chosen], self.height[chosen], self.is_filler[chosen]
         )
@@ -50,13 +51,24 @@ class Components:
         return float(sizes[np.searchsorted(weight, weight[-1] / 2)]) if len(sizes) else _USUAL_LETTER
 
     def inside(self, box: LineBox) -> "Components":
-        return self[box.contains(self.x, self.y)]
+        return self[self._held_by(box)]
 
     def outside(self, boxes: list[LineBox]) -> "Components":
         covered = np.zeros(len(self), bool)
         for box in boxes:
-            covered |= box.contains(self.x, self.y)
+            covered[self._held_by(box)] = True
         return self[~covered]
+
+    def _held_by(self, box: LineBox) -> NDArray[np.intp]:
+        """Only those at the box's height are tried, so that a page's time grows no faster than its cells."""
+        order, heights = self._downwards
+        near = order[slice(*heights.searchsorted(np.array([box.y - box.reach - 1, box.y + box.reach + 1], np.float32)))]
+        return np.sort(near[box.contains(self.x[near], self.y[near])])
+
+    @cached_property
+    def _downwards(self) -> tuple[NDArray[np.intp], Floats]:
+        order = np.argsort(self.y)
+        return order, self.y[order]
 
 
 def find_components(ink: Ink) -> Components:

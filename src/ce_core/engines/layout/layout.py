@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ce_core.engines.layout.components import Components
 from ce_core.engines.layout.order import Paragraph
 from ce_core.engines.layout.other_ink import Overprint
@@ -47,9 +49,7 @@ class Layout:
     def ink_in(self, box: LineBox) -> Components:
         """What a line holds. The main text's ink is none of a stamp's."""
         if box not in self._ink:
-            self._ink[box] = self.components[
-                box.contains(self.components.x, self.components.y) & (not self.is_overprint(box))
-            ]
+            self._ink[box] = self.components[np.arange(0)] if self.is_overprint(box) else self.components.inside(box)
         return self._ink[box]
 
     def is_overprint(self, box: LineBox) -> bool:

@@ -2,8 +2,10 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple, TypeAlias
 
@@ -101,9 +103,11 @@ def _gutter_candidates(lines: list[_Line]) -> list[float]:
 
 def _open_stretches(lines: list[_Line], x: float) -> list[tuple[int, int]]:
     """The runs of lines that no heading cuts across at `x`. A quotation set between two columns cuts nothing."""
+    tallest = max(line.height for line in lines)
 
     def is_inset(line: _Line) -> bool:
-        beside = [other for other in lines if other.is_beside(line)]
+        first, last = (bisect_left(lines, line.y + by, key=attrgetter("y")) for by in (-tallest, tallest))
+        beside = [other for other in lines[first:last] if other.is_beside(line)]
         return any(other.right <= x for other in beside) and any(other.left >= x for other in beside)
 
     walls = [at for at, line in enumerate(lines) if line.left < x < line.right and not is_inset(line)]

@@ -1,6 +1,7 @@
 """Strokes through words. The engines read straight through them, and a cancelled amount would pass for a live one."""
 
 from collections import defaultdict
+from itertools import compress
 from statistics import median
 
 import cv2
@@ -22,12 +23,13 @@ def find_strikes(lines: list[LineBox], ink: Ink) -> dict[LineBox, list[tuple[flo
     """For each line that has any, the struck stretches, from 0 to 1 along it. `ink` is levelled."""
     strikes = defaultdict(list)
     usual = median([line.height for line in lines] or [0]) * ink.scale
+    ys, reaches = np.array([(line.y, line.reach + line.height) for line in lines]).reshape(-1, 2).T
     _, _, stats, _ = cv2.connectedComponentsWithStats(ink.strokes(1, _SHORTEST * usual))
     for left, top, width, height, area in stats[1:].tolist() if lines else []:
         stroke = ink.on_page(left, top, width, height)
-        for line in lines:
+        for line in compress(lines, np.abs(ys - stroke.y) < reaches):
             size = line.height * ink.scale
-            along, below = line.locate(np.array(stroke.x), np.array(stroke.y))
+            along, below = line.locate(stroke.x, stroke.y)
             if (
                 abs(below) < _MIDDLE * line.height
                 and abs(along) + stroke.length / 2 < line.length / 2 + _OVERSHOOT * line.height

@@ -56,13 +56,14 @@ class Recogniser:
         found = [(int(best[start]), start, end) for start, end in runs if best[start] not in (0, space)]
         tokens = []
         for (character, start, end), (following, resumes, _) in pairwise([*found, (0, len(best), 0)]):
-            gap = frames[end:resumes]
+            gap = range(end, resumes)
             # A character that was nearly written in the gap that follows, and then left out, is a doubt too.
-            nothing_missed = gap[:, list({0, character, following, space})].sum(axis=1).min(initial=1)
-            probability = min(frames[start:end, character].max(), nothing_missed)
-            tokens.append(Token(self._alphabet[character], float(probability), start * step, end * step))
+            harmless = {0, character, following, space}
+            nothing_missed = min((sum(frames.item(at, each) for each in harmless) for at in gap), default=1)
+            probability = min(max(frames.item(at, character) for at in range(start, end)), nothing_missed)
+            tokens.append(Token(self._alphabet[character], probability, start * step, end * step))
             is_mid_word = (self._alphabet[character] + self._alphabet[following]).isalnum()
-            if space in best[end:resumes] or (is_mid_word and gap[:, space].max(initial=0) >= _SPACE):
+            if any(best[at] == space or (is_mid_word and frames.item(at, space) >= _SPACE) for at in gap):
                 tokens.append(Token(" ", 1, end * step, resumes * step))
         return tokens
 

@@ -13,7 +13,7 @@ from ce_core.engines.structure.words import Phrase
 
 _LARGER, _BOLDER, _COLOURED = 1.25, 1.18, 60  # than the body: by size, by stroke, and in levels of a colour
 _MOST_LINES = 3
-_LONGEST = 40  # in line heights
+_LONGEST, _MEASURED = 40, 10  # in line heights
 _SAMPLE = 30  # lines show what the body looks like
 _FOOT = 0.08  # of the page, where no heading stands
 _DEEPEST = 4
@@ -94,12 +94,13 @@ def _stands_out(group: Sequence[Phrase], own: Type, body: Type, starts_paragraph
 
 
 def _type_of(line: Phrase, page: Pixels) -> Type:
-    """Measured on the line's longest box. A stroke's width is its ink over half of its outline."""
+    """Measured at the start of the line's longest box. A stroke's width is its ink over half of its outline."""
     box = max((word.line for word in line.words), key=lambda box: box.length)
+    box = box.part(-box.length / 2, min(box.length, _MEASURED * box.height) - box.length / 2)
     strip = box.crop(page, max(2, round(box.length)), max(2, round(box.height)))
     grey = cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    depth = np.abs(grey - np.median(grey))
-    ink = np.clip(depth / max(1.0, float(np.percentile(depth, 98))), 0, 1)
+    depth = np.abs(grey - np.median(grey[::2, ::2]))
+    ink = np.clip(depth / max(1.0, float(np.percentile(depth[::2, ::2], 98))), 0, 1)
     outline = np.hypot(np.diff(ink, axis=0)[:, 1:], np.diff(ink, axis=1)[1:]).sum()
     red, green, blue = strip[ink >= min(0.8, ink.max())].mean(axis=0).tolist()
     return Type(box.height, max(0.1, float(2 * ink.sum() / max(outline, 1))), red - green, blue - green)

@@ -56,6 +56,10 @@ class Rules:
         frames = [Frame(x, y, x + w, y + h) for x, y, w, h in _rectangles(joined) if min(w, h) > 2 * line_height]
         return cls(sorted(level), sorted(upright), sorted(frames, key=lambda frame: frame.right - frame.left))
 
+    def scaled(self, factor: float) -> "Rules":
+        across, down = ([Rule(*(factor * at for at in rule)) for rule in rules] for rules in (self.across, self.down))
+        return Rules(across, down, [Frame(*(factor * at for at in frame)) for frame in self.frames])
+
     def within(self, frame: Frame) -> "Rules":
         return Rules(
             [

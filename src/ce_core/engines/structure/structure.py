@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 from statistics import median
 from typing import Self
 
@@ -22,6 +22,8 @@ from ce_core.engines.structure.tables import find_tables
 from ce_core.engines.structure.words import Phrase, PrintedWord
 from ce_core.engines.word_boxes import boxes_of, pieces_of
 from ce_core.model.role import BlockKind, Role
+
+_LINE_HEIGHT = 32  # in pixels: finer scans show no more rules, and take longer
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,11 @@ class _LevelPage:
         ]
 
     def rules(self, line_height: float) -> Rules:
+        scale = min(1, _LINE_HEIGHT / line_height)
         grey = cv2.cvtColor(self.layout.page, cv2.COLOR_RGB2GRAY)
         level = cv2.warpAffine(grey, self._turn, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        return Rules.of(np.asarray(level, np.uint8), line_height)
+        small = cv2.resize(level, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return Rules.of(np.asarray(small, np.uint8), line_height * scale).scaled(1 / scale)
 
     @property
     def ink(self) -> Components:
@@ -74,11 +78,11 @@ class _LevelPage:
 
     def _words(self, line: LineBox) -> Iterator[PrintedWord]:
         """A line in which nothing was read counts as one word, since another reader may find some there."""
+        across, y = self._turn[0].tolist(), float(self._turn[1] @ (line.x, line.y, 1))
         pieces = pieces_of(self._tokens.get(line, []))
         texts = list(map(text_of, pieces)) or [line.text if isinstance(line, Symbol) else ""]
         for text, box in zip(texts, boxes_of(pieces, line, self.layout.ink_in(line)) or [line], strict=True):
-            x = float(self._turn[0] @ (box.x, box.y, 1))
-            y = float(self._turn[1] @ (line.x, line.y, 1))
+            x = across[0] * box.x + across[1] * box.y + across[2]
             word = PrintedWord(text, x - box.length / 2, x + box.length / 2, y, line.height, line)
             self.shares[word] = line.share_along(box.x, box.y)
             yield word
@@ -87,13 +91,14 @@ class _LevelPage:
 def _roles(page: _LevelPage) -> dict[PrintedWord, Role]:
     """Each kind takes its words in turn, and what is left are paragraphs."""
     layout, numbers, roles = page.layout, count(), dict[PrintedWord, Role]()
+    all_lines = list(chain.from_iterable(page.paragraphs))
 
     def give(lines: Sequence[Phrase], kind: BlockKind, level: int = 0) -> None:
         role = Role(kind, next(numbers), level)
         roles.update({word: role for line in lines for word in line.words if word not in roles})
 
     def free() -> list[Phrase]:
-        return [line for lines in page.paragraphs for line in lines if not any(word in roles for word in line.words)]
+        return [line for line in all_lines if not any(word in roles for word in line.words)]
 
     for lines in page.paragraphs:
         boxes = [line.words[0].line for line in lines]
@@ -106,9 +111,7 @@ def _roles(page: _LevelPage) -> dict[PrintedWord, Role]:
             number = next(numbers)
             roles.update({word: Role("table", number, 0, *cell) for word, cell in table.items()})
     starts = {lines[0] for lines in page.paragraphs}
-    for rank, lines in find_headings(
-        free(), starts, layout.page, [line for lines in page.paragraphs for line in lines]
-    ):
+    for rank, lines in find_headings(free(), starts, layout.page, all_lines):
         give(lines, "heading", rank)
     for depth, lines in find_items(free(), starts, page.ink):
         give(lines, "item", depth)
