@@ -1,7 +1,7 @@
 """The readings as the vote takes them: side by side, weighted, and with the part of the page that each covers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,9 @@ from ce_core.agreement import families
 from ce_core.agreement.aligning.alignment import Alignment
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
 from ce_core.agreement.folding.alphabet import NOTHING
+from ce_core.agreement.folding.markup import Markup
 from ce_core.agreement.tasks import Task
+from ce_core.agreement.voting.grid import Grid
 from ce_core.model.reading import Outcome, Reading
 
 # How much must follow a reading's end for it to have stopped early: in graphemes, and as a share of the page.
@@ -41,6 +43,12 @@ class AlignedReadings:
     weights: Floats
     delta: float
     may_stop_early: bool = True
+    _grids: dict[tuple[int, int], Grid] = field(default_factory=dict)
+
+    def grid(self, row: int, table: Markup) -> Grid:
+        if (row, table.start) not in self._grids:
+            self._grids[row, table.start] = Grid.of(self.alignment, row, table)
+        return self._grids[row, table.start]
 
     @cached_property
     def names(self) -> list[str]:

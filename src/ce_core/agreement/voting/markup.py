@@ -1,5 +1,6 @@
 """Which markup the merged text gets. It is taken whole from one reading, so it stays well formed."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -73,7 +74,23 @@ def _choose_kind(aligned: AlignedReadings, keys: Ints, kind: MarkupKind) -> Iter
         return int(2 * ((own == won) & wanted[mark.span]).sum() - (np.maximum(own, won) > BLANK).sum())
 
     taken = np.zeros(alignment.width, bool)
-    for score, mark in sorted(((fit(mark), mark) for mark in marks), key=lambda scored: -scored[0]):
-        if score > 0 and not taken[mark.span].any():
+    fitting = [(_backing(aligned, mark, marks), score, mark) for mark in marks if (score := fit(mark)) > 0]
+    for *_, mark in sorted(fitting, key=lambda scored: scored[:2], reverse=True):
+        if not taken[mark.span].any():
             taken[mark.span] = True
             yield mark
+
+
+def _backing(aligned: AlignedReadings, mark: AlignedMarkup, marks: list[AlignedMarkup]) -> tuple[float, int]:
+    """For a table, how far the other readings agree on which of its cells are neighbours; and how many it has."""
+    if mark.markup.kind != "table":
+        return 0, 0
+    own, theirs = (
+        aligned.grid(mark.row, mark.markup).neighbours,
+        defaultdict[int, Counter[tuple[str, str, str]]](Counter),
+    )
+    for other in marks:
+        if other.row != mark.row and other.overlaps(mark):
+            theirs[other.row] += aligned.grid(other.row, other.markup).neighbours
+    alike = (aligned.shares[row] * (own & each).total() / max(1, (own + each).total()) for row, each in theirs.items())
+    return round(sum(alike), 9), own.total()

@@ -39,7 +39,7 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
             glyphs[span] = alignment.glyphs[row, span]
     _fill_gaps(aligned, glyphs)
     _spell_out(aligned, glyphs, marks)
-    marks = [frame(aligned, glyphs, mark) if mark.markup.kind == "table" else mark for mark in marks]
+    marks = _with_frames(aligned, glyphs, marks)
     _join_gaps(alphabet, glyphs)
 
     keys, pieces = alphabet.keys(glyphs), alphabet.write(glyphs)
@@ -48,6 +48,16 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
         pieces = [without_padding(piece) if len(piece) > 1 and is_frame(piece) else piece for piece in pieces]
         openers, closers = ({at: without_padding(text) for at, text in side.items()} for side in (openers, closers))
     return _assemble(keys, pieces, openers, closers)
+
+
+def _with_frames(aligned: AlignedReadings, glyphs: Ints, marks: list[AlignedMarkup]) -> list[AlignedMarkup]:
+    """A table may grow by the rows that its reading lacks, but not into the next table."""
+    tables = sorted((mark for mark in marks if mark.markup.kind == "table"), key=lambda mark: mark.span.start)
+    framed: list[AlignedMarkup] = []
+    for table, stop in zip(tables, [*(each.span.start for each in tables[1:]), aligned.alignment.width], strict=False):
+        start = min(framed[-1].span.stop + 1 if framed else 1, table.span.start)
+        framed.append(frame(aligned, glyphs, table, range(start, max(stop - 1, table.span.stop))))
+    return framed + [mark for mark in marks if mark.markup.kind != "table"]
 
 
 def _fill_gaps(aligned: AlignedReadings, glyphs: Ints) -> None:
@@ -112,7 +122,11 @@ def apply_markup(
             edges = [(before, markup.start - 1, openers, first), (after, markup.end, closers, last)]
             for at, unit, written_marks, column in edges[: 1 if markup.kind == "bullet" else 2]:
                 own = reading.alphabet.glyphs[reading.glyphs[unit]]
-                if 0 < at < len(written) - 1 and "\n" in own and "\n" not in pieces[written[at]]:
+                if (
+                    0 < at < len(written) - 1
+                    and ("\n" in own or markup.opener.lstrip().startswith("|"))
+                    and "\n" not in pieces[written[at]]
+                ):
                     line_break = "\n\n" if own.count("\n") > 1 else "\n"
                     if keys[written[at]] == BLANK:
                         pieces[written[at]] = line_break
