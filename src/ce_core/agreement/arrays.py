@@ -17,13 +17,25 @@ def as_numbers(string: str) -> Ints:
     return np.frombuffer(string.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.intp)
 
 
+# numpy's `diff`, `append` and `roll` spend longer on their options than on a page's worth of units.
+
+
 def stretches(mask: Bools) -> Ints:
     """Each `[start, end]` of a run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    bounds: Ints = (padded[1:] != padded[:-1]).nonzero()[0]
+    return bounds.reshape(-1, 2)
 
 
 def count_in(spans: Ints, marks: Bools) -> Ints:
     """How many places in each `[start, end]` are marked."""
-    running = np.append(0, np.cumsum(marks))
+    running = np.zeros(len(marks) + 1, np.intp)
+    marks.cumsum(out=running[1:])
     counts: Ints = running[spans[:, 1]] - running[spans[:, 0]]
     return counts
+
+
+def rolled(mask: Bools, by: int) -> Bools:
+    """Each value so many places further on, and round the end."""
+    return np.concatenate((mask[-by:], mask[:-by]))

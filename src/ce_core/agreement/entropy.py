@@ -17,7 +17,8 @@ _BANDWIDTH = 0.1
 
 def entropies(distances: Floats, names: Sequence[str]) -> Floats:
     """Each reading's mean distance to the others."""
-    result: Floats = np.average(distances, axis=1, weights=families.independent_pairs(names) * families.shares(names))
+    say = families.independent_pairs(names) * families.shares(names)
+    result: Floats = (distances * say).sum(axis=1) / say.sum(axis=1)
     return result
 
 
@@ -31,14 +32,14 @@ def weights(entropies: Floats, names: Sequence[str]) -> Floats:
 def delta(distances: Floats, names: Sequence[str], aggregate: Aggregate) -> float:
     each, shares = entropies(distances, names), families.shares(names)
     if aggregate == "mean_distance":
-        value = float(np.average(each, weights=shares))
+        value = float((each * shares).sum() / shares.sum())
     else:
         # With more than three readings the projection is not unique, so they go in by a rule of their own.
         order = np.lexsort(np.sort(distances).T)
         kernels = _kernels(_in_the_plane(distances[np.ix_(order, order)]))
         weighted = (weights(each, names) if aggregate == "mean" else shares)[order, None]
         value = _grid_entropy(kernels.max(axis=0) if aggregate == "max" else (weighted * kernels).sum(axis=0))
-    return round(float(np.clip(value, 0, 1)), 12)
+    return round(min(max(value, 0.0), 1.0), 12)
 
 
 def _in_the_plane(distances: Floats) -> Floats:

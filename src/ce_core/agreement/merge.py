@@ -57,7 +57,7 @@ class Merge:
     def consensus(self) -> Consensus:
         words, learned = self.words, self.profile.confidence if self.profile else {}
         chances = self.evidence.confidences(learned).round(3).tolist() if self.evidence else []
-        alternatives = [words.alternatives.get(at, ()) for at in range(len(words.texts))]
+        alternatives = map(words.alternatives.get, range(len(words.texts)), repeat(()))
         readings = self.aligned.readings
         ranked = [self.aligned.names[row] for row in self.aligned.ranking]
         spans = {name: self.spans_in(name) for name in ranked if readings[name].boxes or readings[name].roles}

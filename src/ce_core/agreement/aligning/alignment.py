@@ -109,23 +109,26 @@ def _columns(strings: Sequence[str], partners: Sequence[Ints], length: int) -> l
         for start, end in stretches(partner < 0).tolist():
             extras[int(partner[end]) if end < len(partner) else length].append((row, start, end))
 
-    room, offsets = np.zeros(length + 1, np.intp), {}
-    for slot, pieces in extras.items():
-        offsets[slot] = _align_pieces([strings[row][start:end] for row, start, end in pieces])
-        room[slot] = max(offset[-1] for offset in offsets[slot]) + 1
+    room, places = np.zeros(length + 1, np.intp), [list[int]() for _ in strings]
+    for slot, pieces in sorted(extras.items()):
+        offsets = _align_pieces([strings[row][start:end] for row, start, end in pieces])
+        room[slot] = size = max(offset[-1] for offset in offsets) + 1
+        for (row, _, _), offset in zip(pieces, offsets, strict=True):
+            places[row] += [at - size for at in offset]
 
-    reference_columns = np.cumsum(room) + np.arange(length + 1)
-    columns = [reference_columns[partner] for partner in partners]
-    for slot, pieces in extras.items():
-        for (row, start, end), offset in zip(pieces, offsets[slot], strict=True):
-            columns[row][start:end] = reference_columns[slot] - room[slot] + offset
+    reference_columns = room.cumsum() + np.arange(length + 1)
+    columns = []
+    for partner, before in zip(partners, places, strict=True):
+        # An extra unit stands so many columns before the reference's unit that the row has next.
+        slots = np.minimum.accumulate(np.where(partner < 0, length, partner)[::-1])[::-1]
+        columns.append(reference_columns[slots])
+        columns[-1][partner < 0] += np.array(before, np.intp)
     return columns
 
 
-def _align_pieces(pieces: list[str]) -> list[Ints]:
+def _align_pieces(pieces: list[str]) -> Sequence[Sequence[int]]:
     reference = max(pieces, key=len)
-    if all(reference.startswith(piece) for piece in pieces) or len(reference) == 1:
-        return [np.arange(len(piece)) for piece in pieces]
-    return _columns(
-        pieces, [pair(reference, piece, shared_passages(reference, piece)) for piece in pieces], len(reference)
-    )
+    if len(pieces) == 1 or len(reference) == 1 or all(map(reference.startswith, pieces)):
+        return [range(len(piece)) for piece in pieces]
+    partners = [pair(reference, piece, shared_passages(reference, piece)) for piece in pieces]
+    return [columns.tolist() for columns in _columns(pieces, partners, len(reference))]

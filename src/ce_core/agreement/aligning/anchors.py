@@ -1,6 +1,7 @@
 """Passages that two strings share, wherever they stand."""
 
 from bisect import bisect
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -28,9 +29,13 @@ def shared_passages(ours: str, theirs: str) -> list[Passage]:
     """In the order of `theirs`. Equal strings need none."""
     if ours == theirs or min(len(ours), len(theirs)) < GRAM + _FEWEST_ANCHORS - 1:
         return []
-    here, there = _anchors(ours, theirs)
-    step = np.diff(here)
-    breaks = np.flatnonzero((step <= 0) | (np.abs(step - np.diff(there)) > _DRIFT)) + 1
+    here, there = _anchors(ours, theirs) if ours < theirs else _anchors(theirs, ours)[::-1]
+    partner = np.full(len(theirs), -1)
+    partner[there] = here
+    there = (partner >= 0).nonzero()[0]
+    here = partner[there]
+    step = here[1:] - here[:-1]
+    breaks = ((step <= 0) | (np.abs(step - (there[1:] - there[:-1])) > _DRIFT)).nonzero()[0] + 1
     return [
         Passage(here[start:end], there[start:end])
         for start, end in pairwise([0, *breaks.tolist(), len(here)])
@@ -60,8 +65,9 @@ def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:
     return hashes
 
 
+@lru_cache(maxsize=16)  # the distances and the alignment ask about the same pairs
 def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
-    """Where each anchor starts in `ours` and in `theirs`, in the order of `theirs`.
+    """Where each anchor starts in `ours` and in `theirs`.
 
     Were `GRAM` 2, "abcab" and "xbca" would have the runs ab, bc, ca, ab and xb, bc, ca. Sorted, only bc and ca come
     exactly twice and once from each string, so the anchors start at 1 and 2 in both.
@@ -77,7 +83,4 @@ def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
     twice = np.flatnonzero(repeats[1:-1] & ~repeats[:-2] & ~repeats[2:])
     first, second = ((hashes[at] & low).astype(np.intp) for at in (twice, twice + 1))
     is_shared = (first < len(ours)) & (second >= len(ours))
-    partner = np.full(len(theirs), -1)
-    partner[second[is_shared] - len(ours)] = first[is_shared]
-    there = np.flatnonzero(partner >= 0)
-    return partner[there], there
+    return first[is_shared], second[is_shared] - len(ours)

@@ -16,17 +16,21 @@ _SHORT_SIDE = 120
 
 def pair(ours: str, theirs: str, passages: list[Passage]) -> Ints:
     """For each unit of `theirs`, its partner's place in `ours`, or -1. Partners never cross."""
-    ours_paired, theirs_paired = np.ones(len(ours), bool), np.ones(len(theirs), bool)
+    deleted: list[int] = []
+    inserted: list[int] = []
     for (start, their_start), (end, their_end) in pairwise(_cuts(ours, theirs, passages)):
         a, b = ours[start:end], theirs[their_start:their_end]
         if not (a and b):
-            ours_paired[start:end] = theirs_paired[their_start:their_end] = False
+            deleted += range(start, end)
+            inserted += range(their_start, their_end)
             continue
         for edit in Levenshtein.editops(a, b):
             if edit.tag == "delete":
-                ours_paired[start + edit.src_pos] = False
+                deleted.append(start + edit.src_pos)
             elif edit.tag == "insert":
-                theirs_paired[their_start + edit.dest_pos] = False
+                inserted.append(their_start + edit.dest_pos)
+    ours_paired, theirs_paired = np.ones(len(ours), bool), np.ones(len(theirs), bool)
+    ours_paired[deleted] = theirs_paired[inserted] = False
     partners = np.full(len(theirs), -1)
     partners[theirs_paired] = np.flatnonzero(ours_paired)
     return partners

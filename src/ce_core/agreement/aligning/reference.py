@@ -46,4 +46,5 @@ def with_blocks(reference: str, string: str, partners: Ints, others: Sequence[Fo
 
 def _lines(reading: Folded) -> list[str]:
     """Each with the gap before it."""
-    return [reading.string[start:end] for start, end in pairwise(np.flatnonzero(reading.line_breaks).tolist())]
+    string = reading.string
+    return [string[start:end] for start, end in pairwise(np.flatnonzero(reading.line_breaks).tolist())]

@@ -31,7 +31,8 @@ class Alphabet:
         self.glyphs = ["", " "]
         self._keys = [NOTHING, BLANK]
         self._numbers = {"": NOTHING, " ": BLANK}
-        self._qualities: dict[object, list[bool]] = {}
+        self._qualities: dict[object, Bools] = {}
+        self._key_table = np.array(self._keys)
         self.raw = raw
 
     def number(self, glyph: str) -> int:
@@ -48,13 +49,15 @@ class Alphabet:
         return self._numbers[name]
 
     def keys(self, glyphs: Ints) -> Ints:
-        return np.array(self._keys)[glyphs]
+        if len(self._key_table) < len(self._keys):
+            self._key_table = np.array(self._keys)
+        return self._key_table[glyphs]
 
     def having(self, quality: Callable[[str], object]) -> Bools:
         """For each glyph, whether it has a quality."""
-        known = self._qualities.setdefault(quality, [])
-        known += [bool(quality(glyph)) for glyph in self.glyphs[len(known) :]]
-        return np.array(known)
+        if len(self._qualities.get(quality, ())) < len(self.glyphs):
+            self._qualities[quality] = np.fromiter(map(_remembered(quality), self.glyphs), bool)
+        return self._qualities[quality]
 
     def write(self, glyphs: Ints) -> list[str]:
         written: list[str] = np.array(self.glyphs, object)[glyphs].tolist()
@@ -72,6 +75,12 @@ class Alphabet:
         self._numbers[name or glyph] = len(self.glyphs)
         self.glyphs.append(glyph)
         self._keys.append(key)
+
+
+@lru_cache(maxsize=32)
+def _remembered(quality: Callable[[str], object]) -> Callable[[str], bool]:
+    """Every page asks the same questions about much the same glyphs."""
+    return lru_cache(maxsize=8192)(lambda glyph: bool(quality(glyph)))
 
 
 @lru_cache(maxsize=8192)

@@ -8,7 +8,7 @@ import numpy as np
 import regex
 from rapidfuzz.distance import Indel
 
-from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string, stretches
+from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string, rolled, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
 from ce_core.agreement.folding.notations import find_notations
@@ -63,7 +63,7 @@ class Folded:
     def idle_gaps(self) -> Bools:
         """The gaps that mean nothing: in formulas, and beside scripts that need none."""
         idle = self.alphabet.having(UNSPACED.match)[self.glyphs]
-        idle = np.roll(idle, 1) | np.roll(idle, -1)
+        idle = rolled(idle, 1) | rolled(idle, -1)
         for formula in (markup for markup in self.markup if markup.kind == "formula"):
             idle[formula.start : formula.end] = True
         idle &= self.keys == BLANK
@@ -101,13 +101,14 @@ def fold(text: str, alphabet: Alphabet, source: Reading | None = None) -> Folded
     for start, end in frames:
         framing[start:end] = True
     origin = np.flatnonzero(shown)
-    bounds, glyphs = _units(as_string(as_numbers(text)[origin]), framing[origin], alphabet)
+    bounds, glyphs = _units(as_string(as_numbers(text)[origin]) if markup else text, framing[origin], alphabet)
     keys = alphabet.keys(glyphs)
 
-    starts = np.append(origin, len(text))[bounds[:-1]]
-    ends = np.append(0, origin + 1)[bounds[1:]]
-    probabilities = np.append(_probabilities(text, source), np.nan)[starts]
-    probabilities[keys == BLANK] = np.nan
+    starts = np.concatenate((origin, [len(text)]))[bounds[:-1]]
+    ends = np.concatenate(([0], origin + 1))[bounds[1:]]
+    probabilities = np.full(len(keys), np.nan)
+    if source and source.probabilities:
+        probabilities[keys != BLANK] = _probabilities(text, source)[starts[keys != BLANK]]
     return Folded(text, alphabet, glyphs, keys, starts, ends, tuple(_in_units(markup, starts, keys)), probabilities)
 
 
@@ -116,8 +117,8 @@ def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:
     written = np.flatnonzero(keys != NOTHING)
     is_gap, alone = keys[written] == BLANK, alphabet.having(UNSPACED.match)[keys[written]]
     parted = is_gap | alone
-    begins = np.flatnonzero(~is_gap & (alone | np.roll(parted, 1)))
-    ends = np.flatnonzero(~is_gap & (alone | np.roll(parted, -1)))
+    begins = np.flatnonzero(~is_gap & (alone | rolled(parted, 1)))
+    ends = np.flatnonzero(~is_gap & (alone | rolled(parted, -1)))
     stops = np.where(is_gap[ends + 1], written[ends + 1], written[ends] + 1)
     return written[begins], written[ends], np.column_stack([written[begins - 1] + 1, stops])
 
@@ -139,27 +140,27 @@ def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
     """
     points = as_numbers(f" {plain} ")
     numbers = np.zeros(points.max() + 1, np.intp)
-    for point in np.flatnonzero(np.bincount(points)).tolist():
-        numbers[point] = alphabet.number(chr(point))
+    present = np.bincount(points).nonzero()[0]
+    numbers[present] = [alphabet.number(character) for character in as_string(present)]
     glyphs = numbers[points]
     is_gap = alphabet.keys(glyphs) == BLANK
     notations = [] if alphabet.raw else find_notations(plain)
     for start, end in notations:  # the blank in "[ ]" parts no words
         is_gap[start + 1 : end + 1] = False
     is_gap[1:-1] |= framing
-    begins = ~(is_gap & np.roll(is_gap, 1))
+    begins = ~(is_gap & rolled(is_gap, 1))
     begins[0] = True
     joins = alphabet.having(_JOINS.match)[glyphs]
-    near_joins = stretches((joins | np.roll(joins, 1) | np.roll(joins, -1))[1:-1]).tolist() if joins.any() else []
+    near_joins = stretches((joins | rolled(joins, 1) | rolled(joins, -1))[1:-1]).tolist() if joins.any() else []
     spans = [found.span() for start, end in near_joins for found in _GRAPHEME.finditer(plain, start, end)]
     for start, end in spans + notations:
         if end - start > 1 and not is_gap[start + 1 : end + 1].any():
             begins[start + 2 : end + 1] = False
 
     at = np.flatnonzero(begins) if begins[1:].any() else np.array([0, len(points) - 1])
-    bounds = np.clip(np.append(at, len(points)) - 1, 0, len(plain))
+    bounds = np.concatenate(([0], at[1:] - 1, [len(plain)]))
     glyphs, is_gap = glyphs[at], is_gap[at]
-    unusual = (np.diff(bounds) != 1) | (is_gap & (alphabet.keys(glyphs) != BLANK))
+    unusual = (bounds[1:] - bounds[:-1] != 1) | (is_gap & (alphabet.keys(glyphs) != BLANK))
     unusual[[0, -1]] = True
     for unit in np.flatnonzero(unusual).tolist():
         glyph = plain[bounds[unit] : bounds[unit + 1]]
@@ -169,6 +170,8 @@ def _units(plain: str, framing: Bools, alphabet: Alphabet) -> tuple[Ints, Ints]:
 
 def _in_units(found: list[Markup], starts: Ints, keys: Ints) -> list[Markup]:
     """Markup from its first grapheme to its last."""
+    if not found:
+        return []
     placed = []
     content = np.flatnonzero(keys != BLANK)
     spans = np.searchsorted(starts[content], [(markup.start, markup.end) for markup in found]).tolist()
@@ -178,9 +181,7 @@ def _in_units(found: list[Markup], starts: Ints, keys: Ints) -> list[Markup]:
     return placed
 
 
-def _probabilities(text: str, source: Reading | None) -> Floats:
-    if not (source and source.probabilities):
-        return np.full(len(text), np.nan)
+def _probabilities(text: str, source: Reading) -> Floats:
     given = np.full(len(source.text) + 1, np.nan)  # the offset -1 finds the spare NaN
     for start, end, probability in source.probabilities:
         given[:-1][start:end] = min(max(probability, 0), 1) if probability <= SURE else np.nan

@@ -16,6 +16,8 @@ def word_boxes(
     words: Sequence[str], sources: Sequence[tuple[Reading, Sequence[tuple[int, int] | None]]]
 ) -> list[Box | None]:
     """`sources` are readings, each with the words' spans in it. The one that has a word most nearly places it."""
+    if not sources:
+        return [None] * len(words)
     best: list[tuple[float, float, Box | None]] = [(_ALIKE, -2, None)] * len(words)
     for reading, spans in sources:
         starts, ends = [each.start for each in reading.boxes], [each.end for each in reading.boxes]

@@ -59,6 +59,10 @@ class AlignedReadings:
         return families.shares(self.names)
 
     @cached_property
+    def has_probabilities(self) -> bool:
+        return not all(np.isnan(row.probabilities).all() for row in self.alignment.rows)
+
+    @cached_property
     def can_vote(self) -> Bools:
         """Which rows have enough in common with the leader for a splice of the two to make sense."""
         first = self.alignment.keys[self.ranking[0]]

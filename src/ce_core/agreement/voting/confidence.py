@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ def gather_evidence(
     )
     is_number = count_in(word_columns, alphabet.having(str.isdigit)[merged.keys]) > 0
     is_sign = count_in(word_columns, alphabet.having(is_letter)[merged.keys]) == 0
-    kinds = {kind.name.lower(): (votes * (differences == kind)).sum(axis=0) for kind in Difference if kind}
+    kinds = {kind.name.lower(): (votes * (differences == kind.value)).sum(axis=0) for kind in Difference if kind}
     engine = _engine_probabilities(aligned, merged, word_columns)
     firmness, sureness = _firmness(aligned, word_columns), engine.clip(0) ** 8  # a half at 0.92
     engine_doubt = np.log1p(100 * (1 - engine)) * (engine >= 0)
@@ -128,11 +129,13 @@ def _struck_by_some(aligned: AlignedReadings, words: WordComparison) -> Bools:
 def _agreed_elsewhere(words: WordComparison, disputed: Bools) -> Bools:
     """Whether the same word stands undisputed in another place on the page."""
     agreed = Counter(np.array(words.texts, object)[~disputed].tolist())
-    return np.array([agreed.get(word, 0) for word in words.texts]) > ~disputed
+    return np.fromiter(map(agreed.get, words.texts, repeat(0)), int) > ~disputed
 
 
 def _firmness(aligned: AlignedReadings, word_columns: Ints) -> Floats:
     """How firmly each reading says what it has for each word: 1, unless it is an engine's that is unsure."""
+    if not aligned.has_probabilities:
+        return np.ones((len(aligned.names), len(word_columns)))
     probabilities = np.nan_to_num(aligned.alignment.probabilities, nan=1).clip(0, USUAL_PROBABILITY)
     lowest = np.array([_lowest(row, word_columns) for row in probabilities])
     return np.asarray(np.log1p(-lowest) / np.log1p(-USUAL_PROBABILITY))
@@ -140,7 +143,7 @@ def _firmness(aligned: AlignedReadings, word_columns: Ints) -> Floats:
 
 def _engine_probabilities(aligned: AlignedReadings, merged: MergedText, word_columns: Ints) -> Floats:
     """For each word's weakest grapheme, that of the surest engine that read it so; -1 if none says."""
-    if np.isnan(aligned.alignment.probabilities).all():
+    if not aligned.has_probabilities:
         return np.full(len(word_columns), -1.0)
     own = np.where(aligned.alignment.keys == merged.keys, aligned.alignment.probabilities, np.nan)
     families = np.array([family(name) for name in aligned.names])

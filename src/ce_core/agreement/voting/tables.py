@@ -28,7 +28,7 @@ def frame(aligned: AlignedReadings, glyphs: Ints, table: AlignedMarkup, free: ra
     stretches = find_stretches(grid, others, aligned.shares, free)
     _keep_agreed_cells(aligned, glyphs, stretches, [grid, *others])
     keys = aligned.alignment.alphabet.keys(glyphs)
-    won = [each for each in stretches if _is_a_cell(each, keys, is_own=grid.reader in each.cells)]
+    won = [each for each in stretches if _is_a_cell(each, keys, grid)]
     rows, content = place(grid, others, won, aligned.shares)
     rows = [row for row in rows if not _lost_the_vote(row, content)]
     return _written(aligned, glyphs, table, rows, content, grid) if content else table
@@ -57,16 +57,18 @@ def _keep_agreed_cells(
         if is_agreed and is_whole and (reader == grids[0].reader or cell.text not in written):
             own = np.where(np.isin(each.span, cell.span), alignment.glyphs[reader, span], NOTHING)
             glyphs[span] = np.where(keys[span] == alignment.alphabet.keys(own), glyphs[span], own)
-            glyphs[span.start - 1] = glyphs[span.start - 1] or BLANK
+            if not glyphs[span.start - 1] and alignment.keys[reader, span.start - 1] == BLANK:
+                glyphs[span.start - 1] = BLANK
 
 
-def _is_a_cell(stretch: Stretch, keys: Ints, *, is_own: bool) -> bool:
+def _is_a_cell(stretch: Stretch, keys: Ints, grid: Grid) -> bool:
     """Otherwise what won there is a scrap of its neighbour, and joins that."""
     text = stretch.span.start + np.flatnonzero(keys[stretch.span.start : stretch.span.stop] > BLANK)
     if len(text) < max(1, _SCRAP * stretch.shortest):
         return False
-    before = next(key for key in keys[text[0] - 1 :: -1] if key != NOTHING or is_own)
-    return bool(before <= BLANK)
+    own = stretch.cells.get(grid.reader)
+    before = next(key for key in keys[text[0] - 1 :: -1] if key != NOTHING or own)
+    return own is grid.filled[0] or bool(before <= BLANK)
 
 
 def _lost_the_vote(row: Row, content: dict[Cell, range]) -> bool:

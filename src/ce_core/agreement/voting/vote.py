@@ -78,11 +78,13 @@ def plain_support(aligned: AlignedReadings, columns: Ints) -> Floats:
 
 def vote_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     """How much of its weight each row puts on each column."""
-    own = np.nan_to_num(aligned.alignment.probabilities[:, columns], nan=USUAL_PROBABILITY)
+    own = np.full((len(aligned.names), 1), USUAL_PROBABILITY)
+    if aligned.has_probabilities:
+        own = np.nan_to_num(aligned.alignment.probabilities[:, columns], nan=USUAL_PROBABILITY)
     overall = _certainty(np.array([row.mean_probability for row in aligned.alignment.rows])) * aligned.can_vote
     weights: Floats = _certainty(own) * overall[:, None] * aligned.covers[:, columns]
-    looping = [row for row, reading in enumerate(aligned.readings.values()) if reading.outcome is Outcome.LOOPING]
-    weights[looping] *= np.where(_astray_together(aligned, looping, columns), _WHEN_ASTRAY, _AFTER_A_LOOP)
+    if looping := [row for row, reading in enumerate(aligned.readings.values()) if reading.outcome is Outcome.LOOPING]:
+        weights[looping] *= np.where(_astray_together(aligned, looping, columns), _WHEN_ASTRAY, _AFTER_A_LOOP)
     weights[_stray_capitals(aligned)[:, columns]] *= _FOR_A_STRAY_CAPITAL
     return weights
 

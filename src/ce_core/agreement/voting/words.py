@@ -16,6 +16,7 @@ from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.tables import cell_shifts
 from ce_core.model.consensus import Alternative
 
+_DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(r"(?:- ?)?\d(?: ?[.,:/] ?\d|\d)*")
 _DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")
 
@@ -61,18 +62,25 @@ class WordComparison:
             _runs_together(aligned, merged, differs, word_columns), Difference.SPACING, Difference.NONE
         )
 
-        differences[_in_another_cell(aligned)[:, firsts]] = Difference.CELL
+        if any(markup.kind == "table" for row in alignment.rows for markup in row.markup):
+            differences[_in_another_cell(aligned)[:, firsts]] = Difference.CELL
 
         letters = alphabet.having(is_letter)
         seen: dict[int, dict[str, tuple[str, ...]]] = defaultdict(dict)
+        is_disputed = np.array([count_in(word_columns, row) > 0 for row in differs]) & covers
+        disputed = np.flatnonzero(is_disputed.any(axis=0))
+        won = np.empty(len(firsts), object)
+        won[disputed] = aligned.task.fold_words(alphabet.excerpts(merged.keys, word_columns[disputed]))
         for row, name in enumerate(aligned.names):
-            words = np.flatnonzero(count_in(word_columns, differs[row]) * covers[row])
+            words = is_disputed[row].nonzero()[0]
             keys, spans = alignment.keys[row], word_columns[words]
             in_letters = count_in(spans, differs[row] & (letters[keys] | letters[merged.keys])).tolist()
-            ours, theirs = alphabet.excerpts(merged.keys, spans), alphabet.excerpts(keys, spans)
-            written = alphabet.excerpts(np.where(keys == BLANK, BLANK, alignment.glyphs[row]), spans)
-            ours, theirs = aligned.task.fold_words(ours), aligned.task.fold_words(theirs)
-            kinds = list(map(_kind, ours, theirs, in_letters))
+            glyphs = np.where(keys == BLANK, BLANK, alignment.glyphs[row])
+            written = alphabet.excerpts(glyphs, spans)
+            theirs = np.array(written, object)
+            if len(styled := count_in(spans, glyphs != keys).nonzero()[0]):
+                theirs[styled] = alphabet.excerpts(keys, spans[styled])
+            kinds = list(map(_kind, won[words].tolist(), aligned.task.fold_words(theirs.tolist()), in_letters))
             differences[row, words] = np.maximum(differences[row, words], kinds)
             for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
                 if kind:
@@ -116,8 +124,8 @@ def _kind(ours: str, theirs: str, in_letters: int) -> Difference:
         return Difference.NONE
     if not theirs:
         return Difference.MISSING
-    if not (ours + theirs).isalpha():
-        if _values(ours) != _values(theirs):
+    if not (both := ours + theirs).isalpha():
+        if _DIGIT.search(both) and _values(ours) != _values(theirs):
             return Difference.DIGITS
         if theirs.replace(" ", "") == ours:
             return Difference.SPACING
