@@ -1,4 +1,6 @@
 import os
+import sys
+from types import SimpleNamespace
 
 # Set before any dependency is imported: tests talk to loopback only.
 os.environ.update(
@@ -24,6 +26,17 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory, monkeypatch):
     """Keep the command's default cache out of the user's own."""
     monkeypatch.setenv("CE_OCR_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def offline_embeddings(monkeypatch):
+    """A bag of words in place of the model that the examples download. `make test-models` runs them with the model."""
+    from tests.frameworks.embeddings import SIZE, LangChainWords, LlamaIndexWords
+
+    for_langchain = SimpleNamespace(HuggingFaceEmbeddings=lambda model_name: LangChainWords())
+    for_llamaindex = SimpleNamespace(HuggingFaceEmbedding=lambda model_name: LlamaIndexWords(SIZE))
+    monkeypatch.setitem(sys.modules, "langchain_huggingface", for_langchain)
+    monkeypatch.setitem(sys.modules, "llama_index.embeddings.huggingface", for_llamaindex)
 
 
 @pytest.fixture

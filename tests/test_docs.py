@@ -25,7 +25,7 @@ def runnable(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if list(runnable(page))], ids=lambda page: page.name)
-def test_its_code_runs(page, server, tmp_path, monkeypatch):
+def test_its_code_runs(page, server, tmp_path, monkeypatch, offline_embeddings):
     server.default = "The harbour ledger lists each ship. The total is 480.00."
     for variable in ("OPENAI_BASE_URL", "OPENAI_API_BASE"):
         monkeypatch.setenv(variable, server.url)

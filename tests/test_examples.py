@@ -14,7 +14,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
+def run(monkeypatch, capsys, offline_embeddings):
     def output(name, *arguments):
         monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
@@ -30,11 +30,12 @@ def scan(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["langchain_ingest.py", "llamaindex_ingest.py"])
-def test_ingestion_stores_the_clean_chunks_once(run, name, scan, tmp_path):
-    assert "written=2" in run(name, scan, tmp_path / "store")
-    assert "written=0" in run(name, os.path.relpath(tmp_path), tmp_path / "store")
+def test_ingestion_stores_each_chunk_once_and_answers(run, name, scan, tmp_path):
+    assert "written=3" in run(name, scan, tmp_path / "store")
+    changes, best, *_ = run(name, os.path.relpath(tmp_path), tmp_path / "store", "Who signed every entry?").splitlines()
+    assert "written=0" in changes and best == f"scan.pdf, page 1: {CLOSING!r}"
     stored = chromadb.PersistentClient(str(tmp_path / "store")).get_collection("scans").get()
-    assert sorted(stored["documents"]) == sorted([CLEAN, CLOSING])
+    assert {CLEAN, CLOSING} < set(stored["documents"])
 
 
 @pytest.mark.parametrize(("typed", "reviewed"), [(DAMAGED, [f"reviewed {DAMAGED!r}"]), ("", [])])

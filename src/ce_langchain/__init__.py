@@ -9,6 +9,7 @@ with _needs_extra("langchain"):
     from ce_langchain.loaders import ConsensusOCRLoader, ConsensusOCRParser
     from ce_langchain.models import as_reader
     from ce_langchain.ocr import ConsensusOCR
+    from ce_langchain.search import ReliabilityReranker, SearchTerms
     from ce_langchain.splitter import ReliabilitySplitter
 
 __all__ = [
@@ -16,7 +17,9 @@ __all__ = [
     "ConsensusOCRLoader",
     "ConsensusOCRParser",
     "ReliabilityFilter",
+    "ReliabilityReranker",
     "ReliabilitySplitter",
+    "SearchTerms",
     "as_reader",
     "index_key",
     "to_documents",

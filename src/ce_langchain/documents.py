@@ -1,25 +1,25 @@
 """Page results as LangChain documents."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.documents import Document
 
-from ce_core import PageResult
-from ce_core.rag import DocumentBuilder, Mode, OnFailure, Root, ScoredDocument, stable_id
+from ce_core.rag import DocumentBuilder, Format, Mode, OnFailure, Results, Root, ScoredDocument, as_pages, stable_id
 
 
 def to_documents(
-    pages: Iterable[PageResult],
+    pages: Results,
     *,
     metadata: Mapping[str, Any] | None = None,
     mode: Mode = "page",
     on_failure: OnFailure = "skip",
     root: Root = None,
+    format: Format = "text",
 ) -> list[Document]:
-    """The documents that reading these pages would have given. No model is called."""
-    builder = DocumentBuilder(metadata=metadata, mode=mode, on_failure=on_failure, root=root)
-    return list(map(document_of, builder.documents(pages)))
+    """The documents that reading these pages would have given, or that of a `Consensus`. No model is called."""
+    builder = DocumentBuilder(metadata=metadata, mode=mode, on_failure=on_failure, root=root, format=format)
+    return list(map(document_of, builder.documents(as_pages(pages))))
 
 
 def document_of(scored: ScoredDocument) -> Document:

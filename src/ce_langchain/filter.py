@@ -7,8 +7,8 @@ from typing import Any, Unpack
 from langchain_core.callbacks import Callbacks
 from langchain_core.documents import BaseDocumentCompressor, Document
 
-from ce_core.rag import Action, RuleFields, RuleOptions, Rules, check_choice, flag_changes, updated
-from ce_langchain.step import DocumentStep, listed
+from ce_core.rag import Action, RuleFields, RuleOptions, Rules, check_choice, flag_changes
+from ce_langchain.step import DocumentStep, changed, listed
 
 
 class ReliabilityFilter(DocumentStep, RuleFields, BaseDocumentCompressor):
@@ -16,6 +16,7 @@ class ReliabilityFilter(DocumentStep, RuleFields, BaseDocumentCompressor):
 
     Args:
         action: `flag` keeps every document, and marks it with `ce_rejected` and `ce_reason`.
+            `trim` cuts out the lines that fail a rule on confidence, and judges what is left.
         rules: `min_confidence`, `min_number_confidence`, `max_delta`, `statuses` and `keep_unknown`.
     """
 
@@ -40,14 +41,16 @@ class ReliabilityFilter(DocumentStep, RuleFields, BaseDocumentCompressor):
         return [d for d, passes in judged if passes], [d for d, passes in judged if not passes]
 
     def _judged(self, documents: Iterable[Document]) -> list[tuple[Document, bool]]:
-        documents = listed(documents)
+        documents = list(map(self._trimmed, listed(documents))) if self.action == "trim" else listed(documents)
         objections = self._rules().objections([document.metadata for document in documents], action=self.action)
         return [
             (_flagged(document, objection) if self.action == "flag" else document, objection is None)
             for document, objection in zip(documents, objections, strict=True)
         ]
 
+    def _trimmed(self, document: Document) -> Document:
+        return changed(document, *self._rules().trimmed(document.page_content, document.metadata))
+
 
 def _flagged(document: Document, objection: str | None) -> Document:
-    metadata = updated(document.metadata, flag_changes(document.metadata, objection))
-    return document.model_copy(update={"metadata": metadata})
+    return changed(document, document.page_content, flag_changes(document.metadata, objection))

@@ -27,7 +27,8 @@ def update_index(
     Args:
         pages: As from `pipeline.read_many` or `load_results`.
         steps: From documents to chunks, such as `ReliabilitySplitter(...) | ReliabilityFilter()`.
-        options: `ledger`, a file that records what the store holds; and `root`, `prune`, `metadata` and `mode`.
+        options: `ledger`, a file that records what the store holds; and `root`, `prune`, `metadata`, `mode`
+            and `format`.
     """
     return update_store(pages, _Store(steps, store), options)
 

@@ -7,10 +7,25 @@ from typing import Any, TypeAlias, Unpack
 from langchain_core.documents import Document
 from langchain_core.documents.base import Blob
 from langchain_core.runnables import RunnableConfig, RunnableSerializable
-from pydantic import ConfigDict, SecretStr, SkipValidation
+from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from pydantic import BaseModel, ConfigDict, SecretStr, SkipValidation
 
-from ce_core import ConfigurationError, Pipeline, Reader
-from ce_core.rag import AdapterOptions, Ingestion, OnFailure, OnPage, Request, Root, Sources
+from ce_core import ConfigurationError, InputError, Pipeline, Reader
+from ce_core.rag import (
+    MAX_PAGES,
+    TOOL_DESCRIPTION,
+    TOOL_NAME,
+    AdapterOptions,
+    Format,
+    Ingestion,
+    OnFailure,
+    OnPage,
+    Request,
+    Root,
+    ScanTool,
+    Sources,
+    ToolArguments,
+)
 from ce_langchain.documents import document_of
 from ce_langchain.models import ChatModel, as_reader
 
@@ -29,7 +44,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
         models: Chat models and `ce_core` readers, in any mix; by default the local panel.
         expert: Rewrites the pages that are not accepted.
         name: The name of its runs in traces.
-        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure` and `root`.
+        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure`, `root` and `format`.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
@@ -41,6 +56,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
     on_page: SkipValidation[OnPage | None] = None
     on_failure: OnFailure = "skip"
     root: SkipValidation[Root] = None
+    format: Format = "text"
 
     def __init__(
         self,
@@ -95,9 +111,46 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
         async for page in self._atransform_stream_with_config(given(), pages, config):
             yield page
 
+    def as_tool(
+        self,
+        args_schema: type[BaseModel] | None = None,
+        *,
+        root: Root = None,
+        max_pages: int = MAX_PAGES,
+        name: str | None = None,
+        description: str | None = None,
+        arg_types: dict[str, type] | None = None,
+    ) -> BaseTool:
+        """A tool with which an agent lists and reads the scans below `root`, and nothing else.
+
+        Args:
+            root: By default this object's own.
+            max_pages: The most that one call reads.
+            args_schema, arg_types: Give LangChain's own tool instead, which is not confined to any folder.
+        """
+        if args_schema or arg_types:
+            if root is not None:
+                raise ConfigurationError("a tool with its own arguments can't be confined to root; leave those out")
+            return super().as_tool(args_schema, name=name, description=description, arg_types=arg_types)
+        tool = ScanTool.of(self._ingestion, root, max_pages)
+
+        def read(path: str, first_page: int = 1) -> str:
+            try:
+                return tool.read(path, first_page)
+            except InputError as error:
+                raise ToolException(str(error)) from error
+
+        return StructuredTool(
+            func=read,
+            name=name or TOOL_NAME,
+            description=description or TOOL_DESCRIPTION,
+            args_schema=ToolArguments,
+            handle_tool_error=True,
+        )
+
     @property
     def _ingestion(self) -> Ingestion:
-        return Ingestion(self.pipeline, self.on_page, self.on_failure, self.root)
+        return Ingestion(self.pipeline, self.on_page, self.on_failure, self.root, self.format)
 
     def _documents(self, given: Input) -> Iterator[Document]:
         with closing(self._ingestion.read(request_of(given))) as stream:

@@ -1,6 +1,6 @@
-"""What the splitter and the filter have in common: each is a document transformer and a streaming Runnable."""
+"""What our steps have in common: each is a document transformer and a streaming Runnable."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from typing import Any
 
 from langchain_core.documents import BaseDocumentTransformer, Document
@@ -8,6 +8,7 @@ from langchain_core.runnables import RunnableConfig, RunnableSerializable
 from pydantic import ConfigDict
 
 from ce_core import ConfigurationError
+from ce_core.rag import updated
 
 Documents = list[Document]
 
@@ -68,3 +69,8 @@ def listed(given: Iterable[Document]) -> Documents:
         if not isinstance(document, Document):
             raise ConfigurationError(f"expected documents, as from ConsensusOCR, not {type(document).__name__}")
     return documents
+
+
+def changed(document: Document, text: str, changes: Mapping[str, Any]) -> Document:
+    """A copy with this text and changed metadata, where None removes a key."""
+    return document.model_copy(update={"page_content": text, "metadata": updated(document.metadata, changes)})

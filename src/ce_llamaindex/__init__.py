@@ -8,6 +8,7 @@ with _needs_extra("llamaindex"):
     from ce_llamaindex.indexing import update_index
     from ce_llamaindex.models import as_reader
     from ce_llamaindex.reader import ConsensusOCRReader
+    from ce_llamaindex.search import ReliabilityReranker, SearchTerms
     from ce_llamaindex.splitter import ReliabilitySplitter
     from ce_llamaindex.transform import ConsensusOCRTransform
 
@@ -16,7 +17,9 @@ __all__ = [
     "ConsensusOCRTransform",
     "ReliabilityFilter",
     "ReliabilityPostprocessor",
+    "ReliabilityReranker",
     "ReliabilitySplitter",
+    "SearchTerms",
     "as_reader",
     "to_documents",
     "update_index",

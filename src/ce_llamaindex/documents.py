@@ -1,23 +1,24 @@
 """Page results as LlamaIndex documents."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from llama_index.core.schema import Document
 
-from ce_core import PageResult
-from ce_core.rag import DocumentBuilder, OnFailure, Root, ScoredDocument
+from ce_core.rag import DocumentBuilder, Format, OnFailure, Results, Root, ScoredDocument, as_pages
 
 
 def to_documents(
-    pages: Iterable[PageResult],
+    pages: Results,
     *,
     metadata: Mapping[str, Any] | None = None,
     on_failure: OnFailure = "skip",
     root: Root = None,
+    format: Format = "text",
 ) -> list[Document]:
-    """The documents that reading these pages would have given. No model is called."""
-    return list(map(document_of, DocumentBuilder(metadata=metadata, on_failure=on_failure, root=root).documents(pages)))
+    """The documents that reading these pages would have given, or that of a `Consensus`. No model is called."""
+    builder = DocumentBuilder(metadata=metadata, on_failure=on_failure, root=root, format=format)
+    return list(map(document_of, builder.documents(as_pages(pages))))
 
 
 def document_of(scored: ScoredDocument) -> Document:

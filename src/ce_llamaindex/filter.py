@@ -5,14 +5,14 @@ from dataclasses import asdict
 from typing import Any, Literal, Unpack
 
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
-from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle, TransformComponent
+from llama_index.core.schema import BaseNode, MetadataMode, NodeWithScore, QueryBundle, TransformComponent
 
 from ce_core import ConfigurationError
 from ce_core.rag import Action, RuleFields, RuleOptions, Rules, check_choice, flag_changes
-from ce_llamaindex.nodes import unlinked, with_changes
+from ce_llamaindex.nodes import rewritten, unlinked, with_changes
 from ce_llamaindex.pickling import PickledWhole
 
-QueryAction = Literal["drop", "flag", "downweight"]
+QueryAction = Literal["drop", "flag", "trim", "downweight"]
 
 
 class ReliabilityFilter(PickledWhole, RuleFields, TransformComponent):
@@ -20,6 +20,7 @@ class ReliabilityFilter(PickledWhole, RuleFields, TransformComponent):
 
     Args:
         action: `flag` keeps every node, and marks it with `ce_rejected` and `ce_reason`.
+            `trim` cuts out the lines that fail a rule on confidence, and judges what is left.
         rules: `min_confidence`, `min_number_confidence`, `max_delta`, `statuses` and `keep_unknown`.
     """
 
@@ -78,10 +79,12 @@ class ReliabilityPostprocessor(PickledWhole, RuleFields, BaseNodePostprocessor):
                 if not passes and hit.score:
                     hit.score -= abs(hit.score) * self.penalty  # a reranker's scores may be negative
             hits.sort(key=lambda pair: (pair[0].score or 0, pair[1]), reverse=True)
-        return [hit for hit, passes in hits if passes or self.action != "drop"]
+        return [hit for hit, passes in hits if passes or self.action not in ("drop", "trim")]
 
 
 def _judged(nodes: Sequence[BaseNode], rules: Rules, action: QueryAction) -> list[tuple[BaseNode, bool]]:
+    if action == "trim":
+        nodes = [rewritten(node, *rules.trimmed(node.get_content(MetadataMode.NONE), node.metadata)) for node in nodes]
     objections = rules.objections([node.metadata for node in nodes], action=action)
     return [
         (with_changes(node, flag_changes(node.metadata, objection)) if action == "flag" else node, objection is None)

@@ -11,7 +11,7 @@ from llama_index.core.schema import BaseNode, MetadataMode, RelatedNodeInfo, Tra
 from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from ce_core import ConfigurationError, PageResult
-from ce_core.rag import IndexChanges, IndexOptions, ScoredDocument, stable_id, update_store
+from ce_core.rag import TERMS, IndexChanges, IndexOptions, ScoredDocument, stable_id, update_store
 from ce_llamaindex.documents import document_of
 
 
@@ -28,7 +28,8 @@ def update_index(
     Args:
         pages: As from `pipeline.read_many` or `load_results`.
         transformations: As for an `IngestionPipeline`, with the embedding model last.
-        options: `ledger`, a file that records what the store holds; and `root`, `prune`, `metadata` and `mode`.
+        options: `ledger`, a file that records what the store holds; and `root`, `prune`, `metadata`, `mode`
+            and `format`.
     """
     if not transformations or not isinstance(embed_model := transformations[-1], BaseEmbedding):
         raise ConfigurationError("the last of the transformations must be the embedding model")
@@ -50,7 +51,8 @@ class _Store:
     def digest(self, chunk: BaseNode) -> str:
         links = sorted(link.node_id for link in chunk.relationships.values() if isinstance(link, RelatedNodeInfo))
         metadata = json.dumps(chunk.metadata, sort_keys=True, default=str)
-        return stable_id(chunk.get_content(MetadataMode.NONE), metadata, *links)
+        terms = [TERMS] if TERMS in chunk.metadata and TERMS not in chunk.excluded_embed_metadata_keys else []
+        return stable_id(chunk.get_content(MetadataMode.NONE), metadata, *links, *terms)
 
     def write(self, chunks: Mapping[str, BaseNode]) -> None:
         """Some stores ignore an id that they have, and others double it. A failure to embed comes before any loss."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
-from llama_index.core.schema import BaseNode, NodeRelationship, RelatedNodeInfo, RelatedNodeType
+from llama_index.core.schema import BaseNode, MetadataMode, NodeRelationship, RelatedNodeInfo, RelatedNodeType, TextNode
 
 from ce_core.rag import FOR_THE_SPLITTER, known, updated
 
@@ -14,6 +14,16 @@ def with_changes(node: Node, changes: Mapping[str, Any]) -> Node:
     """The node with changed metadata, where None removes a key. New keys stay out of embeddings and prompts."""
     added = [key for key in known(changes) if key not in node.metadata]
     return hiding(node.model_copy(update={"metadata": updated(node.metadata, changes)}), added, added)
+
+
+def rewritten(node: Node, text: str, changes: Mapping[str, Any]) -> Node:
+    """The node with changed metadata and this text. If that is new, its old offsets are gone."""
+    copy = with_changes(node, changes)
+    if text != node.get_content(MetadataMode.NONE):
+        copy.set_content(text)
+        if isinstance(copy, TextNode):
+            copy.start_char_idx = copy.end_char_idx = None
+    return copy
 
 
 def hiding(node: Node, from_embeddings: Sequence[str], from_prompts: Sequence[str]) -> Node:

@@ -7,9 +7,22 @@ from typing import Any, TypedDict, Unpack
 from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.readers.base import BaseReader
 from llama_index.core.schema import Document
+from llama_index.core.tools import FunctionTool
 
 from ce_core import InputError, Reader
-from ce_core.rag import AdapterOptions, Ingestion, OnError, Request, Sources
+from ce_core.rag import (
+    MAX_PAGES,
+    TOOL_DESCRIPTION,
+    TOOL_NAME,
+    AdapterOptions,
+    Ingestion,
+    OnError,
+    Request,
+    Root,
+    ScanTool,
+    Sources,
+    ToolArguments,
+)
 from ce_llamaindex.documents import document_of
 from ce_llamaindex.models import as_reader
 from ce_llamaindex.pickling import checked
@@ -36,7 +49,7 @@ class ConsensusOCRReader(BaseReader):
         models: LLMs and `ce_core` readers, in any mix; by default the local panel.
         expert: Rewrites the pages that are not accepted.
         password, question: For every load that does not give its own.
-        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure` and `root`.
+        options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure`, `root` and `format`.
     """
 
     def __init__(
@@ -69,6 +82,16 @@ class ConsensusOCRReader(BaseReader):
     ) -> list[Document]:
         """`aload_data`. LlamaIndex expects a plain iterable here, and a lazy one would block the loop at each page."""
         return await self.aload_data(file, extra_info, **options)
+
+    def as_tool(self, *, root: Root = None, max_pages: int = MAX_PAGES) -> FunctionTool:
+        """A tool with which an agent lists and reads the scans below `root`, and nothing else.
+
+        Args:
+            root: By default this reader's own.
+            max_pages: The most that one call reads.
+        """
+        read = ScanTool.of(self._ingestion, root, max_pages, self._password).read
+        return FunctionTool.from_defaults(read, name=TOOL_NAME, description=TOOL_DESCRIPTION, fn_schema=ToolArguments)
 
     def __getstate__(self) -> dict[str, Any]:
         return checked(self, vars(self))

@@ -5,14 +5,14 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
-from llama_index.core.ingestion.pipeline import remove_unstable_values
+from llama_index.core.ingestion.pipeline import remove_unstable_values, run_transformations
 from llama_index.core.node_parser import NodeParser
 from llama_index.core.schema import BaseNode, MetadataMode, NodeRelationship, TransformComponent
 from pydantic import PrivateAttr
 
 from ce_core import ConfigurationError
-from ce_core.rag import PREFIX, chunk_changes, for_splitting, is_scored, stable_id
-from ce_llamaindex.nodes import hiding, relinked, with_changes
+from ce_core.rag import PREFIX, for_splitting, is_scored, scored_chunks, stable_id
+from ce_llamaindex.nodes import hiding, relinked, rewritten
 from ce_llamaindex.pickling import PickledWhole
 
 _PLACE = ("source", "page", "page_label", "total_pages")
@@ -21,17 +21,21 @@ _PLACE = ("source", "page", "page_label", "total_pages")
 class ReliabilitySplitter(PickledWhole, NodeParser):
     """Splits documents, and gives each chunk its own confidence and a stable id.
 
+    With `format="markdown"`, a table is cut between rows only, and each part has the header.
+
     Args:
-        splitter: Any node parser, such as `SentenceSplitter()`.
+        splitter: Any node parser, such as `SentenceSplitter()`; or a list of them, which are applied in turn.
     """
 
-    _splitter: TransformComponent = PrivateAttr()
+    _splitters: list[TransformComponent] = PrivateAttr()
 
-    def __init__(self, splitter: TransformComponent) -> None:
-        if not isinstance(splitter, TransformComponent):
-            raise ConfigurationError(f"expected a node parser such as SentenceSplitter(), not {splitter!r}")
+    def __init__(self, splitter: TransformComponent | Sequence[TransformComponent]) -> None:
+        splitters: list[Any] = list(splitter) if isinstance(splitter, list | tuple) and splitter else [splitter]
+        for each in splitters:
+            if not isinstance(each, TransformComponent):
+                raise ConfigurationError(f"expected a node parser such as SentenceSplitter(), not {each!r}")
         super().__init__()
-        self._splitter = splitter
+        self._splitters = splitters
 
     @classmethod
     def class_name(cls) -> str:
@@ -39,8 +43,12 @@ class ReliabilitySplitter(PickledWhole, NodeParser):
 
     def to_dict(self, **kwargs: Any) -> dict[str, Any]:
         """The ingestion cache's key. The parser's settings are hashed, since a semantic one's hold an API key."""
-        settings = hashlib.sha256(remove_unstable_values(str(self._splitter.to_dict())).encode()).hexdigest()
-        return {"class_name": self.class_name(), "splitter": type(self._splitter).__qualname__, "settings": settings}
+        settings = "".join(remove_unstable_values(str(each.to_dict())) for each in self._splitters)
+        return {
+            "class_name": self.class_name(),
+            "splitter": ", ".join(type(each).__qualname__ for each in self._splitters),
+            "settings": hashlib.sha256(settings.encode()).hexdigest(),
+        }
 
     def _parse_nodes(self, nodes: Sequence[BaseNode], show_progress: bool = False, **kwargs: Any) -> list[BaseNode]:
         return [chunk for node in nodes for chunk in self._scored_chunks(node)]
@@ -56,18 +64,20 @@ class ReliabilitySplitter(PickledWhole, NodeParser):
 
     def _scored_chunks(self, node: BaseNode) -> list[BaseNode]:
         page = _ready_for_splitting(node)
-        chunks = list(self._splitter([page]))
+        chunks = list(run_transformations([page], self._splitters))
         texts = [chunk.get_content(MetadataMode.NONE) for chunk in chunks]
-        changes = chunk_changes(node.get_content(MetadataMode.NONE), node.metadata, texts)
+        found = scored_chunks(node.get_content(MetadataMode.NONE), node.metadata, texts)
         # Some parsers hand on no metadata, and a chunk without ours would pass every filter.
         ours = {key: value for key, value in page.metadata.items() if key.startswith(PREFIX) or key in _PLACE}
         scored = {}
-        for position, (chunk, change) in enumerate(zip(chunks, changes, strict=True)):
-            copy = with_changes(chunk, (ours if is_scored(ours) else {}) | change)
-            copy = hiding(copy, page.excluded_embed_metadata_keys, page.excluded_llm_metadata_keys)
-            copy.id_ = stable_id(node.node_id, position)
-            scored[chunk.node_id] = copy
-        return relinked(list(scored.values()), {old: chunk.as_related_node_info() for old, chunk in scored.items()})
+        for position, (chunk, own) in enumerate(zip(chunks, found, strict=True)):
+            if own:
+                copy = rewritten(chunk, own.text, (ours if is_scored(ours) else {}) | own.changes)
+                copy = hiding(copy, page.excluded_embed_metadata_keys, page.excluded_llm_metadata_keys)
+                copy.id_ = stable_id(node.node_id, position)
+                scored[chunk.node_id] = copy
+        targets = {old: chunk.as_related_node_info() for old, chunk in scored.items()}
+        return relinked(list(scored.values()), dict.fromkeys(chunk.node_id for chunk in chunks) | targets)
 
 
 def _ready_for_splitting(node: BaseNode) -> BaseNode:

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from ce_core import Word
-from ce_core.rag.chunks import chunk_changes, for_splitting
+from ce_core.rag.chunks import for_splitting, scored_chunks
 from ce_core.rag.documents import DocumentBuilder
 from ce_core.rag.metadata import updated
 from tests.support.indexing import BAD, CLEAN, CLOSING, DAMAGED, GOOD, PARAGRAPHS, bad_within, damaged_page, scored_page
@@ -17,8 +17,8 @@ def document_of(*pages, mode="page"):
 
 def split(document, chunks, *, text=None, **edits):
     metadata = json.loads(json.dumps(document.metadata)) | edits
-    changes = chunk_changes(text or document.text, metadata, chunks)
-    return [updated(for_splitting(metadata), change) for change in changes]
+    scored = scored_chunks(text or document.text, metadata, chunks)
+    return [updated(for_splitting(metadata), chunk.changes) for chunk in scored]
 
 
 def noisy_text(words, seed=0):
@@ -92,7 +92,7 @@ def test_a_chunk_that_is_not_in_the_text_gets_the_page_s_scores():
 
 def test_version_1_of_ce_words_still_reads():
     packed = "1:f27278cc7a44be82:eJyLjjbQMdQxjNWJNtUx1jEG0oZQvqGlhQ4ImxkAOXmlOTk6YALIjQUAXb8N/w=="
-    chunks = chunk_changes("Total due 950", {"ce_words": packed}, ["Total due", "950"])
+    chunks = [chunk.changes for chunk in scored_chunks("Total due 950", {"ce_words": packed}, ["Total due", "950"])]
     assert [(chunk["ce_confidence"], chunk["ce_number_confidence"]) for chunk in chunks] == [(GOOD, None), (BAD, BAD)]
 
 

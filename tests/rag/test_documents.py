@@ -19,6 +19,8 @@ def test_the_metadata_of_a_page():
     page = scored_page("Total 950", bad_within(6, 9), index=2, label="iii", total_pages=9, readings=readings)
     [document] = documents(page)
     assert document.metadata.pop("ce_words").startswith("1:")
+    assert document.metadata.pop("ce_spellings").startswith("1:")
+    assert '"words":[["950",5,0.3,[]]]' in document.metadata.pop("ce_doubts")
     assert document.metadata == {
         "source": "scan.pdf",
         "page": 2,

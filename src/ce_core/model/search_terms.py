@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ce_core.model.consensus import Word
 
 _FREE_SHARE, _FREE_COUNT = 0.08, 20  # so few alternatives cost an index nothing, and are all taken
-_LIKELY = 0.32  # the score that any further one needs
+_LIKELY = 0.25  # the score that any further one needs
 _LONGEST = 40
 _TERM = regex.compile(r"\w+(?:[.,:/'’-]\w+)*")
 _BROKEN = regex.compile(r"(\p{L}[\p{L}\p{M}]*)[-‐‑¬⸗=\xad]$")
@@ -37,7 +37,7 @@ def terms_by_word(text: str, words: Sequence["Word"]) -> list[list[str]]:
         terms[at] += _TERM.findall(spelling)
     for own, word, following in zip(terms, words, words[1:], strict=False):
         if _LINE_END.fullmatch(text, word.end, following.start) and (head := _BROKEN.search(word.text)):
-            own += [head[1] + tail[0]] if (tail := _TERM.match(following.text)) else []
+            own += [head[1] + tail[0]] if (tail := _TERM.match(following.text)) and tail[0][0].isalpha() else []
     return [[term for term in own if 1 < len(term) <= _LONGEST] for own in terms]
 
 

@@ -1,23 +1,34 @@
 """What both framework adapters share."""
 
+from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.errors import needs_extra
 from ce_core.pages.source import Source
 from ce_core.pipeline.rendering import OnError
-from ce_core.rag.chunks import chunk_changes, for_splitting, lost_id
-from ce_core.rag.documents import DocumentBuilder, Mode, OnFailure, ScoredDocument, check_choice
+from ce_core.rag.chunks import for_splitting, lost_id, scored_chunks
+from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice
 from ce_core.rag.indexing import IndexChanges, IndexOptions, update_store
 from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, Request, Sources
-from ce_core.rag.metadata import FOR_THE_SPLITTER, PREFIX, is_scored, known, stable_id, updated
+from ce_core.rag.loose import Results, as_pages
+from ce_core.rag.metadata import FOR_THE_SPLITTER, PREFIX, TERMS, is_scored, known, stable_id, updated
+from ce_core.rag.reranking import WEIGHT, Reranking, check_reranking, with_terms
 from ce_core.rag.rules import MIN_CONFIDENCE, Action, RuleFields, RuleOptions, Rules, flag_changes
 from ce_core.rag.sources import Root
+from ce_core.rag.tool import MAX_PAGES, TOOL_DESCRIPTION, TOOL_NAME, ScanTool, ToolArguments
 
 __all__ = [
+    "DOUBTFUL",
     "FOR_THE_SPLITTER",
+    "MAX_PAGES",
     "MIN_CONFIDENCE",
     "PREFIX",
+    "TERMS",
+    "TOOL_DESCRIPTION",
+    "TOOL_NAME",
+    "WEIGHT",
     "Action",
     "AdapterOptions",
     "DocumentBuilder",
+    "Format",
     "IndexChanges",
     "IndexOptions",
     "Ingestion",
@@ -26,22 +37,29 @@ __all__ = [
     "OnFailure",
     "OnPage",
     "Request",
+    "Reranking",
+    "Results",
     "Root",
     "RuleFields",
     "RuleOptions",
     "Rules",
+    "ScanTool",
     "ScoredDocument",
     "Source",
     "Sources",
+    "ToolArguments",
+    "as_pages",
     "check_choice",
-    "chunk_changes",
+    "check_reranking",
     "flag_changes",
     "for_splitting",
     "is_scored",
     "known",
     "lost_id",
     "needs_extra",
+    "scored_chunks",
     "stable_id",
     "update_store",
     "updated",
+    "with_terms",
 ]

@@ -1,19 +1,26 @@
-"""A chunk's scores and boxes, from its own words."""
+"""A chunk's scores, doubts and boxes, from its own words."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ce_core.rag import metadata as keys
 from ce_core.rag.documents import PAGE_BREAK
+from ce_core.rag.excerpt import Excerpt
 from ce_core.rag.locate import locate
-from ce_core.rag.metadata import Metadata, Scores, reviewed_flag, scores_metadata, stable_id, updated
-from ce_core.rag.packing import WordGroup, merged, unpack_pages, unpack_words
-from ce_core.rag.places import Place, boxes_string, unpack_places
+from ce_core.rag.metadata import Metadata, Scores, scores_metadata, stable_id, updated
+from ce_core.rag.packing import WordGroup, merged, unpack_pages, unpack_words, words_metadata
+from ce_core.rag.places import boxes_string, unpack_places
+from ce_core.rag.spellings import unpack_spellings
+from ce_core.rag.tables import between_rows
 
-CONFIDENCE_DIGITS = 6  # so that the mean of equal confidences is that confidence, and passes the same threshold
+
+class ScoredChunk(NamedTuple):
+    """A chunk's text, and what to change in its inherited metadata, where None removes a key."""
+
+    text: str
+    changes: Metadata
 
 
 def for_splitting(metadata: Mapping[str, Any]) -> Metadata:
@@ -28,26 +35,36 @@ def lost_id(text: str, metadata: Mapping[str, Any]) -> str | None:
     return stable_id(metadata.get("source"), metadata.get("page"), metadata.get(keys.QUESTION))
 
 
-def chunk_changes(text: str, metadata: Mapping[str, Any], chunks: Sequence[str]) -> list[Metadata]:
-    """What to change in each chunk's inherited metadata, where None removes a key.
+def scored_chunks(text: str, metadata: Mapping[str, Any], chunks: Sequence[str]) -> list[ScoredChunk | None]:
+    """Each chunk of a text; None for a piece of a Markdown table that its neighbours have taken over.
 
     There is no change, and so the page's scores stand, where a chunk can't be located or the text was edited.
     """
     groups = unpack_words(text, metadata.get(keys.WORDS))
     if not groups:
-        return [{} for _ in chunks]
+        return [ScoredChunk(chunk, {}) for chunk in chunks]
     pages = unpack_pages(text, metadata.get(keys.PAGES))
     page_ends = list(accumulate(page.length + len(PAGE_BREAK) for page in pages))
     places = unpack_places(text, metadata.get(keys.PLACES))
-    changes: list[Metadata] = []
-    for chunk, span in zip(chunks, locate(text, chunks), strict=True):
-        if span is None:
-            changes.append({})
-            continue
-        start, end = span
+    spellings = unpack_spellings(text, metadata.get(keys.SPELLINGS))
+
+    def changes(excerpt: Excerpt) -> Metadata:
+        start, end = excerpt.spans[0][0], excerpt.spans[-1][1]
         touched = pages[bisect_right(page_ends, start) : bisect_left(page_ends, end) + 1]
-        changes.append(_from_pages(touched) | _from_words(chunk, start, end, groups) | _from_places(start, end, places))
-    return changes
+        boxes = {keys.BOXES: boxes_string(excerpt.own(places))} if places else {}
+        return _from_pages(touched) | _from_words(excerpt, groups) | boxes | excerpt.doubts_metadata(groups, spellings)
+
+    found = locate(text, chunks)
+    as_cut = [span and [span] for span in found]
+    moved = list(between_rows(text, found)) if metadata.get(keys.FORMAT) == "markdown" else as_cut
+    scored: list[ScoredChunk | None] = []
+    for chunk, before, spans in zip(chunks, as_cut, moved, strict=True):
+        if spans:
+            excerpt = Excerpt(text, spans)
+            scored.append(ScoredChunk(chunk if spans == before else excerpt.text, changes(excerpt)))
+        else:
+            scored.append(ScoredChunk(chunk, {}) if spans is None else None)
+    return scored
 
 
 def _from_pages(pages: Sequence[Scores]) -> Metadata:
@@ -58,24 +75,13 @@ def _from_pages(pages: Sequence[Scores]) -> Metadata:
     return place | scores_metadata(pages)
 
 
-def _from_places(start: int, end: int, places: Sequence[Place]) -> Metadata:
-    own = places[bisect_right(places, start, key=attrgetter("end")) : bisect_left(places, end, key=attrgetter("start"))]
-    return {keys.BOXES: boxes_string(own)} if places else {}
-
-
-def _from_words(chunk: str, start: int, end: int, groups: Sequence[WordGroup]) -> Metadata:
-    own = groups[bisect_right(groups, start, key=attrgetter("end")) : bisect_left(groups, end, key=attrgetter("start"))]
+def _from_words(excerpt: Excerpt, groups: Sequence[WordGroup]) -> Metadata:
+    own = excerpt.own(groups)
     if not own:  # only markup
         return {}
     whole = merged(own)
-    if whole.words > len(own) and whole.end - whole.start > 2 * (end - start):
+    if whole.words > len(own) and sum(group.end - group.start + 1 for group in own) > 2 * len(excerpt.text):
         return {}  # a very long text's groups are too coarse: they would speak mostly for the neighbours
     if len(own) == len(groups):  # the text's own scores, which were never rounded
         return {keys.SCOPE: "chunk"}
-    is_known = whole.confidence is not None
-    return {
-        keys.CONFIDENCE: None if whole.confidence is None else round(whole.confidence, CONFIDENCE_DIGITS),
-        keys.NUMBER_CONFIDENCE: whole.number_confidence if is_known and any(map(str.isdigit, chunk)) else None,
-        keys.SCOPE: "chunk",
-        keys.REVIEWED: reviewed_flag(whole.confidence),
-    }
+    return words_metadata(whole if any(map(str.isdigit, excerpt.text)) else whole._replace(number_confidence=None))

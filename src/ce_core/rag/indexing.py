@@ -10,7 +10,7 @@ from typing import Any, Generic, NotRequired, Protocol, TypedDict, TypeVar
 
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult, Status
-from ce_core.rag.documents import DocumentBuilder, Mode, ScoredDocument
+from ce_core.rag.documents import DocumentBuilder, Format, Mode, ScoredDocument
 from ce_core.rag.sources import Root, source_name
 from ce_core.storage.ledger import Ledger, Slot
 
@@ -26,7 +26,7 @@ class IndexOptions(TypedDict):
         ledger: A file that records what the store holds. It belongs to one collection: delete the two together.
         root: Name each file by its path below this folder.
         prune: Also delete the chunks of files that are no longer below `root`.
-        metadata, mode: As for `to_documents`.
+        metadata, mode, format: As for `to_documents`.
     """
 
     ledger: str | PathLike[str]
@@ -34,6 +34,7 @@ class IndexOptions(TypedDict):
     prune: NotRequired[bool]
     metadata: NotRequired[Mapping[str, Any] | None]
     mode: NotRequired[Mode]
+    format: NotRequired[Format]
 
 
 @dataclass
@@ -68,7 +69,9 @@ def update_store(pages: Iterable[PageResult], store: Store[Chunk], options: Inde
         raise ConfigurationError("give ledger=, a file in which to record what the store holds")
     if options.get("prune") and (root is None or not Path(root).is_dir()):
         raise ConfigurationError(f"prune needs root to be the folder of the scans, not {root!r}")
-    builder = DocumentBuilder(metadata=options.get("metadata"), mode=mode, root=root)
+    builder = DocumentBuilder(
+        metadata=options.get("metadata"), mode=mode, root=root, format=options.get("format", "text")
+    )
     with closing(Ledger(options["ledger"])) as ledger:
         update = _Update(store, ledger, builder, root)
         for unit in _units(pages, joined=mode == "single"):

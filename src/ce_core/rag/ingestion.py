@@ -13,7 +13,7 @@ from ce_core.pages.source import Source
 from ce_core.pipeline.options import PipelineOptions
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError
-from ce_core.rag.documents import DocumentBuilder, Mode, OnFailure, ScoredDocument, check_choice
+from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice
 from ce_core.rag.metadata import known
 from ce_core.rag.sources import Root
 from ce_core.readers.protocol import Reader
@@ -31,12 +31,14 @@ class AdapterOptions(PipelineOptions, total=False):
         on_page: Receives each page's full result, blank and failed ones too.
         on_failure: What a page with no usable reading does: `skip` with a warning, `raise`, or `keep` as empty text.
         root: Name each file by its path below this folder, so that its ids don't depend on how the path was written.
+        format: `markdown` gives the headings, lists and tables too.
     """
 
     pipeline: Pipeline | None
     on_page: OnPage | None
     on_failure: OnFailure
     root: Root
+    format: Format
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +71,7 @@ class Ingestion:
     on_page: OnPage | None
     on_failure: OnFailure
     root: Root
+    format: Format
 
     @classmethod
     def of(
@@ -86,8 +89,10 @@ class Ingestion:
             raise ConfigurationError("on_page must be a plain function of a page result, also in async code")
         if not isinstance(root := given.pop("root", None), str | os.PathLike | None):
             raise ConfigurationError(f"root must be a folder, not {root!r}")
+        check_choice("format", format := given.pop("format", "text"), Format)
+        own = on_page, on_failure, root, format
         if pipeline is not None:
-            return cls(_ready(pipeline, known({"models": models, "expert": expert}) | given), on_page, on_failure, root)
+            return cls(_ready(pipeline, known({"models": models, "expert": expert}) | given), *own)
         if models is not None and not isinstance(models, list | tuple):
             raise ConfigurationError(f"models must be a list, not {type(models).__name__}")
 
@@ -95,9 +100,7 @@ class Ingestion:
             return model if isinstance(model, Reader) else as_reader(model)
 
         panel = None if models is None else [reader(model) for model in models]
-        return cls(
-            Pipeline(panel, expert=None if expert is None else reader(expert), **given), on_page, on_failure, root
-        )
+        return cls(Pipeline(panel, expert=None if expert is None else reader(expert), **given), *own)
 
     def read(self, request: Request) -> Generator[ScoredDocument, None, None]:
         builder = self.builder(request.metadata, request.mode, is_path=not request.name)
@@ -115,7 +118,7 @@ class Ingestion:
 
     def builder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page", *, is_path: bool) -> DocumentBuilder:
         root = self.root if is_path else None
-        return DocumentBuilder(metadata=metadata, mode=mode, on_failure=self.on_failure, root=root)
+        return DocumentBuilder(metadata=metadata, mode=mode, on_failure=self.on_failure, root=root, format=self.format)
 
     def shown(self, page: PageResult) -> PageResult:
         """The page, once `on_page` has seen it."""

@@ -23,11 +23,18 @@ WORDS = "ce_words"
 PAGES = "ce_pages"
 PLACES = "ce_places"
 BOXES = "ce_boxes"
+SPELLINGS = "ce_spellings"
+DOUBTS = "ce_doubts"
+TERMS = "ce_terms"
+LINES = "ce_lines"
+TRIMMED = "ce_trimmed"
+MARKED = "ce_marked"
+FORMAT = "ce_format"
 REVIEWED = "ce_reviewed"
 REJECTED = "ce_rejected"
 REASON = "ce_reason"
 
-FOR_THE_SPLITTER = (WORDS, PAGES, PLACES)
+FOR_THE_SPLITTER = (WORDS, PAGES, PLACES, SPELLINGS)
 
 _WORST_FIRST = (Status.FAILED, Status.UNVERIFIED, Status.DISPUTED, Status.CORRECTED, Status.ACCEPTED)
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "consensus-ocr")

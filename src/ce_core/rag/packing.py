@@ -14,12 +14,14 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ce_core.model.consensus import Word
-from ce_core.rag.metadata import Scores, mean_if_known
+from ce_core.rag import metadata as keys
+from ce_core.rag.metadata import Metadata, Scores, mean_if_known, reviewed_flag
 
 VERSION = 1
 MAX_WORDS_CHARS = 4000  # LlamaIndex stores a node's metadata up to five times, and Pinecone takes 40 KB a record
 LEVELS = 200  # confidences are rounded down to a multiple of 1 / LEVELS
 PAGE_SCORE_DIGITS = 4
+CONFIDENCE_DIGITS = 6  # so that the mean of equal confidences is that confidence, and passes the same threshold
 
 
 class WordGroup(NamedTuple):
@@ -48,6 +50,17 @@ def merged(groups: Sequence[WordGroup]) -> WordGroup:
     return WordGroup(
         groups[0].start, groups[-1].end, sum(group.words for group in groups), confidence, min(numbers, default=None)
     )
+
+
+def words_metadata(whole: WordGroup) -> Metadata:
+    """The scores of a chunk that consists of these words."""
+    is_known = whole.confidence is not None
+    return {
+        keys.CONFIDENCE: None if whole.confidence is None else round(whole.confidence, CONFIDENCE_DIGITS),
+        keys.NUMBER_CONFIDENCE: whole.number_confidence if is_known else None,
+        keys.SCOPE: "chunk",
+        keys.REVIEWED: reviewed_flag(whole.confidence),
+    }
 
 
 def pack_words(text: str, groups: Sequence[WordGroup]) -> str:

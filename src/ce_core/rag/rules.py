@@ -4,7 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict
 
 from pydantic import BaseModel
@@ -12,12 +12,14 @@ from pydantic import BaseModel
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import Status
 from ce_core.rag import metadata as keys
+from ce_core.rag.lines import trimmed
 from ce_core.rag.metadata import Metadata, is_scored
+from ce_core.rag.packing import words_metadata
 
 log = logging.getLogger(__name__)
 
-Action = Literal["drop", "flag"]
-_DONE = {"drop": "Dropped", "flag": "Flagged", "downweight": "Down-weighted"}
+Action = Literal["drop", "flag", "trim"]
+_DONE = {"drop": "Dropped", "trim": "Dropped", "flag": "Flagged", "downweight": "Down-weighted"}
 
 MIN_CONFIDENCE = 0.7
 """The default. docs/filtering.md says how it was chosen."""
@@ -71,15 +73,15 @@ class Rules:
             return None
         if (status := metadata.get(keys.STATUS)) == Status.UNVERIFIED:
             metadata = {}  # it has no scores, but a store that merges on upsert may have kept earlier ones
-        confidence = _score(metadata, keys.CONFIDENCE)
+        confidence = score_in(metadata, keys.CONFIDENCE)
         if self.statuses is not None and status not in self.statuses:
             return f"status {status}"
-        number = _score(metadata, keys.NUMBER_CONFIDENCE)
+        number = score_in(metadata, keys.NUMBER_CONFIDENCE)
         has_no_number = number is None and confidence is not None
         for name, score, limit, side in (
             ("confidence", confidence, self.min_confidence, "below"),
             ("number confidence", number, None if has_no_number else self.min_number_confidence, "below"),
-            ("delta", _score(metadata, keys.DELTA), None if status == Status.CORRECTED else self.max_delta, "above"),
+            ("delta", score_in(metadata, keys.DELTA), None if status == Status.CORRECTED else self.max_delta, "above"),
         ):
             if limit is None or (score is None and self.keep_unknown):
                 continue
@@ -88,6 +90,11 @@ class Rules:
             if score < limit if side == "below" else score > limit:
                 return f"{name} {side} {limit:g}"
         return None
+
+    def trimmed(self, text: str, metadata: Mapping[str, Any]) -> tuple[str, Metadata]:
+        """The text without the lines that fail a rule on confidence, and the changes to its metadata."""
+        for_lines = replace(self, max_delta=None, statuses=None)
+        return trimmed(text, metadata, lambda line: for_lines.objection(words_metadata(line)) is not None)
 
     def objections(self, items: Sequence[Mapping[str, Any]], *, action: str) -> list[str | None]:
         """Each item's objection, with one log record for them all: a warning if nothing passes."""
@@ -117,7 +124,7 @@ def flag_changes(metadata: Mapping[str, Any], objection: str | None) -> Metadata
     return {keys.REJECTED: int(objection is not None), keys.REASON: objection} if is_scored(metadata) else {}
 
 
-def _score(metadata: Mapping[str, Any], key: str) -> float | None:
+def score_in(metadata: Mapping[str, Any], key: str) -> float | None:
     """Some stores turn a missing number into an empty string or NaN."""
     value = metadata.get(key)
     return value if isinstance(value, int | float) and math.isfinite(value) else None

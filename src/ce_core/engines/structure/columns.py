@@ -1,6 +1,6 @@
 """A table's columns: between its upright rules, and between the channels of white that run down through its lines."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -58,10 +58,11 @@ class Columns:
                 ruled[-1] = ruled[-1]._replace(right=wall.at)
             else:
                 ruled.append(Gutter(wall.at, wall.at, True))
-        white = [
-            each for each in _channels(lines) if not _has_wall(each, ruled, size) and _parts_cells(each, lines, ruled)
-        ]
-        return cls(sorted(ruled + white), walls)
+        gutters = list(ruled)
+        for channel in sorted(_channels(lines), key=lambda each: each.left - each.right):
+            if not _has_wall(channel, ruled, size) and _parts_cells(channel, lines, gutters, bool(ruled)):
+                insort(gutters, channel)
+        return cls(gutters, walls)
 
     def entries(self, line: Phrase) -> list[Entry]:
         walls = [wall.at for wall in self.walls if wall.covers(line.y)]
@@ -106,17 +107,21 @@ def _has_wall(channel: Gutter, ruled: Sequence[Gutter], size: float) -> bool:
     return any(channel.left - size / 2 < wall.right and wall.left < channel.right + size / 2 for wall in ruled)
 
 
-def _parts_cells(channel: Gutter, lines: Sequence[Phrase], ruled: Sequence[Gutter]) -> bool:
-    """Spaces line up by chance, and within numbers such as 15 455. Between cells, many of them are wide."""
+def _parts_cells(channel: Gutter, lines: Sequence[Phrase], known: Sequence[Gutter], has_walls: bool) -> bool:
+    """Spaces line up by chance, and within numbers such as 15 455. Between cells, many of them are wide.
+
+    A gap that a `known` gutter explains is no evidence.
+    """
     wide = narrow = 0
+    middles = [(each.left + each.right) / 2 for each in known]
     for line in lines:
         at = bisect_left(line.words, (channel.left + channel.right) / 2, key=lambda word: word.x)
         if 0 < at < len(line.words):
             before, after = line.words[at - 1 : at + 1]
-            if not any(before.x < wall.left < after.x for wall in ruled):
+            if bisect_left(middles, before.x) == bisect_left(middles, after.x):
                 is_apart = is_wide(before, after) and not _is_a_prefix(before)
                 wide, narrow = wide + is_apart, narrow + (not is_apart)
-    return wide >= max(2, narrow / 2, len(lines) / 2 if ruled else 0)
+    return wide >= max(2 if narrow else 1, narrow / 2, len(lines) / 2 if has_walls else 0)
 
 
 def _is_a_prefix(word: PrintedWord) -> bool:
