@@ -46,6 +46,7 @@ POLICIES: dict[str, tuple[Runnable, Runnable]] = {  # before the index, and afte
     "rerank": (SPLIT, ReliabilityReranker(top_n=TOP, mark_below=None)),
     "mark": (SPLIT, ReliabilityReranker(top_n=TOP, weight=0)),
     "rerank and mark": (SPLIT, ReliabilityReranker(top_n=TOP)),
+    "the same at weight 1": (SPLIT, ReliabilityReranker(top_n=TOP, weight=1)),
     "terms, rerank and mark": (SPLIT | SearchTerms(), ReliabilityReranker(top_n=TOP)),
 }
 

@@ -12,14 +12,14 @@ from langchain_chroma import Chroma
 from langchain_huggingface import HuggingFaceEmbeddings
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 
-from ce_langchain import ConsensusOCR, ReliabilityReranker, ReliabilitySplitter, SearchTerms, update_index
+from ce_langchain import ConsensusOCR, ReliabilityReranker, ReliabilitySplitter, update_index
 
 
 def main(scans: str, folder: str, question: str | None = None) -> None:
     embeddings = HuggingFaceEmbeddings(model_name="sentence-transformers/all-MiniLM-L6-v2")
     store = Chroma("scans", embeddings, persist_directory=folder)
     splitter = RecursiveCharacterTextSplitter(chunk_size=60, chunk_overlap=0)  # tiny, to suit the sample
-    steps = ReliabilitySplitter(splitter) | SearchTerms()
+    steps = ReliabilitySplitter(splitter)
 
     pages = ConsensusOCR().pipeline.read_many([scans])  # lazy, so memory stays flat however many there are
     print(update_index(pages, steps, store, ledger=f"{folder}/ledger.db", root=scans))

@@ -14,14 +14,14 @@ from llama_index.core.node_parser import TokenTextSplitter
 from llama_index.embeddings.huggingface import HuggingFaceEmbedding
 from llama_index.vector_stores.chroma import ChromaVectorStore
 
-from ce_llamaindex import ConsensusOCRReader, ReliabilityReranker, ReliabilitySplitter, SearchTerms, update_index
+from ce_llamaindex import ConsensusOCRReader, ReliabilityReranker, ReliabilitySplitter, update_index
 
 
 def main(scans: str, folder: str, question: str | None = None) -> None:
     embed_model = HuggingFaceEmbedding(model_name="sentence-transformers/all-MiniLM-L6-v2")
     store = ChromaVectorStore(chromadb.PersistentClient(folder).get_or_create_collection("scans"))
     splitter = TokenTextSplitter(chunk_size=18, chunk_overlap=0, separator="\n")  # tiny, to suit the sample
-    steps = [ReliabilitySplitter(splitter), SearchTerms(), embed_model]
+    steps = [ReliabilitySplitter(splitter), embed_model]
 
     pages = ConsensusOCRReader().pipeline.read_many([scans])  # lazy, so memory stays flat however many there are
     print(update_index(pages, steps, store, ledger=f"{folder}/ledger.db", root=scans))

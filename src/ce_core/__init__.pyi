@@ -1,9 +1,12 @@
+from .agreement.consensus import consensus as consensus
+from .agreement.consensus import consensus_record as consensus_record
+from .agreement.consensus import verify as verify
 from .agreement.entropy import positional_entropy as positional_entropy
-from .agreement.method import consensus as consensus
-from .agreement.method import verify as verify
 from .engines.local import local_readers as local_readers
 from .export.results import export_results as export_results
 from .learning.calibrate import calibrate as calibrate
+from .learning.choosing.advice import Advice as Advice
+from .learning.choosing.advice import choose_panel as choose_panel
 from .learning.evaluate import evaluate as evaluate
 from .model.box import Box as Box
 from .model.consensus import Alternative as Alternative
@@ -21,6 +24,8 @@ from .model.page import Status as Status
 from .model.reading import Outcome as Outcome
 from .model.reading import Reading as Reading
 from .model.reading import Usage as Usage
+from .model.record import Field as Field
+from .model.record import Record as Record
 from .pages.image import PageImage as PageImage
 from .pages.limits import Limits as Limits
 from .pipeline.cluster import read_on_ray as read_on_ray
@@ -29,6 +34,7 @@ from .pipeline.estimate import Estimate as Estimate
 from .pipeline.pipeline import Pipeline as Pipeline
 from .rag.citations import highlight as highlight
 from .readers.imported.reader import imported as imported
+from .readers.prices import Price as Price
 from .readers.prompts import Prompts as Prompts
 from .readers.protocol import Reader as Reader
 from .readers.wrappers.budget import Budget as Budget

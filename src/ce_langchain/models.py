@@ -1,5 +1,6 @@
 """A LangChain chat model as a reader."""
 
+import json
 import uuid
 from dataclasses import replace
 from typing import Any
@@ -13,8 +14,10 @@ from ce_core.readers.chat import (
     may_await,
     on_a_thread,
     reading_of,
+    schema_in,
     secrets_of,
     stop_reasons,
+    usage_in,
     warn_of_a_low_limit,
 )
 from ce_langchain import wrappers
@@ -44,7 +47,7 @@ class ChatReader:
     ) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity, self.former_identity = wrappers.identity(model), former_identity
-        self.model_name = wrappers.model_name_of(model)
+        self.model_name, self.endpoint = wrappers.model_name_of(model), wrappers.endpoint_of(model)
         self.retries_itself = wrappers.retries(model)
         self.secrets = secrets_of(wrappers.parts(model))
         self._model = wrappers.direct(model)
@@ -56,38 +59,70 @@ class ChatReader:
     # Neither call passes keyword arguments: no option is accepted by every provider.
     def read(self, image: PageImage, prompt: str) -> Reading:
         with wrappers.watching_fallbacks() as fallbacks:
-            reply = self._model.invoke(_messages(image, prompt), self._config())
-        return replace(self._reading(reply), fallback=next(iter(fallbacks), None))
+            try:
+                reply = self._model_for(prompt).invoke(_messages(image, prompt), self._config())
+            except Exception as error:
+                return _unfinished(error)
+        return replace(self._reading(reply, prompt), fallback=next(iter(fallbacks), None))
 
     async def aread(self, image: PageImage, prompt: str) -> Reading:
         if not may_await(wrappers.parts(self._model)):
             return await on_a_thread(lambda: self.read(image, prompt))
         with wrappers.watching_fallbacks() as fallbacks:
-            reply = await self._model.ainvoke(_messages(image, prompt), self._config())
-        return replace(self._reading(reply), fallback=next(iter(fallbacks), None))
+            try:
+                reply = await self._model_for(prompt).ainvoke(_messages(image, prompt), self._config())
+            except Exception as error:
+                return _unfinished(error)
+        return replace(self._reading(reply, prompt), fallback=next(iter(fallbacks), None))
+
+    def _model_for(self, prompt: str) -> ChatModel:
+        return self._model if (schema := schema_in(prompt)) is None else wrappers.with_schema(self._model, schema)
 
     def _config(self) -> RunnableConfig:
         """The caller's callbacks arrive by context variable. The tag keeps our calls out of LangGraph's messages."""
         return {"run_name": self.name, "tags": ["nostream"]}
 
-    def _reading(self, reply: object) -> Reading:
+    def _reading(self, reply: object, prompt: str) -> Reading:
         if isinstance(reply, str):
             return Reading(reply, usage=Usage.of_call())
         if not isinstance(reply, BaseMessage):
             raise ReaderError(f"{self.name} returned {type(reply).__name__}, not a message or a string")
         tokens = field(reply, "usage_metadata")
         return reading_of(
-            str(reply.text),
+            (schema_in(prompt) is not None and _tool_arguments(reply)) or str(reply.text),
             stops=stop_reasons(reply.response_metadata),
             refusal=_refusal(reply),
-            usage=Usage.of_call(field(tokens, "input_tokens"), field(tokens, "output_tokens")),
+            usage=Usage.of_call(
+                field(tokens, "input_tokens"),
+                field(tokens, "output_tokens"),
+                cached_tokens=field(tokens, "input_token_details", "cache_read"),
+                reasoning_tokens=field(tokens, "output_token_details", "reasoning"),
+            ),
         )
+
+
+def _tool_arguments(reply: BaseMessage) -> str | None:
+    """Some providers give their structured output as the call of a tool."""
+    parsed = field(reply, "tool_calls", 0, "args")
+    return field(reply, "invalid_tool_calls", 0, "args") if parsed is None else json.dumps(parsed, ensure_ascii=False)
+
+
+def _unfinished(error: Exception) -> Reading:
+    """For structured output, OpenAI's client raises where a reply was cut off or filtered."""
+    stop = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}.get(
+        type(error).__name__
+    )
+    if stop is None:
+        raise error
+    completion = field(error, "completion")
+    text = field(completion, "choices", 0, "message", "content") or ""
+    return reading_of(text, stops=[stop], usage=usage_in(completion))
 
 
 def _messages(image: PageImage, prompt: str) -> list[BaseMessage]:
     content: list[str | dict[Any, Any]] = [
         {"type": "image", "base64": image.base64, "mime_type": image.mime_type},
-        {"type": "text", "text": prompt},
+        {"type": "text", "text": str(prompt)},
     ]
     # A reply from LangChain's cache would make samples agree perfectly. The metadata is never sent but is part of
     # that cache's key, so it defeats even a cache that `wrappers.direct` can't reach.

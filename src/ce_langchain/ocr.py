@@ -2,15 +2,16 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing
+from dataclasses import dataclass
 from typing import Any, TypeAlias, Unpack
 
 from langchain_core.documents import Document
 from langchain_core.documents.base import Blob
-from langchain_core.runnables import RunnableConfig, RunnableSerializable
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableSerializable
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel, ConfigDict, SecretStr, SkipValidation
 
-from ce_core import ConfigurationError, InputError, Pipeline, Reader
+from ce_core import ConfigurationError, InputError, PageResult, Pipeline, Reader
 from ce_core.rag import (
     MAX_PAGES,
     TOOL_DESCRIPTION,
@@ -23,6 +24,7 @@ from ce_core.rag import (
     Request,
     Root,
     ScanTool,
+    SchemaLike,
     Sources,
     ToolArguments,
 )
@@ -111,6 +113,15 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
         async for page in self._atransform_stream_with_config(given(), pages, config):
             yield page
 
+    def with_structured_output(self, schema: SchemaLike) -> Runnable[Input, list[PageResult]]:
+        """A Runnable with the same input, which gives a record for each page: its `value`, `fields` and `status`.
+
+        Args:
+            schema: A pydantic model or a JSON Schema.
+        """
+        self._ingestion.check_schema(schema)
+        return _Extraction(self._ingestion, schema)
+
     def as_tool(
         self,
         args_schema: type[BaseModel] | None = None,
@@ -155,6 +166,25 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
     def _documents(self, given: Input) -> Iterator[Document]:
         with closing(self._ingestion.read(request_of(given))) as stream:
             yield from map(document_of, stream)
+
+
+@dataclass
+class _Extraction(Runnable[Input, list[PageResult]]):
+    ingestion: Ingestion
+    schema: SchemaLike
+    name: str | None = "ConsensusOCR"
+
+    def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[PageResult]:
+        def extract(given: Input) -> list[PageResult]:
+            return self.ingestion.extract(request_of(given), self.schema)
+
+        return self._call_with_config(extract, _traceable(input), config)
+
+    async def ainvoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[PageResult]:
+        async def extract(given: Input) -> list[PageResult]:
+            return await self.ingestion.aextract(request_of(given), self.schema)
+
+        return await self._acall_with_config(extract, _traceable(input), config)
 
 
 def request_of(given: Input) -> Request:

@@ -1,5 +1,6 @@
 """Seeing through `bind`, `with_retry`, `with_fallbacks` and the like, to the chat models inside."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -89,6 +90,36 @@ def direct(runnable: AnyRunnable) -> AnyRunnable:
     return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
 
 
+def with_schema(runnable: AnyRunnable, schema: dict[str, Any]) -> AnyRunnable:
+    """The same Runnable, with each chat model inside set to its provider's structured output. It still gives messages.
+
+    A model that has none is left as it is: the prompt quotes the schema too.
+    """
+    if isinstance(runnable, BaseChatModel):
+        try:
+            structured = runnable.with_structured_output(copy.deepcopy(schema))
+        except NotImplementedError:
+            return runnable
+        # Without its parser, which would raise on a broken reply, and drop the usage of a sound one.
+        return structured.first if isinstance(structured, RunnableSequence) else runnable
+    update: dict[str, Any] = {
+        key: [with_schema(each, schema) for each in value]
+        if isinstance(value, list | tuple)
+        else with_schema(value, schema)
+        for key, value in _wrapped(runnable).items()
+    }
+    return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
+
+
+def endpoint_of(runnable: AnyRunnable) -> str | None:
+    """One taken from the environment shows only on the client: OpenAI's, then Ollama's and Anthropic's."""
+    urls = (
+        field(part, "root_client", "base_url") or field(part, "_client", "_client", "base_url")
+        for part in parts(runnable)
+    )
+    return next(map(str, filter(None, urls)), None)
+
+
 def _note(fallback: str, reply: object) -> object:
     _answered.get().append(fallback)
     return reply
@@ -117,11 +148,9 @@ def _settings(runnable: AnyRunnable) -> object:
     if isinstance(runnable, RunnableWithFallbacks):
         return {"fallbacks": [_settings(part) for part in runnable.runnables]}
     if isinstance(runnable, BaseChatModel) and model_name(runnable):
-        # An endpoint taken from the environment shows only on the client: OpenAI's, then Ollama's and Anthropic's.
-        url = field(runnable, "root_client", "base_url") or field(runnable, "_client", "_client", "base_url")
         return settings_of(runnable) | {
             "name": None,
-            "client_url": url and str(url),
+            "client_url": endpoint_of(runnable),
             "own": runnable._identifying_params,
         }
     return object()  # opaque

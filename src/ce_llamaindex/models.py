@@ -16,15 +16,17 @@ from ce_core.readers.chat import (
     model_name,
     on_a_thread,
     reading_of,
+    schema_in,
     secrets_of,
     settings_of,
     stop_reasons,
+    usage_in,
     warn_of_a_low_limit,
 )
 from ce_llamaindex.pickling import model_from, model_state
+from ce_llamaindex.structured import achat, chat
 
 _GEMINI_STOP = re.compile(r"Response was terminated early: (\w+)")
-_TOKEN_FIELDS = (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens"))
 
 
 def as_reader(model: BaseLLM, *, name: str | None = None, prompt: str | None = None, samples: int = 1) -> Reader:
@@ -49,6 +51,7 @@ class _LLMReader:
     def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity, self.model_name = _identity(model), model_name(model)
+        self.endpoint = field(model, "api_base") or field(model, "base_url")
         self.retries_itself = bool(field(model, "max_retries"))
         self.secrets = secrets_of([model])
         self._model = model
@@ -64,7 +67,7 @@ class _LLMReader:
 
     def read(self, image: PageImage, prompt: str) -> Reading:
         try:
-            return _reading(self._model.chat(_messages(image, prompt)))
+            return _reading(chat(self._model, _messages(image, prompt), schema_in(prompt)))
         except RuntimeError as error:
             return _stopped_early(error)
 
@@ -72,7 +75,7 @@ class _LLMReader:
         if not may_await([self._model]):
             return await on_a_thread(lambda: self.read(image, prompt))
         try:
-            return _reading(await self._model.achat(_messages(image, prompt)))
+            return _reading(await achat(self._model, _messages(image, prompt), schema_in(prompt)))
         except RuntimeError as error:
             return _stopped_early(error)
 
@@ -92,7 +95,7 @@ def _identity(model: BaseLLM) -> str | None:
 
 
 def _messages(image: PageImage, prompt: str) -> list[ChatMessage]:
-    blocks = [ImageBlock(image=image.data, image_mimetype=image.mime_type), TextBlock(text=prompt)]
+    blocks = [ImageBlock(image=image.data, image_mimetype=image.mime_type), TextBlock(text=str(prompt))]
     return [ChatMessage(role="user", blocks=blocks)]
 
 
@@ -101,19 +104,8 @@ def _reading(response: ChatResponse) -> Reading:
         response.message.content or "",
         stops=stop_reasons(response.raw),
         refusal=field(response.raw, "choices", 0, "message", "refusal") or response.additional_kwargs.get("refusal"),
-        usage=_usage(response),
+        usage=usage_in(response.raw, response.additional_kwargs),
     )
-
-
-def _usage(response: ChatResponse) -> Usage:
-    for holder in (response.additional_kwargs, field(response.raw, "usage")):
-        for names in _TOKEN_FIELDS:
-            given, written = (field(holder, name) for name in names)
-            if given is not None or written is not None:
-                # Gemini's thinking is billed as output, but counted apart.
-                thinking = field(response.raw, "usage_metadata", "thoughts_token_count")
-                return Usage.of_call(given, (written or 0) + thinking if thinking else written)
-    return Usage.of_call()
 
 
 def _stopped_early(error: RuntimeError) -> Reading:

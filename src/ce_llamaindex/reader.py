@@ -9,7 +9,7 @@ from llama_index.core.readers.base import BaseReader
 from llama_index.core.schema import Document
 from llama_index.core.tools import FunctionTool
 
-from ce_core import InputError, Reader
+from ce_core import InputError, PageResult, Reader
 from ce_core.rag import (
     MAX_PAGES,
     TOOL_DESCRIPTION,
@@ -20,6 +20,7 @@ from ce_core.rag import (
     Request,
     Root,
     ScanTool,
+    SchemaLike,
     Sources,
     ToolArguments,
 )
@@ -82,6 +83,17 @@ class ConsensusOCRReader(BaseReader):
     ) -> list[Document]:
         """`aload_data`. LlamaIndex expects a plain iterable here, and a lazy one would block the loop at each page."""
         return await self.aload_data(file, extra_info, **options)
+
+    def extract(self, file: Sources, schema: SchemaLike, **options: Unpack[LoadOptions]) -> list[PageResult]:
+        """A record for each page, with its `value`, `fields` and `status`.
+
+        Args:
+            schema: A pydantic model or a JSON Schema.
+        """
+        return self._ingestion.extract(self._request(file, None, options), schema)
+
+    async def aextract(self, file: Sources, schema: SchemaLike, **options: Unpack[LoadOptions]) -> list[PageResult]:
+        return await self._ingestion.aextract(await asyncio.to_thread(self._request, file, None, options), schema)
 
     def as_tool(self, *, root: Root = None, max_pages: int = MAX_PAGES) -> FunctionTool:
         """A tool with which an agent lists and reads the scans below `root`, and nothing else.

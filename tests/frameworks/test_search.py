@@ -97,7 +97,7 @@ class TestReranker:
     def test_confidence_moves_a_text_but_relevance_still_counts(self, reranked):
         confidences = [0.5, 0.95, 0.99, None, 0.99]
         pages = [scored_page(f"page{at}", lambda _, c=c: c, index=at) for at, c in enumerate(confidences)]
-        assert reranked(pages, mark_below=None) == ["page1", "page2", "page4", "page0", "page3"]
+        assert reranked(pages, mark_below=None, weight=1) == ["page1", "page2", "page4", "page0", "page3"]
         assert reranked(pages, mark_below=None, weight=0, top_n=2) == ["page0", "page1"]
 
     def test_only_the_doubted_one_of_two_equal_amounts_is_marked(self, reranked):

@@ -8,21 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ce_core.agreement.comparison import Comparison
-from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.merge import Merge
-from ce_core.agreement.options import MergeMode, Metric, Options
+from ce_core.agreement.options import Options
 from ce_core.agreement.screening.screen import Screened, screen, unscreened
-from ce_core.agreement.semantic import Embed
-from ce_core.agreement.tasks import task_named
 from ce_core.agreement.voting.aligned import is_much
 from ce_core.agreement.voting.merged_text import verbatim, write
 from ce_core.agreement.voting.vote import tally_for_row, vote
 from ce_core.model.box import Placed
-from ce_core.model.consensus import Consensus, TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Outcome, Reading
-from ce_core.storage.ocr_files.formats import page_in
-from ce_core.storage.profile import Profile
 
 Readings = Mapping[str, str | Reading] | Sequence[str | Reading]
 
@@ -88,9 +82,9 @@ class Method(Options):
 
     def screen(self, given: Readings, beside: str | None = None) -> Screened:
         """Text that stands `beside` the readings may confirm them, but is not screened itself."""
-        named = _named(given)
-        self.check_readers(named)
-        readings, texts = self._screen(named | ({_CHECKED: Reading(beside)} if beside else {}))
+        by_name = named(given)
+        self.check_readers(by_name)
+        readings, texts = self._screen(by_name | ({_CHECKED: Reading(beside)} if beside else {}))
         readings.pop(_CHECKED, None)
         texts.pop(_CHECKED, None)
         return Screened(readings, texts)
@@ -144,63 +138,13 @@ def _stopped_early(reading: Reading) -> Reading:
     return replace(reading, outcome=Outcome.TRUNCATED, reason="stopped early")
 
 
-def _named(given: Readings) -> dict[str, Reading]:
+def named(given: Readings) -> dict[str, Reading]:
     if isinstance(given, str | bytes | Reading):
         raise ConfigurationError("readings must be a list, or a dict by reader's name, even if there is only one")
-    named = given if isinstance(given, Mapping) else {str(at): reading for at, reading in enumerate(given)}
-    for name, reading in named.items():
+    by_name = given if isinstance(given, Mapping) else {str(at): reading for at, reading in enumerate(given)}
+    for name, reading in by_name.items():
         if not isinstance(name, str) or not isinstance(reading, str | Reading):
             raise ConfigurationError(
                 f"reading {name!r} needs a string as its name, and a string or a Reading as its value"
             )
-    return {name: Reading(reading) if isinstance(reading, str) else reading for name, reading in named.items()}
-
-
-def consensus(
-    readings: Readings,
-    *,
-    task: TaskName = "transcribe",
-    merge: MergeMode = "vote",
-    metric: Metric = "edit",
-    embed: Embed | None = None,
-    aggregate: Aggregate = "mean_distance",
-    raw: bool = False,
-    profile: Profile | None = None,
-) -> Consensus:
-    """Merge several readings of one page, and say how far to trust the result.
-
-    Args:
-        readings: Strings or `Reading`s, in a list or by reader's name. `model` and `model#2` are samples of one model.
-        task: "answer" is for short, freely worded replies.
-        merge: "vote" on each character, or "select" the whole reading that is closest to the others.
-        metric: Distance by "edit" operations, or by "semantic" embeddings.
-        embed: For the semantic metric, in place of the default model.
-        aggregate: δ as the "mean_distance", or as the entropy of a grid: "sum", "max" or "mean".
-        raw: Compare the strings as they are, without tidying, folding or screening.
-        profile: What `calibrate` learned about these readers.
-    """
-    method = Method(
-        task=task_named(task), merge=merge, metric=metric, embed=embed, aggregate=aggregate, raw=raw, profile=profile
-    )
-    return method.combine(method.compare(readings)).consensus
-
-
-def verify(
-    text: str,
-    references: Readings,
-    *,
-    task: TaskName = "transcribe",
-    metric: Metric = "edit",
-    embed: Embed | None = None,
-    raw: bool = False,
-) -> Consensus:
-    """Score `text` against reference readings, leaving it unchanged. Each may be a page of hOCR, ALTO, PAGE or TSV.
-
-    δ is its mean distance to them, and `entropies` holds each distance. The options are those of `consensus`.
-    """
-    method = Method(task=task_named(task), metric=metric, embed=embed, raw=raw)
-    readings = {
-        name: each if raw or each.boxes else replace(each, text=page_in(each.text).text)
-        for name, each in _named(references).items()
-    }
-    return method.verify(Reading(text) if raw and isinstance(text, str) else page_in(text), readings).consensus
+    return {name: Reading(reading) if isinstance(reading, str) else reading for name, reading in by_name.items()}

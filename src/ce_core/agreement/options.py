@@ -41,6 +41,8 @@ class Options:
     def _check_profile(self, profile: Profile) -> None:
         if not isinstance(profile, Profile):
             raise ConfigurationError("profile must be a Profile; Profile.load(path) reads a saved one")
+        if profile.task == "record":
+            raise ConfigurationError("the profile was learned from records, and these readings are text")
         if self.raw:
             raise ConfigurationError("a profile is learned on tidied readings, so it can't be used with raw=True")
         for option, value in {"task": self.task.name, "metric": self.metric, "aggregate": self.aggregate}.items():

@@ -16,12 +16,12 @@ def export(
     results: Annotated[list[Path], Argument(metavar="RESULTS...", help="From `ce-ocr read -o results.jsonl`.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Gets one file for each scan.")],
     format: Annotated[
-        Literal["pdf", "hocr", "alto", "text", "markdown"], Option("--format", "-f", help="What to write.")
+        Literal["pdf", "hocr", "alto", "text", "markdown", "csv"], Option("--format", "-f", help="What to write.")
     ] = "pdf",
     password: flags.Password = None,
     quiet: flags.Quiet = False,
 ) -> None:
-    """Write searchable PDFs, hOCR, ALTO, text or Markdown from stored results. No model is called."""
+    """Write searchable PDFs, hOCR, ALTO, text, Markdown or CSV from stored results. No model is called."""
     errors: list[InputError] = []
 
     def bad_scan(error: InputError) -> None:

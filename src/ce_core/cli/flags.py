@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
+
+if TYPE_CHECKING:
+    from ce_core.readers.prices import Price
 
 Models = Annotated[
     list[str] | None,
@@ -41,6 +44,21 @@ Format = Annotated[
     Option("--format", "-f", help="By default jsonl or markdown if the output is named *.jsonl or *.md, else text."),
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")]
+Expert = Annotated[str | None, Option(metavar="PROVIDER:NAME", help="The model that gets the hard pages.")]
+ExpertScope = Annotated[Literal["page", "regions"], Option(help="What the expert is shown.")]
+Cascade = Annotated[bool, Option("--cascade", help="Ask two readers first, the rest only if they differ.")]
+Corrections = Annotated[list[Path] | None, Option(metavar="FILE", help="From the review page; repeat it.")]
+Budget = Annotated[int | None, Option(metavar="CALLS", help="The most calls that the expert may get.")]
+BudgetTokens = Annotated[int | None, Option(help="The most tokens that the expert may use.")]
+MaxCost = Annotated[float | None, Option(metavar="DOLLARS", help="The most that this run may spend.")]
+Prices = Annotated[
+    list[str] | None,
+    Option("--price", metavar="NAME=IN,OUT", help="Dollars for a million tokens, or one figure for a call; repeat it."),
+]
+Retries = Annotated[int, Option(help="Further tries after a fault that may pass.")]
+MaxConcurrency = Annotated[int, Option(help="Pages in flight, and requests in flight per reader.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Count the pages, calls and dollars, and call nobody.")]
+Sources = Annotated[list[str], Argument(metavar="FILES_OR_FOLDERS...", help="PDFs, images, or folders of them.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress and no line per page.")]
 
 
@@ -80,3 +98,18 @@ def _fault(output: Path, inputs: list[Path]) -> str | None:
     if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
         return "is also an input, and would be overwritten"
     return "is a scan, and would be overwritten" if output.is_file() and may_hold_pages(output) else None
+
+
+def prices_of(given: list[str] | None) -> "dict[str, Price | float] | None":
+    """`NAME=IN,OUT[,CACHED]` for a million tokens, or `NAME=DOLLARS` for a call."""
+    from ce_core.readers.prices import Price
+
+    prices: dict[str, Price | float] = {}
+    for each in given or []:
+        if not (found := re.fullmatch(r"(.+)=(\d*\.?\d+(?:,\d*\.?\d+){0,2})", each)):
+            raise BadParameter(f"{each!r} is no price; write NAME=IN,OUT or NAME=DOLLARS", param_hint="--price")
+        first, *rest = map(float, found[2].split(","))
+        prices[found[1]] = (
+            Price(input=first, **dict(zip(("output", "cached_input"), rest, strict=False))) if rest else first
+        )
+    return prices or None

@@ -8,11 +8,14 @@ from typing import NoReturn
 
 import typer
 
+from ce_core.cli.advise import advise
 from ce_core.cli.calibrate import calibrate, evaluate
 from ce_core.cli.correct import correct
 from ce_core.cli.export import export
+from ce_core.cli.extract import extract
 from ce_core.cli.read import read
 from ce_core.cli.report import report
+from ce_core.cli.revise import revise
 from ce_core.cli.terminal import complain
 from ce_core.cli.verify import verify
 from ce_core.model.errors import ConsensusOCRError
@@ -20,7 +23,7 @@ from ce_core.model.errors import ConsensusOCRError
 INTERRUPTED = 130
 
 app = typer.Typer(help="OCR that knows when it is wrong.", add_completion=False, rich_markup_mode=None)
-for command in (read, verify, report, correct, export, calibrate, evaluate):
+for command in (read, extract, revise, verify, report, correct, export, calibrate, evaluate, advise):
     app.command()(command)
 
 

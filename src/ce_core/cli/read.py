@@ -1,20 +1,18 @@
 """`ce-ocr read`."""
 
-from contextlib import closing
-from pathlib import Path
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 import ce_core
 from ce_core.cli import flags
-from ce_core.model.errors import InputError
 
 
 def read(
-    sources: Annotated[list[str], Argument(metavar="FILES_OR_FOLDERS...", help="PDFs, images, or folders of them.")],
+    sources: flags.Sources,
     models: flags.Models = None,
-    expert: Annotated[str | None, Option(metavar="PROVIDER:NAME", help="The model that gets the hard pages.")] = None,
+    expert: flags.Expert = None,
     threshold: flags.Threshold = None,
     profile: flags.ProfileFile = None,
     format: flags.Format = None,
@@ -28,30 +26,31 @@ def read(
     metric: flags.Metric = "edit",
     aggregate: flags.Aggregate = "mean_distance",
     raw: Annotated[bool, Option("--raw", help="Compare readings as they are: no tidying or screening.")] = False,
-    cascade: Annotated[bool, Option("--cascade", help="Ask two readers first, the rest only if they differ.")] = False,
+    cascade: flags.Cascade = False,
     text_layer: Annotated[bool, Option("--text-layer", help="Let a PDF's own text vote, for free.")] = False,
     imported: flags.Imported = None,
     locate: flags.Locate = False,
-    expert_scope: Annotated[Literal["page", "regions"], Option(help="What the expert is shown.")] = "page",
-    corrections: Annotated[list[Path] | None, Option(metavar="FILE", help="From the review page; repeat it.")] = None,
-    budget: Annotated[int | None, Option(metavar="CALLS", help="The most calls that the expert may get.")] = None,
-    budget_tokens: Annotated[int | None, Option(help="The most tokens that the expert may use.")] = None,
+    expert_scope: flags.ExpertScope = "page",
+    corrections: flags.Corrections = None,
+    budget: flags.Budget = None,
+    budget_tokens: flags.BudgetTokens = None,
     cache: flags.Cache = None,
     no_cache: flags.NoCache = False,
     timeout: flags.Timeout = 180,
-    retries: Annotated[int, Option(help="Further tries after a fault that may pass.")] = 2,
-    max_concurrency: Annotated[int, Option(help="Pages in flight, and requests in flight per reader.")] = 4,
-    dry_run: Annotated[bool, Option("--dry-run", help="Count the pages and calls, and call nobody.")] = False,
+    retries: flags.Retries = 2,
+    max_concurrency: flags.MaxConcurrency = 4,
+    dry_run: flags.DryRun = False,
     quiet: flags.Quiet = False,
+    max_cost: flags.MaxCost = None,
+    prices: flags.Prices = None,
 ) -> None:
     """Read scans, and say how far to trust each page."""
     from ce_core.agreement.tasks import task_for
     from ce_core.cli.models import hosted, panel_of
-    from ce_core.cli.summary import Summary, print_estimate
-    from ce_core.cli.writer import Writer
+    from ce_core.cli.running import check_paths, show_estimate, write_results
 
     indexes = flags.page_indexes(pages)
-    _check_paths(sources, output, [profile, *(corrections or [])])
+    check_paths(sources, output, [profile, *(corrections or [])])
     pipeline = ce_core.Pipeline(
         [
             *panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout),
@@ -71,38 +70,14 @@ def read(
         expert_scope=expert_scope,
         corrections=corrections,
         budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
+        max_cost=max_cost,
+        prices=flags.prices_of(prices),
         cache=flags.cache_folder(cache, no_cache),
         timeout=timeout,
         retries=retries,
         max_concurrency=max_concurrency,
     )
-    summary = Summary(quiet=quiet)
+    choices: dict[str, Any] = {"password": password, "pages": indexes, "question": question}
     if dry_run:
-        print_estimate(
-            pipeline.estimate(sources, password=password, pages=indexes, question=question, on_error=summary.bad_file)
-        )
-        raise Exit(summary.exit_code)
-    with Writer(output, format) as writer:
-
-        def bad_file(error: InputError) -> None:
-            summary.bad_file(error)
-            writer.bad_file(error)
-
-        results = pipeline.read_many(sources, password=password, pages=indexes, question=question, on_error=bad_file)
-        try:
-            with closing(results):
-                for page in summary.follow(results):
-                    writer.write(page)
-        finally:
-            summary.close(pipeline.usage)
-        writer.finish()
-    raise Exit(summary.exit_code)
-
-
-def _check_paths(sources: list[str], output: Path | None, others: list[Path | None]) -> None:
-    """Find these mistakes before anything is paid for or overwritten."""
-    from ce_core.pages.folders import find_files
-
-    flags.check_output(output, inputs=[*sources, *others])
-    if next(find_files(sources), None) is None:
-        raise InputError(", ".join(sources), "no PDFs or images found")
+        raise Exit(show_estimate(partial(pipeline.estimate, sources, **choices)))
+    raise Exit(write_results(pipeline, partial(pipeline.read_many, sources, **choices), output, format, quiet=quiet))

@@ -12,9 +12,10 @@ from ce_core.cli.writer import DOUBT_STYLE
 from ce_core.model.consensus import Word
 from ce_core.model.errors import InputError, PageError
 from ce_core.model.page import PageResult, Status
-from ce_core.model.reading import Usage
+from ce_core.model.reading import Reading, Usage
 from ce_core.pipeline.estimate import Estimate
-from ce_core.review.display import figure, token_count
+from ce_core.readers.wrappers.priced import OUT_OF_MONEY
+from ce_core.review.display import dollars, figure, token_count
 
 MOST_WORDS_LISTED = 6
 STYLES = {Status.ACCEPTED: "green", Status.CORRECTED: "cyan", Status.BLANK: "dim", Status.FAILED: "red"}
@@ -24,7 +25,7 @@ class Summary:
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
         self._statuses: Counter[Status] = Counter()
-        self._bad_files = 0
+        self._bad_files = self._unread = self._without_expert = 0
 
     def bad_file(self, error: InputError) -> None:
         self._bad_files += 1
@@ -48,12 +49,20 @@ class Summary:
                 return
             progress.advance(task)
             self._statuses[page.status] += 1
-            if not self._quiet or page.status is Status.FAILED:
+            is_unread = all(map(_was_not_affordable, page.readings.values())) and bool(page.readings)
+            self._unread += is_unread
+            self._without_expert += _was_not_affordable(page.expert) and not is_unread
+            if not is_unread and (not self._quiet or page.status is Status.FAILED):
                 err.print(_describe(page))
             yield page
 
     def close(self, usage: Mapping[str, Usage]) -> None:
         total = self._statuses.total()
+        if self._unread or self._without_expert:
+            left = f"{self._unread} of {total} pages are unread, and {self._without_expert} more lack the expert"
+            err.print(
+                f"--max-cost is reached: {left}. Run this again to go on; what is cached is free.", style="yellow"
+            )
         if self._quiet or not total:
             return
         counts = ", ".join(f"{self._statuses[status]} {status}" for status in Status if self._statuses[status])
@@ -66,10 +75,11 @@ class Summary:
                     used.cache_hits,
                     token_count(used.input_tokens, used),
                     token_count(used.output_tokens, used),
+                    dollars(used.cost, used),
                 )
                 for name, used in usage.items()
             )
-            err.print(table(("reader", "calls", "cached", "tokens in", "tokens out"), rows))
+            err.print(table(("reader", "calls", "cached", "tokens in", "tokens out", "cost"), rows))
 
     @property
     def exit_code(self) -> int:
@@ -78,10 +88,18 @@ class Summary:
         return PageError.exit_code if self._statuses[Status.FAILED] else 0
 
 
+def _was_not_affordable(reading: Reading | None) -> bool:
+    return reading is not None and (reading.reason or "").startswith(OUT_OF_MONEY)
+
+
 def print_estimate(estimate: Estimate) -> None:
     out.print(f"{estimate.pages} pages, of which {estimate.free_pages} are blank or damaged and cost nothing")
-    rows = ((name, estimate.min_calls[name], most, estimate.cached[name]) for name, most in estimate.max_calls.items())
-    out.print(table(("reader", "calls at least", "at most", "cached"), rows))
+    costs = estimate.min_cost, estimate.max_cost
+    rows = (
+        (name, estimate.min_calls[name], most, estimate.cached[name], *(dollars(cost[name]) for cost in costs))
+        for name, most in estimate.max_calls.items()
+    )
+    out.print(table(("reader", "calls at least", "at most", "cached", "cost, about", "at most"), rows))
 
 
 def _describe(page: PageResult) -> Text:

@@ -9,6 +9,7 @@ from rich.text import Text
 from ce_core.cli.terminal import out, plain, plain_json
 from ce_core.model.consensus import Word
 from ce_core.model.errors import InputError
+from ce_core.model.json_text import dumps
 from ce_core.model.page import PageResult, Status
 from ce_core.review.display import pieces
 from ce_core.storage.earlier import EarlierResults
@@ -30,6 +31,7 @@ class Writer(ExitStack):
         self._brackets, self._is_whole, self._pages = brackets, True, 0
         format = format or _BY_SUFFIX.get(path.suffix.lower() if path else "")
         self._as_json, self._as_markdown = format == "jsonl", format == "markdown"
+        self._as_values = format == "values"  # of records
         self._page_end = "\n\n" if self._as_markdown else "\n\f"
         self._output = self.enter_context(Output(path)) if path else None
         self._earlier = EarlierResults(self._output.earlier if self._output else None)
@@ -40,6 +42,8 @@ class Writer(ExitStack):
         page = page.as_markdown() if self._as_markdown else page
         if self._as_json:
             self._put(plain_json(self._earlier.unless_failed(page).model_dump_json()) + "\n")
+        elif self._as_values:
+            self._put(plain_json(dumps(page.value, indent=None)) + "\n")
         elif self._output is None and out.is_terminal:
             out.print(_highlighted(page), end="\n\n")
         else:

@@ -10,11 +10,13 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
 from ce_core.agreement.placing.witness import Witness
+from ce_core.agreement.records.schema import Schema
 from ce_core.engines.local import locator_for
 from ce_core.export.alto import write_alto
 from ce_core.export.hocr import write_hocr
 from ce_core.export.lines import Sheet
 from ce_core.export.names import export_names
+from ce_core.export.table import write_csv
 from ce_core.model.errors import ConfigurationError, InputError, needs_extra
 from ce_core.model.page import PageResult
 from ce_core.pages.image import PageImage
@@ -26,9 +28,9 @@ from ce_core.storage.output import writing
 if TYPE_CHECKING:
     from ce_core.engines.locator import Locator
 
-ExportFormat = Literal["pdf", "hocr", "alto", "text", "markdown"]
+ExportFormat = Literal["pdf", "hocr", "alto", "text", "markdown", "csv"]
 
-_SUFFIXES = {"pdf": ".pdf", "hocr": ".hocr", "alto": ".xml", "text": ".txt", "markdown": ".md"}
+_SUFFIXES = {"pdf": ".pdf", "hocr": ".hocr", "alto": ".xml", "text": ".txt", "markdown": ".md", "csv": ".csv"}
 _LOCATED = 0.9  # the share of words with a box at which a page is not located again
 
 
@@ -43,6 +45,8 @@ def export_results(
 ) -> list[Path]:
     """Write one file for each scan, and return their paths. No model is called, and no scan is overwritten.
 
+    `csv` is for records, and gives one file for each schema.
+
     Args:
         pages: Of two for one page, the later holds. Words without boxes are located by the local engine.
         sources: The scans, by `page.source`, where they are no longer at that path or never had one.
@@ -50,6 +54,8 @@ def export_results(
     """
     if format not in _SUFFIXES:
         raise ConfigurationError(f"format must be one of {', '.join(_SUFFIXES)}, not {format!r}")
+    if format == "csv":
+        return _export_records(pages, Path(folder))
     scans = _by_scan(pages, format)
     exporter = _Exporter(format, {name: (sources or {}).get(name, name) for name in scans}, password)
     targets = {name: Path(folder) / path for name, path in export_names(scans, _SUFFIXES[format]).items()}
@@ -70,6 +76,20 @@ def export_results(
     return written
 
 
+def _export_records(pages: Iterable[PageResult], folder: Path) -> list[Path]:
+    tables: dict[Path, dict[tuple[str, int], PageResult]] = defaultdict(dict)
+    for page in pages:
+        if page.json_schema is not None:
+            tables[folder / f"{Schema(page.json_schema).title}.csv"][page.source, page.index] = page
+    if not tables:
+        raise ConfigurationError("the results hold no record to export; those come from `extract`")
+    folder.mkdir(parents=True, exist_ok=True)
+    for target, records in tables.items():
+        with writing(target) as output:
+            output.write(write_csv(list(records.values())))
+    return list(tables)
+
+
 def _by_scan(pages: Iterable[PageResult], format: ExportFormat) -> dict[str, dict[int, PageResult]]:
     scans: dict[str, dict[int, PageResult]] = defaultdict(dict)
     for page in pages:
@@ -77,7 +97,7 @@ def _by_scan(pages: Iterable[PageResult], format: ExportFormat) -> dict[str, dic
             page = page.as_markdown() if format == "markdown" else page
             scans[page.source][page.index] = page.model_copy(update={"readings": {}, "expert": None})
     if not scans:
-        raise ConfigurationError("the results hold no transcribed page to export")
+        raise ConfigurationError("the results hold no transcribed page to export; records go to csv")
     return scans
 
 

@@ -1,17 +1,21 @@
 """Learning a profile from corrected pages."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Literal
 
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
 from ce_core.agreement.options import Metric
+from ce_core.agreement.records.confidence import DEFAULT_WEIGHTS as RECORD_WEIGHTS
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import task_named
+from ce_core.agreement.voting.confidence import DEFAULT_WEIGHTS
 from ce_core.learning import training
-from ce_core.learning.evaluate import summarise
+from ce_core.learning.evaluate import are_for_records, summarise
 from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
-from ce_core.learning.regression import Choices
+from ce_core.learning.records import LabelledRecord, labelled_records, record_profile
 from ce_core.model.checks import is_number
 from ce_core.model.consensus import TaskName
 from ce_core.model.errors import ConfigurationError
@@ -19,12 +23,13 @@ from ce_core.model.evaluation import Evaluation
 from ce_core.storage.profile import Profile
 
 _FOLDS = 5
+_FEWEST_RECORDS = 15
 
 
 def calibrate(
     pairs: Pairs,
     *,
-    task: TaskName = "transcribe",
+    task: TaskName | Literal["record"] = "transcribe",
     metric: Metric = "edit",
     embed: Embed | None = None,
     aggregate: Aggregate = "mean_distance",
@@ -34,61 +39,71 @@ def calibrate(
     """Learn how far to trust each reader, from about 20 corrected pages. No model is called.
 
     Args:
-        pairs: For each page, its readings or stored result, and its right text.
+        pairs: For each page, its readings or stored result, and its right text or record.
         target_error: Choose the highest θ at which the accepted pages' mean error is at most this.
         expert_share: Or the lowest θ that sends at most this share of the pages to the expert.
             With neither, θ keeps its default.
     """
     _check_aims(target_error, expert_share)
-    method = Method(task=task_named(task), metric=metric, embed=embed, aggregate=aggregate)
-    pages = labelled_pages(pairs, method)
+    if are_for_records(pairs := list(pairs), task):
+        records = labelled_records(pairs)
+        _check_enough(records, _FEWEST_RECORDS)
+        pages: Sequence[LabelledPage | LabelledRecord] = records
+        profile_from: Callable[[Sequence[int]], Profile] = partial(record_profile, records)
+        prior = RECORD_WEIGHTS
+    else:
+        method = Method(task=task_named(task), metric=metric, embed=embed, aggregate=aggregate)
+        pages = texts = labelled_pages(pairs, method)
+        _check_enough(texts, method.task.fewest_pages)
+        profile_from, prior = vote_learner(method, texts), DEFAULT_WEIGHTS
+
+    # Confidence is fitted on pages that the vote has not seen: it errs less on its own, which would make it too high.
+    held_out = [profile_from(rest) for rest in _training_sets(len(pages))]
+    attempts = [page.attempt(held_out[at % _FOLDS]) for at, page in enumerate(pages)]
+    evaluation = summarise(pages, _with_held_out_confidences(attempts, prior), with_profile=True)
+    profile = profile_from(range(len(pages)))
+    learned = {
+        "confidence": training.confidence_weights(attempts, prior),
+        "evaluation": evaluation,
+        "threshold": _threshold(evaluation, profile.threshold, target_error, expert_share),
+    }
+    return profile.model_copy(update=learned)
+
+
+def vote_learner(method: Method, pages: Sequence[LabelledPage]) -> Callable[[Sequence[int]], Profile]:
+    """A function from some of the pages, by position, to a profile for the vote alone."""
+    disputes = [training.disputes(page) for page in pages]
+
+    def profile_from(chosen: Sequence[int]) -> Profile:
+        return Profile(
+            task=method.task.name,
+            metric=method.metric,
+            aggregate=method.aggregate,
+            threshold=method.threshold,
+            readers=training.reader_errors([pages[at] for at in chosen]),
+            unwanted_markup=training.unwanted_markup([pages[at] for at in chosen]),
+            vote=training.vote_weights([disputes[at] for at in chosen]),
+        )
+
+    return profile_from
+
+
+def _check_enough(pages: Sequence[LabelledPage | LabelledRecord], fewest: int) -> None:
     if (contested := sum(page.is_contested for page in pages)) < 2:
         raise ConfigurationError(
             f"calibration needs 2 or more pages with two usable readings each, and has {contested}"
         )
-    if contested < method.task.fewest_pages:
-        advice = f"the profile and its figures are rough with fewer than {method.task.fewest_pages}"
+    if contested < fewest:
+        advice = f"the profile and its figures are rough with fewer than {fewest}"
         warnings.warn(
-            f"too little data: only {contested} corrected pages have two usable readings; {advice}", stacklevel=2
+            f"too little data: only {contested} corrected pages have two usable readings; {advice}", stacklevel=3
         )
 
-    disputes = [training.disputes(page) for page in pages]
-    attempts = _held_out_attempts(method, pages, disputes)
-    evaluation = summarise(pages, _with_held_out_confidences(attempts), with_profile=True)
-    learned = {
-        "confidence": training.confidence_weights(attempts),
-        "evaluation": evaluation,
-        "threshold": _threshold(evaluation, method.threshold, target_error, expert_share),
-    }
-    return _profile_for_the_vote(method, pages, disputes).model_copy(update=learned)
 
-
-def _profile_for_the_vote(method: Method, pages: Sequence[LabelledPage], disputes: Sequence[Choices]) -> Profile:
-    return Profile(
-        task=method.task.name,
-        metric=method.metric,
-        aggregate=method.aggregate,
-        threshold=method.threshold,
-        readers=training.reader_errors(pages),
-        unwanted_markup=training.unwanted_markup(pages),
-        vote=training.vote_weights(disputes),
-    )
-
-
-def _held_out_attempts(method: Method, pages: Sequence[LabelledPage], disputes: Sequence[Choices]) -> list[Attempt]:
-    """Each page merged by a profile that has not seen it.
-
-    Confidence is fitted on these: a vote errs less on its own training pages, so those would make it too high.
-    """
-    profiles = [
-        _profile_for_the_vote(method, [pages[at] for at in rest], [disputes[at] for at in rest])
-        for rest in _training_sets(len(pages))
+def _with_held_out_confidences(attempts: Sequence[Attempt], prior: Mapping[str, float]) -> list[Attempt]:
+    weights = [
+        training.confidence_weights([attempts[at] for at in rest], prior) for rest in _training_sets(len(attempts))
     ]
-    return [page.attempt(profiles[at % _FOLDS]) for at, page in enumerate(pages)]
-
-
-def _with_held_out_confidences(attempts: Sequence[Attempt]) -> list[Attempt]:
-    weights = [training.confidence_weights([attempts[at] for at in rest]) for rest in _training_sets(len(attempts))]
     return [
         attempt._replace(confidences=attempt.evidence.confidences(weights[at % _FOLDS]))
         if attempt.evidence

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ce_core.agreement.records.replies import is_a_record
 from ce_core.agreement.tasks import ANSWER, TEXT, Task, task_for
 from ce_core.model.correction import Correction
 from ce_core.model.errors import InputError
@@ -41,7 +42,10 @@ def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, li
             which = f"{correction.source} with index {correction.index}" if correction.source else "without a source"
             advice = "the results have no such page" if results else "add them, or give --results"
             raise InputError(str(file), f"the correction {which} has no readings; {advice}")
-        tasks.add(ANSWER if isinstance(correction.truth, list) else task_for(correction.question))
+        is_record = isinstance(correction.truth, str) and is_a_record(correction.truth)  # calibration sees that itself
+        tasks.add(
+            TEXT if is_record else ANSWER if isinstance(correction.truth, list) else task_for(correction.question)
+        )
         if len(tasks) > 1:
             raise InputError(str(file), "it mixes pages with answers to questions; give each kind a profile of its own")
         pairs.append((correction.readings or stored[key], correction.truth))

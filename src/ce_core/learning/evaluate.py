@@ -3,16 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Literal
 
 import numpy as np
+from pydantic import BaseModel
 
 from ce_core.agreement.arrays import Bools, Floats
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
 from ce_core.agreement.options import Metric
+from ce_core.agreement.records.replies import is_a_record
 from ce_core.agreement.semantic import Embed
-from ce_core.agreement.tasks import task_named
+from ce_core.agreement.tasks import TEXT, task_named
 from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
+from ce_core.learning.records import LabelledRecord, labelled_records
 from ce_core.model.consensus import TaskName
 from ce_core.model.evaluation import CurvePoint, Evaluation
 from ce_core.storage.profile import Profile
@@ -21,7 +25,7 @@ from ce_core.storage.profile import Profile
 def evaluate(
     pairs: Pairs,
     *,
-    task: TaskName = "transcribe",
+    task: TaskName | Literal["record"] = "transcribe",
     metric: Metric = "edit",
     embed: Embed | None = None,
     aggregate: Aggregate = "mean_distance",
@@ -30,16 +34,34 @@ def evaluate(
     """Each reader, selection and the ensemble side by side, and what each θ would do. No model is called.
 
     Args:
-        pairs: For each page, its readings or stored result, and its right text.
+        pairs: For each page, its readings or stored result, and its right text or record.
         profile: Best one that was learned from other pages; its own carry cross-validated figures.
     """
+    if are_for_records(pairs := list(pairs), task, profile):
+        records = labelled_records(pairs)
+        return summarise(records, [record.attempt(profile) for record in records], with_profile=profile is not None)
     pages = labelled_pages(
         pairs, Method(task=task_named(task), metric=metric, embed=embed, aggregate=aggregate, profile=profile)
     )
     return summarise(pages, [page.attempt(profile) for page in pages], with_profile=profile is not None)
 
 
-def summarise(pages: Sequence[LabelledPage], attempts: Sequence[Attempt], *, with_profile: bool) -> Evaluation:
+def are_for_records(pairs: Sequence[tuple[object, object]], task: str, profile: Profile | None = None) -> bool:
+    """As the task or the profile says, or else as the truths show."""
+    if task == "record" or isinstance(profile, Profile):
+        return task == "record" or (profile is not None and profile.task == "record")
+    return task == TEXT.name and bool(pairs) and all(_is_a_record(truth) for _, truth in pairs)
+
+
+def _is_a_record(truth: object) -> bool:
+    if isinstance(truth, list):
+        return any(isinstance(each, Mapping) for each in truth)
+    return is_a_record(truth) if isinstance(truth, str) else isinstance(truth, Mapping | BaseModel)
+
+
+def summarise(
+    pages: Sequence[LabelledPage | LabelledRecord], attempts: Sequence[Attempt], *, with_profile: bool
+) -> Evaluation:
     is_right = np.concatenate([attempt.is_right for attempt in attempts])
     confidences = np.concatenate([attempt.confidences for attempt in attempts])
     return Evaluation(

@@ -1,6 +1,6 @@
 """One corrected page: its readings, its right text, and how well they merge."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,10 +12,11 @@ from ce_core.agreement.comparison import Comparison
 from ce_core.agreement.method import Method, Readings
 from ce_core.agreement.voting.confidence import Evidence
 from ce_core.model.errors import ConfigurationError
+from ce_core.model.json_text import Json
 from ce_core.model.page import PageResult
 from ce_core.storage.profile import Profile
 
-Pairs = Iterable[tuple[Readings | PageResult, str | Sequence[str]]]
+Pairs = Iterable[tuple[Readings | Mapping[str, Json] | PageResult, Json]]
 
 
 class Attempt(NamedTuple):

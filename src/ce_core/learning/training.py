@@ -1,7 +1,7 @@
 """What corrected pages teach: about readers, their confusions, markup, and confidence."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,6 @@ from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import NOTHING
 from ce_core.agreement.folding.fold import fold
 from ce_core.agreement.folding.markup import find_markup, has_padding
-from ce_core.agreement.voting.confidence import DEFAULT_WEIGHTS
 from ce_core.agreement.voting.features import PASSAGE, PLAIN_VOTE, candidates
 from ce_core.agreement.voting.vote import plain_support
 from ce_core.learning.evaluate import means
@@ -74,6 +73,6 @@ def vote_weights(pages: Sequence[Choices]) -> dict[str, float]:
     return fit(pages, _VOTE_PRIOR, _VOTE_FIRMNESS)
 
 
-def confidence_weights(attempts: Sequence[Attempt]) -> dict[str, float]:
+def confidence_weights(attempts: Sequence[Attempt], prior: Mapping[str, float]) -> dict[str, float]:
     words = [Choices.yes_or_no(each.evidence.signals, each.is_right) for each in attempts if each.evidence]
-    return fit(words, DEFAULT_WEIGHTS, _CONFIDENCE_FIRMNESS)
+    return fit(words, prior, _CONFIDENCE_FIRMNESS)

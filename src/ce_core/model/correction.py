@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from ce_core.model.json_text import dumps
 from ce_core.model.reading import Reading
 
 _MEANT_AS_INDEX = re.compile(r"page[ _]?(?:n[ou]\w*|nr|i\w*x)?|i\w*x", re.I)
@@ -49,6 +50,20 @@ class Correction(BaseModel):
         """In version 1, `text` and `edits` were free for users' own notes."""
         is_first = isinstance(line, dict) and line.get("version", 1) == 1
         return {key: value for key, value in line.items() if key not in ("text", "edits")} if is_first else line
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_records_as_text(cls, line: Any) -> Any:
+        """A record's truth may be given as an object, and then so may its readings."""
+        if not (isinstance(line, dict) and isinstance(line.get("truth"), dict)):
+            return line
+        given = line.get("readings", {})
+        readings = (
+            {name: each if isinstance(each, str) else dumps(each) for name, each in given.items()}
+            if isinstance(given, dict)
+            else given
+        )
+        return line | {"truth": dumps(line["truth"]), "readings": readings}
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

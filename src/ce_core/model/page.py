@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from ce_core.model.consensus import Word, number_confidence
+from ce_core.model.json_text import Json, loads
 from ce_core.model.markdown import to_markdown
 from ce_core.model.reading import Reading, Usage
+from ce_core.model.record import Field, fields_of
 from ce_core.model.search_terms import search_terms
 
 
@@ -41,6 +43,7 @@ class PageResult(BaseModel):
         ensemble: The panel's merged text, where the expert's replaced it.
         notes: Whatever besides δ lowered the page's standing, in words.
         reviewed: A person checked the whole page.
+        json_schema: For a record from `extract`, its schema. Then `text` is its JSON, and `words` are its scalars.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -65,6 +68,7 @@ class PageResult(BaseModel):
     ensemble: str | None = None
     notes: tuple[str, ...] = ()
     reviewed: bool = False
+    json_schema: dict[str, Any] | None = None
 
     @model_validator(mode="after")
     def _has_its_text(self, info: ValidationInfo) -> Self:
@@ -78,6 +82,16 @@ class PageResult(BaseModel):
     def number_confidence(self) -> float | None:
         """The lowest confidence of any number in the text; None if there is none."""
         return number_confidence(self.words)
+
+    @property
+    def value(self) -> Json:
+        """A record's JSON value. None for a page of text, or one that is blank or failed."""
+        return loads(self.text) if self.json_schema is not None and self.text else None
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        """A record's scalars, by JSON Pointer."""
+        return {} if self.json_schema is None else fields_of(self.text, self.words)
 
     @property
     def search_terms(self) -> list[str]:

@@ -3,11 +3,11 @@
 import math
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
 from numbers import Real
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BeforeValidator
 
@@ -16,6 +16,8 @@ from ce_core.model.role import RoleSpan
 
 SURE = 1.001
 """The highest probability, with room for an engine's rounding."""
+
+Number = TypeVar("Number", int, float)
 
 _OVERHANG = 0.1  # a box may stand out of its page by this much, and is cut to fit
 
@@ -46,7 +48,13 @@ ReaderKind = Literal["model", "engine", "stored"]
 class Usage:
     """What readings cost. Usages add up.
 
-    Token counts cover the calls for which the provider reported them; `unmetered` counts the other calls.
+    Token counts and cost cover the calls for which the provider reported tokens; `unmetered` counts the other calls.
+    The last three only break the tokens down, so two usages are equal whatever they hold.
+
+    Attributes:
+        cached_tokens: Those of the input that the provider had cached, and bills at less.
+        reasoning_tokens: Those of the output that were spent on thinking.
+        cost: In US dollars. None if a price is unknown.
     """
 
     calls: int = 0
@@ -54,28 +62,49 @@ class Usage:
     unmetered: int = 0
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int | None = field(default=None, compare=False)
+    reasoning_tokens: int | None = field(default=None, compare=False)
+    cost: float | None = field(default=None, compare=False)
 
     @classmethod
-    def of_call(cls, input_tokens: int | None = None, output_tokens: int | None = None) -> Self:
+    def of_call(
+        cls,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        *,
+        cached_tokens: int | None = None,
+        reasoning_tokens: int | None = None,
+    ) -> Self:
         """The usage of one call."""
-        unmetered = input_tokens is None and output_tokens is None
-        return cls(calls=1, unmetered=int(unmetered), input_tokens=input_tokens, output_tokens=output_tokens)
+        return cls(
+            calls=1,
+            unmetered=int(input_tokens is None and output_tokens is None),
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            cached_tokens=cached_tokens,
+            reasoning_tokens=reasoning_tokens,
+        )
 
     @property
     def tokens(self) -> int | None:
         return _sum_known(self.input_tokens, self.output_tokens)
 
     def __add__(self, other: "Usage") -> "Usage":
+        is_unpriced = any(each.cost is None and each.calls > each.unmetered for each in (self, other))
+        cost = None if is_unpriced else _sum_known(self.cost, other.cost)
         return Usage(
             calls=self.calls + other.calls,
             cache_hits=self.cache_hits + other.cache_hits,
             unmetered=self.unmetered + other.unmetered,
             input_tokens=_sum_known(self.input_tokens, other.input_tokens),
             output_tokens=_sum_known(self.output_tokens, other.output_tokens),
+            cached_tokens=_sum_known(self.cached_tokens, other.cached_tokens),
+            reasoning_tokens=_sum_known(self.reasoning_tokens, other.reasoning_tokens),
+            cost=None if cost == 0 and self.unmetered + other.unmetered else cost,
         )
 
 
-def _sum_known(a: int | None, b: int | None) -> int | None:
+def _sum_known(a: Number | None, b: Number | None) -> Number | None:
     return b if a is None else a + (b or 0)
 
 

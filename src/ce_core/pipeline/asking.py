@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,7 +16,16 @@ from ce_core.runtime.scope import CallScope
 
 
 def ask(prompts: Mapping[PanelMember, str], image: PageImage, method: Method) -> dict[str, Reading]:
-    """The readings by name. One reader's setup error is raised without waiting for the others."""
+    """The readings by name. If `max_cost` leaves no room for them all, nobody is asked."""
+    to_pay = [member.priced for member, prompt in prompts.items() if member.priced and not member.cached(image, prompt)]
+    with next(iter(prompts)).spending.room_for(to_pay) if to_pay else nullcontext() as refusal:
+        if refusal:
+            return {member.name: Reading(outcome=Outcome.SKIPPED, reason=refusal) for member in prompts}
+        return _ask_at_once(prompts, image, method)
+
+
+def _ask_at_once(prompts: Mapping[PanelMember, str], image: PageImage, method: Method) -> dict[str, Reading]:
+    """One reader's setup error is raised without waiting for the others."""
     scope = CallScope.current()
     calls = {
         member.name: scope.spawn(partial(member.read, image, prompt), daemon=member.traits.remote)

@@ -30,8 +30,7 @@ def consult(
     texts = list(method.screen(panel.readings).texts.values())
     prompt = expert_prompt(settings.prompts, texts, panel.merged.text, own=expert.traits.prompt, question=question)
     reading, checked, omitted = method.check_expert(ask({expert: prompt}, image, method)[expert.name], panel)
-    if not reading.usable:
-        expert.forget(image, prompt)
+    expert.forget_if_useless(image, prompt, reading)
     is_whole = reading.usable and reading.outcome is Outcome.COMPLETE
     notes = tuple(f"the expert left out {quoted(passage)}, which most readers have" for passage in omitted)
     return ExpertReply(expert.name, reading, checked.consensus if is_whole else None, notes)

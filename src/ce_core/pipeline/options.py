@@ -16,6 +16,7 @@ from ce_core.model.checks import is_count, is_number
 from ce_core.model.consensus import Consensus, TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.pages.limits import Limits
+from ce_core.readers.prices import Prices, check_prices
 from ce_core.readers.prompts import Prompts
 from ce_core.readers.wrappers.budget import Budget
 from ce_core.storage.profile import Profile
@@ -42,6 +43,8 @@ class PipelineOptions(TypedDict, total=False):
     raw: bool
     cache: str | PathLike[str] | None
     budget: Budget | int | None
+    max_cost: float | None
+    prices: Prices | None
     cascade: bool
     text_layer: bool
     locate: bool
@@ -61,6 +64,9 @@ class Settings:
     route: Callable[[Consensus], bool] | None = None
     cache: str | PathLike[str] | None = None
     budget: Budget | None = None
+    max_cost: float | None = None
+    prices: Prices | None = None
+    record_profile: Profile | None = None
     cascade: bool = False
     text_layer: bool = False
     locate: bool = False
@@ -79,11 +85,14 @@ class Settings:
         if isinstance(given.get("budget"), Real):
             given["budget"] = Budget(calls=given["budget"])
         given.pop("corrections", None)  # the pipeline loads them
+        if isinstance(profile := given.get("profile"), Profile) and profile.task == "record":
+            given["record_profile"] = given.pop("profile")
         given["task"] = task_named(given.get("task", TEXT.name))
         method = Method(**{f.name: given.pop(f.name) for f in fields(Method) if f.name in given})
         return cls(method=method, **given)
 
     def __post_init__(self) -> None:
+        check_prices(self.prices)
         for name, holds, rule in (
             ("threshold", self.threshold is None or is_number(self.threshold, 0, 1), "between 0 and 1"),
             ("threshold", self.threshold is None or self.route is None, "left out when route decides"),
@@ -92,6 +101,7 @@ class Settings:
             ("retries", is_count(self.retries), "0 or more, and whole"),
             ("max_concurrency", is_count(self.max_concurrency, 1), "1 or more, and whole"),
             ("budget", isinstance(self.budget, Budget | None), "a whole number of calls, or a ce_core.Budget"),
+            ("max_cost", self.max_cost is None or is_number(self.max_cost), "dollars, 0 or more, or None"),
             ("expert_scope", self.expert_scope in get_args(ExpertScope), '"page" or "regions"'),
             ("prompts", isinstance(self.prompts, Prompts), "a ce_core.Prompts"),
             ("limits", isinstance(self.limits, Limits), "a ce_core.Limits"),

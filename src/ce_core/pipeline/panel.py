@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import count
 from numbers import Integral
 from threading import Lock, Semaphore
@@ -14,11 +15,13 @@ from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.options import Settings
+from ce_core.readers.prices import Tariff, tariff_for
 from ce_core.readers.protocol import Reader, Traits
 from ce_core.readers.wrappers.bounded import Bounded
 from ce_core.readers.wrappers.budget import Budget, Budgeted
 from ce_core.readers.wrappers.cache import Cached
 from ce_core.readers.wrappers.circuit_breaker import CircuitBreaker
+from ce_core.readers.wrappers.priced import TYPICAL_CALL, Priced, Spending
 from ce_core.readers.wrappers.resilient import Resilient
 from ce_core.readers.wrappers.sanitised import Sanitised
 from ce_core.readers.wrappers.upright import Upright
@@ -27,11 +30,13 @@ from ce_core.storage.readings import ReadingStore
 
 @dataclass(eq=False)
 class PanelMember:
-    """One reading of each page: a reader, or one of its samples."""
+    """One reading of each page: a reader, or one of its samples. `priced` is None if its calls are free."""
 
     name: str
     reader: Reader
     traits: Traits
+    spending: Spending
+    priced: Priced | None
 
     def __post_init__(self) -> None:
         self.usage = Usage()
@@ -51,11 +56,15 @@ class PanelMember:
             self.usage += reading.usage
         return replace(reading, kind=self.traits.kind or reading.kind)
 
-    def has_cached(self, image: PageImage, prompt: str) -> bool:
-        return isinstance(self.reader, Cached) and self.reader.holds(image, prompt)
+    def cached(self, image: PageImage, prompt: str) -> Reading | None:
+        return self.reader.stored(image, prompt) if isinstance(self.reader, Cached) else None
 
-    def forget(self, image: PageImage, prompt: str) -> None:
-        if isinstance(self.reader, Cached):
+    def cost_of(self, usage: Usage) -> float | None:
+        return self.priced.cost_of(usage) if self.priced else 0.0
+
+    def forget_if_useless(self, image: PageImage, prompt: str, screened: Reading) -> None:
+        """A refusal in plain words shows only beside the other readings, when it is cached already."""
+        if isinstance(self.reader, Cached) and not screened.usable and screened.outcome is not Outcome.SKIPPED:
             self.reader.forget(image, prompt)
 
 
@@ -67,12 +76,15 @@ class Panel:
         self._store = None if settings.cache is None else ReadingStore(settings.cache)
         self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
+        self._spending = Spending(settings.max_cost)
         self.locator = locator_for(readers) if settings.locate else None
         self.witness = self._member(self.locator.reader.name, self.locator.reader) if self.locator else None
         self._samples.clear()  # where the witness is one of the panel, the two share their cached readings
         self.members = [self._member(name, reader) for name, reader in _named(readers)]
         self.expert = None if expert is None else self._member(_checked(expert).name, expert, settings.budget)
         settings.method.check_readers([member.name for member in self.members])
+        if settings.max_cost is not None:
+            self._check_prices()
 
     @property
     def usage(self) -> dict[str, Usage]:
@@ -113,6 +125,11 @@ class Panel:
         self._samples[model, traits.prompt] += 1
 
         wrapped: Reader = Bounded(reader, slots=slots, timeout=settings.timeout if traits.remote else None)
+        priced = None
+        if traits.metered:
+            wrapped = priced = Priced(
+                wrapped, tariff_of=cache(partial(self._tariff, name, traits)), spending=self._spending
+            )
         if budget:
             wrapped = Budgeted(wrapped, budget=budget)
         wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
@@ -122,7 +139,19 @@ class Panel:
         if self._store and reader.identity:
             sample = self._samples[model, traits.prompt]
             wrapped = Cached(wrapped, store=self._store, sample=sample, former_identity=traits.former_identity)
-        return PanelMember(name, wrapped, traits)
+        return PanelMember(name, wrapped, traits, self._spending, priced)
+
+    def _tariff(self, name: str, traits: Traits, fallback: str | None) -> Tariff | None:
+        if fallback:
+            return tariff_for(fallback, None, None, self.settings.prices or {})
+        return tariff_for(family(name), traits.model_name, traits.endpoint, self.settings.prices or {})
+
+    def _check_prices(self) -> None:
+        members = filter(None, [*self.members, self.expert])
+        if unknown := dict.fromkeys(each.family for each in members if each.cost_of(TYPICAL_CALL) is None):
+            raise ConfigurationError(
+                f"max_cost can't be kept without a price for {', '.join(unknown)}; give prices=, or --price NAME=IN,OUT"
+            )
 
 
 def _named(readers: Sequence[Reader]) -> Iterator[tuple[str, Reader]]:

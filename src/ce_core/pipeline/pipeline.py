@@ -3,11 +3,13 @@
 import copy
 import hashlib
 import uuid
-from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self, Unpack
 
+from ce_core.agreement.consensus import check_record_profile
+from ce_core.agreement.records.schema import Schema, SchemaLike
 from ce_core.engines.local import local_readers
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
@@ -15,10 +17,12 @@ from ce_core.model.reading import Reading, Usage
 from ce_core.pages.source import Source
 from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.estimate import Estimate, estimate
+from ce_core.pipeline.extraction import RecordProcessor
 from ce_core.pipeline.options import PipelineOptions, Settings
 from ce_core.pipeline.panel import Panel
 from ce_core.pipeline.processor import PageProcessor
 from ce_core.pipeline.rendering import OnError, page_indexes, render_many, render_pages
+from ce_core.pipeline.revision import Revision
 from ce_core.readers.protocol import Reader
 from ce_core.readers.text_layer import TextLayer
 from ce_core.runtime.executor import OrderedExecutor
@@ -40,6 +44,8 @@ class Pipeline:
         profile, task, merge, metric, embed, aggregate, raw: As for `consensus`.
         cache: A folder in which to keep readings, so that a rerun does not pay for them again.
         budget: What the expert may spend; a number counts calls.
+        max_cost: The US dollars that panel and expert may spend together. Pages past it are `failed`, and say so.
+        prices: A `Price`, or dollars a call, by the name of a reader or its model; in place of list prices.
         cascade: Ask two readers first, and the others only where those differ.
         text_layer: Let a PDF's own text vote as one more reader.
         locate: Have the local engine find each word on the page, check the text against the print, and turn
@@ -138,6 +144,85 @@ class Pipeline:
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
         return self._executor.amap(self._processor(question).read, rendered)
 
+    def extract(
+        self,
+        source: Source,
+        schema: SchemaLike,
+        *,
+        name: str | None = None,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+    ) -> Generator[PageResult, None, None]:
+        """A record for each page, lazily and in order. Each has a `value`, and `fields` with their confidences.
+
+        Args:
+            schema: A pydantic model or a JSON Schema. The other arguments are those of `read`.
+        """
+        rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
+        return self._executor.map(self._extractor(schema).read, rendered)
+
+    def aextract(
+        self,
+        source: Source,
+        schema: SchemaLike,
+        *,
+        name: str | None = None,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+    ) -> AsyncGenerator[PageResult, None]:
+        """`extract`, for `async for`."""
+        rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
+        return self._executor.amap(self._extractor(schema).read, rendered)
+
+    def extract_many(
+        self,
+        sources: Iterable[Source],
+        schema: SchemaLike,
+        *,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        on_error: OnError | None = None,
+    ) -> Generator[PageResult, None, None]:
+        """The records of many files and folders, as `read_many` gives their pages."""
+        rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
+        return self._executor.map(self._extractor(schema).read, rendered)
+
+    def aextract_many(
+        self,
+        sources: Iterable[Source],
+        schema: SchemaLike,
+        *,
+        password: str | None = None,
+        pages: Iterable[int] | None = None,
+        on_error: OnError | None = None,
+    ) -> AsyncGenerator[PageResult, None]:
+        """`extract_many`, for `async for`."""
+        rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
+        return self._executor.amap(self._extractor(schema).read, rendered)
+
+    def revise(
+        self,
+        pages: Iterable[PageResult],
+        *,
+        schema: SchemaLike | None = None,
+        sources: Mapping[str, Source] | None = None,
+        password: str | None = None,
+        on_error: OnError | None = None,
+    ) -> list[PageResult]:
+        """The same pages, after the expert has had the disputed and unverified ones, worst first, while it may spend.
+
+        Args:
+            pages: Stored pages or records. The panel is not asked again.
+            schema: The records' pydantic model, so that its validators judge the expert's too.
+            sources: The scans, by `page.source`, where they are no longer at that path or never had one.
+            on_error: Gets each scan that can't be opened; by default that is logged. Its pages stay as they are.
+        """
+        if not self._panel.expert:
+            raise ConfigurationError("revise needs an expert")
+        known = None if schema is None else Schema.of(schema)
+        revision = Revision(self._panel, self._settings, self._corrections, sources or {}, password, on_error, known)
+        return revision.of(pages, self._executor)
+
     def verify(
         self,
         text: str | Reading,
@@ -165,10 +250,15 @@ class Pipeline:
         pages: Iterable[int] | None = None,
         question: str | None = None,
         on_error: OnError | None = None,
+        schema: SchemaLike | None = None,
     ) -> Estimate:
-        """Count the pages and calls that `read_many` would take. It renders each page, and calls no reader."""
+        """The pages, calls and dollars that `read_many` would take, or with a `schema`, `extract_many`.
+
+        It renders each page, and calls no reader.
+        """
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        return estimate(self._processor(question), rendered)
+        processor = self._processor(question) if schema is None else self._extractor(schema)
+        return estimate(self._panel, processor.question, processor.prompt_for, rendered)
 
     @property
     def usage(self) -> dict[str, Usage]:
@@ -184,7 +274,8 @@ class Pipeline:
         identities = [reader.identity for reader in (*self._readers, self._expert) if reader]
         opaque = None in identities or settings.route or settings.method.embed
         decisions = replace(settings, cache=None, timeout=None, retries=0, max_concurrency=1)
-        profile = settings.method.profile and settings.method.profile.model_dump_json()  # its repr omits the weights
+        learned = settings.method.profile or settings.record_profile
+        profile = learned and learned.model_dump_json()  # its repr omits the weights
         return hashlib.sha256(
             repr([readers, decisions, profile, self._corrections, opaque and self._unique]).encode()
         ).hexdigest()
@@ -201,6 +292,13 @@ class Pipeline:
         if question and not any(member.traits.takes_prompt for member in self._panel.members):
             raise ConfigurationError("local OCR engines can't answer a question; give the panel a vision model")
         return PageProcessor(self._panel, settings, question, self._corrections)
+
+    def _extractor(self, schema: SchemaLike) -> RecordProcessor:
+        known = Schema.of(schema)
+        if not (members := [member.name for member in self._panel.members if member.traits.takes_prompt]):
+            raise ConfigurationError("local OCR engines can't fill in a schema; give the panel vision models")
+        check_record_profile(self._settings.record_profile, members)
+        return RecordProcessor(self._panel, self._settings, known, self._corrections)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

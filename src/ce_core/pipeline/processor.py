@@ -38,7 +38,7 @@ class PageProcessor:
         else:
             _, merge = self._consult_panel(image)
             verdict = self._judge(merge.consensus, image)
-            reply = self._consult_expert(image, merge, verdict)
+            reply = self.consult_expert(image, merge, verdict)
         return self.corrections.applied_to(page_result(page.place, verdict, reply, question=self.question))
 
     def verify(self, given: Reading, page: RenderedPage) -> PageResult:
@@ -60,7 +60,7 @@ class PageProcessor:
             return ""  # so that its cached readings outlive a change of prompt
         return reader_prompt(self.settings.prompts, own=member.traits.prompt, question=self.question)
 
-    def _consult_expert(self, image: PageImage, merge: Merge, verdict: Verdict) -> ExpertReply | None:
+    def consult_expert(self, image: PageImage, merge: Merge, verdict: Verdict) -> ExpertReply | None:
         if not (expert := self.panel.expert):
             return None
         if self.settings.expert_scope == "regions" and (regions := find_regions(verdict, self.settings)):
@@ -102,6 +102,5 @@ class PageProcessor:
             readings = self.panel.without_repeats(in_order)
             merge = method.combine(method.compare(readings))
         for member, prompt in prompts.items():
-            if not merge.readings[member.name].usable:  # a refusal in plain words shows only beside the others
-                member.forget(image, prompt)
+            member.forget_if_useless(image, prompt, merge.readings[member.name])
         return readings, merge

@@ -1,7 +1,7 @@
 """The gate: from a consensus to a page's status."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -9,11 +9,13 @@ from ce_core.agreement.folding.notations import spelled_out
 from ce_core.model.consensus import EVEN_CHANCE, Consensus, Word
 from ce_core.model.page import Status
 from ce_core.model.reading import Outcome
+from ce_core.model.record import Field
 from ce_core.model.text import TICKED, UNTICKED, quoted
 from ce_core.pipeline.options import Settings
 
 MIN_COVERAGE = 0.9
 LIKELY_WRONG = "more likely wrong than right"
+UNSETTLED, NOT_VALID = "no more likely right than wrong", "the record is not valid"
 _MOST_NAMED = 20
 _SIGNS = frozenset("+-−–")
 
@@ -74,6 +76,14 @@ def doubted_values(words: Sequence[Word], readers: int) -> tuple[str, ...]:
         return ()
     more = f" and {len(wrong) - _MOST_NAMED} more" if len(wrong) > _MOST_NAMED else ""
     return (f"{LIKELY_WRONG}: {', '.join(quoted(word.text) for word in wrong[:_MOST_NAMED])}{more}",)
+
+
+def record_doubts(errors: Sequence[str], fields: Mapping[str, Field]) -> tuple[str, ...]:
+    """What holds a record back, whatever its δ. Each of its fields is a value, so even a tie does."""
+    unsettled = [at for at, each in fields.items() if each.confidence is not None and each.confidence <= EVEN_CHANCE]
+    more = f" and {len(unsettled) - _MOST_NAMED} more" if len(unsettled) > _MOST_NAMED else ""
+    named = [f"{UNSETTLED}: {', '.join(unsettled[:_MOST_NAMED])}{more}"] * bool(unsettled)
+    return (*(f"{NOT_VALID}: {error}" for error in errors), *named)
 
 
 def _is_value(word: Word, following: Word | None, readers: int) -> bool:

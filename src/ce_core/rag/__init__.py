@@ -1,5 +1,6 @@
 """What both framework adapters share."""
 
+from ce_core.agreement.records.schema import SchemaLike
 from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.errors import needs_extra
 from ce_core.pages.source import Source
@@ -44,6 +45,7 @@ __all__ = [
     "RuleOptions",
     "Rules",
     "ScanTool",
+    "SchemaLike",
     "ScoredDocument",
     "Source",
     "Sources",

@@ -7,8 +7,9 @@ from contextlib import aclosing, closing
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
-from ce_core.model.errors import ConfigurationError
-from ce_core.model.page import PageResult
+from ce_core.agreement.records.schema import SchemaLike
+from ce_core.model.errors import ConfigurationError, PageError
+from ce_core.model.page import PageResult, Status
 from ce_core.pages.source import Source
 from ce_core.pipeline.options import PipelineOptions
 from ce_core.pipeline.pipeline import Pipeline
@@ -116,6 +117,24 @@ class Ingestion:
         for document in builder.finish():
             yield document
 
+    def check_schema(self, schema: SchemaLike) -> None:
+        """Raise now what the first call would."""
+        self.pipeline.estimate([], schema=schema)
+
+    def extract(self, request: Request, schema: SchemaLike) -> list[PageResult]:
+        """Blank and failed pages too, so that each page has its record."""
+        with closing(_start(request, self.pipeline.extract, self.pipeline.extract_many, schema)) as records:
+            return list(map(self._checked, records))
+
+    async def aextract(self, request: Request, schema: SchemaLike) -> list[PageResult]:
+        async with aclosing(_start(request, self.pipeline.aextract, self.pipeline.aextract_many, schema)) as records:
+            return [self._checked(record) async for record in records]
+
+    def _checked(self, record: PageResult) -> PageResult:
+        if self.shown(record).status is Status.FAILED and self.on_failure == "raise":
+            raise PageError(f"{record.source!r}, page {record.index + 1}, has no usable reading: {record.problems}")
+        return record
+
     def builder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page", *, is_path: bool) -> DocumentBuilder:
         root = self.root if is_path else None
         return DocumentBuilder(metadata=metadata, mode=mode, on_failure=self.on_failure, root=root, format=self.format)
@@ -134,8 +153,13 @@ def _ready(pipeline: Pipeline, others: dict[str, Any]) -> Pipeline:
     return pipeline if threshold is None else pipeline.with_threshold(threshold)
 
 
-def _start(request: Request, read_one: Callable[..., Pages], read_many: Callable[..., Pages]) -> Pages:
-    choices = {"password": request.password, "pages": request.pages, "question": request.question}
+def _start(
+    request: Request, read_one: Callable[..., Pages], read_many: Callable[..., Pages], schema: SchemaLike | None = None
+) -> Pages:
+    if schema is not None and request.question is not None:
+        raise ConfigurationError("a question can't go with a schema; put it in the description of a field")
+    asked: dict[str, object] = {"question": request.question} if schema is None else {"schema": schema}
+    choices = {"password": request.password, "pages": request.pages} | asked
     if not request.is_many:
         return read_one(request.sources, name=request.name, **choices)
     if request.name:

@@ -13,8 +13,10 @@ from ce_core.rag.doubts import with_marks
 from ce_core.rag.metadata import Metadata, is_scored
 from ce_core.rag.rules import score_in
 
-WEIGHT = 1.0
-_FIRST_RANK = 5  # at this, a text needs about a sixth more confidence to pass the one before it, at the top of a list
+WEIGHT = 0.5
+"""The default. docs/search.md says how it was chosen."""
+
+_FIRST_RANK = 5  # the second text is then five sixths as relevant as the first, and the sixth half
 _TERMS_LINE = "\n\nAlso spelled: "
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ce_core.model.errors import ConfigurationError
 
@@ -18,6 +19,8 @@ class Prompts:
         expert: For the expert, on a page, before the panel's readings.
         expert_answer: For the expert, after a question and before the panel's answers.
         expert_regions: For the expert, on numbered crops and before their candidates. It must ask for `NUMBER: text`.
+        extract: For the panel, before a record's schema.
+        expert_extract: For the expert, before a record's schema and the panel's records.
     """
 
     transcribe: str = (
@@ -40,11 +43,39 @@ class Prompts:
         "Earlier attempts are given below, and any of them may be wrong: where they differ, go by the image. "
         'Reply with one line for each strip, in the form "NUMBER: text", and nothing else.'
     )
+    extract: str = (
+        "Fill in the JSON Schema below from this image. Copy each value as it is written; do not correct or guess. "
+        "Leave out what the image does not show, or give null. Reply with the JSON alone."
+    )
+    expert_extract: str = (
+        "Fill in the JSON Schema below from this image. Earlier attempts follow it, and any of them may be wrong: "
+        "where they differ, go by the image. Reply with the JSON alone."
+    )
 
     def __post_init__(self) -> None:
         for name, prompt in vars(self).items():
             if not isinstance(prompt, str):
                 raise ConfigurationError(f"prompts.{name} must be text, not {prompt!r}")
+
+
+class SchemaPrompt(str):
+    """A prompt that asks for a record. It quotes the `schema`, which a reader may also hand to its provider."""
+
+    schema: dict[str, Any]
+
+
+def schema_in(prompt: str) -> dict[str, Any] | None:
+    return prompt.schema if isinstance(prompt, SchemaPrompt) else None
+
+
+def record_prompt(prompts: Prompts, schema: dict[str, Any], attempts: Sequence[tuple[str, str]] = ()) -> SchemaPrompt:
+    """With tagged `attempts`, it is the expert's."""
+    instruction = (
+        f"{prompts.expert_extract if attempts else prompts.extract}\n\n{json.dumps(schema, ensure_ascii=False)}"
+    )
+    prompt = SchemaPrompt(_with_data(instruction, attempts) if attempts else instruction)
+    prompt.schema = schema
+    return prompt
 
 
 def reader_prompt(prompts: Prompts, *, own: str | None, question: str | None) -> str:

@@ -48,6 +48,7 @@ class Traits:
         retries_itself: Its client retries failed requests, so we must not.
         secrets: Strings to blank out of its error messages, since servers may echo a key.
         model_name: The provider's name for its model, by which another reader's fallback is recognised.
+        endpoint: The address of its provider, by which its model's price is looked up.
         former_identity: Its identity under a lower token limit. What was read whole then is still valid.
         has_page: Whether it has anything to say about a page. If not, it is left out of that page's panel.
         check_source: Given a file's name and number of pages before any is read. It may raise an `InputError`.
@@ -62,6 +63,7 @@ class Traits:
     retries_itself: bool = False
     secrets: tuple[str, ...] = field(default=(), repr=False)
     model_name: str | None = None
+    endpoint: str | None = field(default=None, repr=False)
     former_identity: str | None = None
     has_page: Callable[[PageImage], bool] | None = None
     check_source: Callable[[str, int], object] | None = None

@@ -1,5 +1,6 @@
 """How results are put before people, alike in the terminal, the review page and notebooks."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePath
@@ -41,3 +42,11 @@ def pieces(text: str, words: Iterable[Word]) -> Iterator[tuple[str, Word | None]
         done = word.end
     if text[done:]:
         yield text[done:], None
+
+
+def dollars(cost: float | None, usage: Usage | None = None) -> str:
+    """A plus marks a sum that leaves out calls whose tokens were not reported."""
+    if cost is None:
+        return "-" if usage and not usage.calls else "unknown"
+    digits = 2 if cost >= 1 or not cost else max(4, 1 - math.floor(math.log10(cost)))
+    return f"${cost:,.{digits}f}" + "+" * bool(usage and usage.unmetered and usage.tokens is not None)

@@ -14,7 +14,7 @@ from ce_core.model.page import PageResult, Status
 from ce_core.pages.source import Source
 from ce_core.review.bundle import bundled_script
 from ce_core.review.detail import listing, packed_detail
-from ce_core.review.display import figure, short_names, token_count
+from ce_core.review.display import dollars, figure, short_names, token_count
 from ce_core.review.overview import Overview
 from ce_core.review.scans import Scan, scan_of
 from ce_core.storage.output import writing
@@ -66,6 +66,7 @@ def write_report(
         script=script,
         script_hash=_sha256(script),
         figure=figure,
+        dollars=dollars,
         token_count=token_count,
     )
     with writing(output) as file:

@@ -26,7 +26,7 @@ class Profile(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     version: Literal[1] = 1
-    task: TaskName = "transcribe"
+    task: TaskName | Literal["record"] = "transcribe"
     metric: str = "edit"
     aggregate: str = "mean_distance"
     readers: dict[str, float]

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ce_core.agreement.editing import applied
+from ce_core.agreement.records.schema import Schema
 from ce_core.model.correction import Correction
 from ce_core.model.errors import ConfigurationError, InputError
 from ce_core.model.page import PageResult
 from ce_core.model.text import quoted
 from ce_core.pipeline.corrections.fitting import conflict, rebased
+from ce_core.pipeline.corrections.records import corrected_record
 from ce_core.pipeline.corrections.settling import with_edits, with_truth
 from ce_core.storage.files import load_lines
 
@@ -69,7 +71,10 @@ class Corrections:
                 _add(line, self.by_page[_key(line)])
         self._digest = digest.hexdigest()
 
-    def applied_to(self, page: PageResult, report: Callable[[InputError], object] | None = None) -> PageResult:
+    def applied_to(
+        self, page: PageResult, report: Callable[[InputError], object] | None = None, schema: Schema | None = None
+    ) -> PageResult:
+        """A record is validated anew: by `schema` if that is given, else by the JSON Schema that it holds."""
         if not (lines := self.by_page.get(_key(page))):
             return page
         page = page.model_copy(
@@ -77,6 +82,12 @@ class Corrections:
         )
         causes: list[str] = []
         for line in lines:
+            if page.json_schema is not None:
+                try:
+                    page = corrected_record(page, line, schema or Schema(page.json_schema))
+                except ValueError as error:
+                    causes.append(str(error))
+                continue
             truth = next(iter(line.truth), "") if isinstance(line.truth, list) else line.truth
             if truth is None:
                 edits, stale = rebased(line, page.text)

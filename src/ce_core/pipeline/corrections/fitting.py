@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from rapidfuzz.distance import Indel, Levenshtein
 
+from ce_core.agreement.consensus import consensus
 from ce_core.agreement.editing import applied, in_the_result, words_in
-from ce_core.agreement.method import consensus
 from ce_core.agreement.tasks import task_for
 from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.correction import Correction, Edit

@@ -3,7 +3,8 @@
 from ce_core.readers.chat.credentials import secrets_of
 from ce_core.readers.chat.event_loop import may_await, on_a_thread
 from ce_core.readers.chat.identity import identity_of, model_name, settings_of
-from ce_core.readers.chat.replies import field, reading_of, stop_reasons, warn_of_a_low_limit
+from ce_core.readers.chat.replies import field, reading_of, stop_reasons, usage_in, warn_of_a_low_limit
+from ce_core.readers.prompts import schema_in
 
 __all__ = [
     "field",
@@ -12,8 +13,10 @@ __all__ = [
     "model_name",
     "on_a_thread",
     "reading_of",
+    "schema_in",
     "secrets_of",
     "settings_of",
     "stop_reasons",
+    "usage_in",
     "warn_of_a_low_limit",
 ]

@@ -27,22 +27,19 @@ class Cached(Wrapper):
         with self._turns_lock:
             turn = self._turns.setdefault(key, Lock())
         with turn:  # a copy of a page in flight waits for the original's reading
-            if stored := self._stored(image, prompt):
-                return replace(stored, text=storable(stored.text), usage=Usage(cache_hits=1))
+            if stored := self.stored(image, prompt):
+                return replace(stored, text=storable(stored.text), usage=Usage(cache_hits=1, cost=0.0))
             self._store.check_room(key)
             reading = self.inner.read(image, prompt)
             if _would_recur(reading):
                 self._store.put(key, reading)
             return reading
 
-    def holds(self, image: PageImage, prompt: str) -> bool:
-        return self._stored(image, prompt) is not None
-
     def forget(self, image: PageImage, prompt: str) -> None:
         for identity in filter(None, (self.identity, self._former_identity)):
             self._store.delete(self._key(image, prompt, identity))
 
-    def _stored(self, image: PageImage, prompt: str) -> Reading | None:
+    def stored(self, image: PageImage, prompt: str) -> Reading | None:
         stored = self._store.get(self._key(image, prompt, self.identity))
         if stored or not self._former_identity:
             return stored

@@ -79,7 +79,7 @@ class Resilient(Wrapper):
         if isinstance(result, Reading) and result.outcome is Outcome.SKIPPED:
             return Usage()
         if not self._traits.metered:
-            return Usage(calls=1)
+            return Usage(calls=1, cost=0.0)
         return result.usage if isinstance(result, Reading) and result.usage.calls else Usage.of_call()
 
 

@@ -1,0 +1,1 @@
+"""The vote on JSON records, field by field."""

@@ -1,0 +1,80 @@
+"""`ce-ocr extract`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import BadParameter, Exit, Option
+
+import ce_core
+from ce_core.cli import flags
+from ce_core.model.errors import InputError
+
+
+def extract(
+    sources: flags.Sources,
+    schema: Annotated[Path, Option(metavar="FILE", help="The JSON Schema of a page's record.")],
+    models: flags.Models = None,
+    expert: flags.Expert = None,
+    threshold: flags.Threshold = None,
+    profile: flags.ProfileFile = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write full results here.")] = None,
+    pages: flags.Pages = None,
+    password: flags.Password = None,
+    cascade: flags.Cascade = False,
+    locate: flags.Locate = False,
+    corrections: flags.Corrections = None,
+    budget: flags.Budget = None,
+    budget_tokens: flags.BudgetTokens = None,
+    max_cost: flags.MaxCost = None,
+    prices: flags.Prices = None,
+    cache: flags.Cache = None,
+    no_cache: flags.NoCache = False,
+    timeout: flags.Timeout = 180,
+    retries: flags.Retries = 2,
+    max_concurrency: flags.MaxConcurrency = 4,
+    dry_run: flags.DryRun = False,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Fill in a schema from each page, with a confidence for every field. Each value goes to stdout, on a line."""
+    from ce_core.cli.models import hosted
+    from ce_core.cli.running import check_paths, show_estimate, write_results
+
+    choices: dict[str, Any] = {"password": password, "pages": flags.page_indexes(pages), "schema": _load(schema)}
+    check_paths(sources, output, [schema, profile, *(corrections or [])])
+    if not models or "local" in models:
+        raise BadParameter("the local panel can't fill in a schema; name vision models", param_hint="--model")
+    if output and output.suffix.lower() == ".csv":
+        raise BadParameter("results are JSON Lines; `ce-ocr export --format csv` makes a table", param_hint="--output")
+    pipeline = ce_core.Pipeline(
+        [hosted(spec, timeout=timeout) for spec in models],
+        expert=hosted(expert, timeout=timeout) if expert else None,
+        threshold=threshold,
+        profile=ce_core.Profile.load(profile) if profile else None,
+        cascade=cascade,
+        locate=locate,
+        corrections=corrections,
+        budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
+        max_cost=max_cost,
+        prices=flags.prices_of(prices),
+        cache=flags.cache_folder(cache, no_cache),
+        timeout=timeout,
+        retries=retries,
+        max_concurrency=max_concurrency,
+    )
+    if dry_run:
+        raise Exit(show_estimate(partial(pipeline.estimate, sources, **choices)))
+    start = partial(pipeline.extract_many, sources, **choices)
+    raise Exit(write_results(pipeline, start, output, "jsonl" if output else "values", quiet=quiet))
+
+
+def _load(path: Path) -> object:
+    from ce_core.model.json_text import loads
+    from ce_core.storage.files import reading_text
+
+    with reading_text(path) as file:
+        text = file.read()
+    try:
+        return loads(text)
+    except ValueError as error:
+        raise InputError(str(path), f"not JSON: {error}") from error

@@ -1,0 +1,76 @@
+"""JSON as text: reading it strictly, and where each of its scalars stands."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+Json: TypeAlias = Any
+Path: TypeAlias = tuple[str | int, ...]
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s"{}\[\],:]+')
+_DEEPEST = 100
+
+
+class Scalar(NamedTuple):
+    """It is written at `start:end`: a string without its quotes, unless it is empty."""
+
+    path: Path
+    start: int
+    end: int
+    value: Json
+
+
+def loads(text: str) -> Json:
+    """Raises `ValueError` for NaN, for infinity and for endless nesting too."""
+
+    def finite(number: str) -> float:
+        return value if math.isfinite(value := float(number)) else refuse(number)
+
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"{constant} is not a JSON number")
+
+    depth = 0
+    for token in _TOKEN.findall(text) if text.count("[") + text.count("{") > _DEEPEST else ():
+        if (depth := depth + (token in ("{", "[")) - (token in ("}", "]"))) > _DEEPEST:
+            raise ValueError(f"it is nested more than {_DEEPEST} deep")
+    return json.loads(text, parse_constant=refuse, parse_float=finite)
+
+
+def dumps(value: Json, indent: int | None = 1) -> str:
+    """Half a character, which UTF-8 can't hold, stays an escape."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent, allow_nan=False)
+    return text.encode(errors="backslashreplace").decode()
+
+
+def written(value: Json) -> str:
+    """A value as it stands in a scalar's place."""
+    return dumps(value)[1:-1] if isinstance(value, str) and value else dumps(value, None)
+
+
+def pointer(path: Path) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+def scalars(text: str) -> Iterator[Scalar]:
+    """Those of valid JSON, in order."""
+    path: list[str | int] = []
+    in_object: list[bool] = []
+    before = ""
+    for token in _TOKEN.finditer(text):
+        if token[0] in ("{", "["):
+            path.append(0)
+            in_object.append(token[0] == "{")
+        elif token[0] in ("}", "]"):
+            del path[-1], in_object[-1]
+        elif token[0] == "," and not in_object[-1]:
+            path[-1] = int(path[-1]) + 1
+        elif token[0] not in (",", ":"):
+            value = json.loads(token[0])
+            if in_object and in_object[-1] and before != ":":
+                path[-1] = value
+            else:
+                quote = int(isinstance(value, str) and bool(value))
+                yield Scalar(tuple(path), token.start() + quote, token.end() - quote, value)
+        before = token[0]
