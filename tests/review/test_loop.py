@@ -11,6 +11,7 @@ import ce_core
 from ce_core.cli.main import run
 from ce_langchain import ConsensusOCR, ReliabilitySplitter, update_index
 from tests.review.support import current, downloaded, press
+from tests.support.records import INVOICE, Invoice, invoice, readers_of
 from tests.support.scans import PARAGRAPHS, printed
 
 
@@ -52,3 +53,21 @@ def test_a_search_finds_the_corrected_word(review, tmp_path, way):
     corrected = PARAGRAPHS[1].replace("timber", "lumber")
     assert embeddings.texts == store.get(where_document={"$contains": "lumber"})["documents"] == [corrected]
     assert sorted(store.get()["documents"]) == sorted([PARAGRAPHS[0], corrected, PARAGRAPHS[2]])
+
+
+def test_a_field_is_settled_in_the_browser_and_reaches_the_table(review, scan, tmp_path):
+    panel = readers_of(invoice(price=72, total=1294.5), INVOICE, invoice(price=72, total=1294.5))
+    records = list(ce_core.Pipeline(panel).extract(scan, Invoice))
+    tab = review(records)
+    for old, new in (("72", "12"), ("1294.5", "1,234.50"), ("Harbour Stores", 'The "Harbour"')):
+        tab.locator(".word", has_text=old).click()
+        current(tab, old)
+        press(tab, "e")
+        tab.keyboard.type(new)
+        press(tab, "Enter")
+    expect(tab.locator(".word.changed")).to_have_count(3)
+    downloaded(tab, corrections := tmp_path / "corrections.jsonl")
+    [fixed] = ce_core.apply_corrections(records, corrections)
+    assert fixed.value == invoice(vendor='The "Harbour"')
+    [table] = ce_core.export_results([fixed], tmp_path, format="csv")
+    assert '"The ""Harbour"""' in table.read_text(encoding="utf-8")

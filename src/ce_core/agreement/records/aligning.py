@@ -50,9 +50,10 @@ class Slot:
 
 def align(values: Mapping[str, Json]) -> Slot:
     shapes = Counter(
-        type(value) if isinstance(value, dict | list) else None for value in values.values() if not is_blank(value)
+        type(value) if isinstance(value, dict | list) else None
+        for value in values.values()
+        if isinstance(value, dict | list) or not is_blank(value)
     )
-    shapes = shapes or Counter(type(value) for value in values.values() if isinstance(value, dict | list))
     shape = shapes.most_common(1)[0][0] if shapes else None
     own: dict[str, Json] = {name: value for name, value in values.items() if shape and isinstance(value, shape)}
     if shape is dict:

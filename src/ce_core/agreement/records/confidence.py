@@ -25,7 +25,7 @@ DEFAULT_WEIGHTS = {
 }
 """Rounded from a fit on the benchmarks' data: docs/records.md says how."""
 
-_DISPUTED_DIGIT = 0.75
+_DISPUTED = 0.75  # a number that a reader disputes is always doubtful, and so is a blank that one fills
 
 
 def gather_evidence(leaves: Sequence[Leaf], weights: Mapping[str, float]) -> Evidence:
@@ -33,7 +33,8 @@ def gather_evidence(leaves: Sequence[Leaf], weights: Mapping[str, float]) -> Evi
     rows = [_signals(leaf, weights, shares) for leaf in leaves]
     signals = {name: np.array([row[name] for row in rows], float) for name in DEFAULT_WEIGHTS}
     is_unsettled = (signals["support"] <= signals["rival"] + 1e-9) | [leaf.is_ambiguous for leaf in leaves]
-    limits = np.select([is_unsettled, signals["number"] * signals["disputed"] > 0], [EVEN_CHANCE, _DISPUTED_DIGIT], 1)
+    is_telling = (signals["disputed"] > 0) & ((signals["number"] > 0) | (signals["length"] == 0))
+    limits = np.select([is_unsettled, is_telling], [EVEN_CHANCE, _DISPUTED], 1)
     return Evidence(signals, np.minimum(limits, [leaf.ceiling for leaf in leaves]))
 
 

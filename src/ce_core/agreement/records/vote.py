@@ -107,14 +107,14 @@ class Vote:
             return None
         value = slot.values[max(clear or ways.values(), key=self._weight)[0]]
         if is_blank(value):
-            return "" if isinstance(value, str) and not value.strip() else None
+            return value if isinstance(value, str) and not value.strip() else None
         return value.written if isinstance(value, Ambiguous) else with_first_meanings(value)
 
     def _winner(self, choices: list[Choice], voters: Sequence[str]) -> Choice:
         """Without a majority, strings that nearly agree pool their votes, and are merged letter by letter."""
         if 2 * self._weight(choices[0].readers) > self._weight(voters):
             return choices[0]
-        words = [each for each in choices if isinstance(each.value, str) and any(map(str.isalpha, each.value))]
+        words = [each for each in choices if _is_prose(each.value)]
 
         def likeness(a: Choice, b: Choice) -> float:
             return 1 if a is b else Indel.normalized_similarity(key_of(a.value), key_of(b.value), score_cutoff=_ALIKE)
@@ -129,3 +129,8 @@ class Vote:
             return best
         merged = self.merge_text({name: choice.value for choice in alike for name in choice.readers})
         return next((choice for choice in alike if key_of(choice.value) == key_of(merged)), Choice(merged, ()))
+
+
+def _is_prose(value: Json) -> bool:
+    """A splice of two numbers would be one that nobody saw."""
+    return isinstance(value, str) and 2 * sum(map(str.isalpha, value)) > len(value.replace(" ", ""))
