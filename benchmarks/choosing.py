@@ -4,17 +4,17 @@ Usage: python -m benchmarks.choosing FOLDER
 """
 
 import sys
-from statistics import fmean, median
+from statistics import median
 
 import ce_core
-from benchmarks.data import Item, error, load, panels, print_table
+from benchmarks.data import Item, load, panels, print_table
 
 DRAWN = 15
 
 
 def error_of(items: list[Item], panel: list[str], profile: ce_core.Profile | None = None) -> float:
-    merged = (ce_core.consensus({model: item["readings"][model] for model in panel}, profile=profile) for item in items)
-    return fmean(error(each.text, item["truth"]) for each, item in zip(merged, items, strict=True))
+    cases = (({model: item["readings"][model] for model in panel}, item["truth"]) for item in items)
+    return ce_core.evaluate(cases, profile=profile).ensemble
 
 
 def measure(items: list[Item]) -> dict[str, object]:

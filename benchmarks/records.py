@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Callable
 from statistics import fmean
+from unittest.mock import MagicMock
 
 import ce_core
 from benchmarks.data import Item, load, panels, print_table
@@ -22,16 +23,22 @@ def selection(records: list) -> object:
 
 def k_llms() -> Callable[[list], object] | None:
     """With edit distance in place of its default, which asks OpenAI for embeddings. Its rows are aligned first."""
+    # It imports retab for its client only, and no release of that which we tried loads beside it.
+    for module in ("", ".utils", ".utils.json_schema", ".types", ".types.documents", ".types.documents.extractions"):
+        sys.modules[f"retab{module}"] = MagicMock()
     try:
         from k_llms.utils import consensus_utils as peer
     except ImportError:
         return None
     settings = peer.ConsensusSettings(string_similarity_method="levenshtein")
 
+    def no_embeddings(texts: list[str]) -> None:
+        raise RuntimeError("k-llms asked for embeddings")
+
     def merge(records: list) -> object:
         objects = [record for record in records if isinstance(record, dict)] or [{}]
         aligned, _ = peer.recursive_list_alignments(objects, "levenshtein", None, settings.min_support_ratio)
-        return peer.consensus_values(aligned, settings, None)[0]
+        return peer.consensus_values(aligned, settings, no_embeddings)[0]
 
     return merge
 

@@ -43,11 +43,9 @@ POLICIES: dict[str, tuple[Runnable, Runnable]] = {  # before the index, and afte
     "trim below 0.3": (SPLIT | ReliabilityFilter(min_confidence=0.3, action="trim"), FIRST),
     "trim below 0.5": (SPLIT | ReliabilityFilter(min_confidence=0.5, action="trim"), FIRST),
     "search terms": (SPLIT | SearchTerms(), UNMARKED),
-    "rerank": (SPLIT, ReliabilityReranker(top_n=TOP, mark_below=None)),
-    "mark": (SPLIT, ReliabilityReranker(top_n=TOP, weight=0)),
+    "mark": (SPLIT, FIRST | ReliabilityReranker()),
     "rerank and mark": (SPLIT, ReliabilityReranker(top_n=TOP)),
     "the same at weight 1": (SPLIT, ReliabilityReranker(top_n=TOP, weight=1)),
-    "terms, rerank and mark": (SPLIT | SearchTerms(), ReliabilityReranker(top_n=TOP)),
 }
 
 

@@ -26,7 +26,8 @@ def runnable(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if list(runnable(page))], ids=lambda page: page.name)
 def test_its_code_runs(page, server, tmp_path, monkeypatch, offline_embeddings):
-    server.default = "The harbour ledger lists each ship. The total is 480.00."
+    page_text, record = "The harbour ledger lists each ship. The total is 480.00.", '{"items": [], "total": 0}'
+    server.default = lambda request: record if "response_format" in request.body else page_text
     for variable in ("OPENAI_BASE_URL", "OPENAI_API_BASE"):
         monkeypatch.setenv(variable, server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "stand-in")

@@ -15,7 +15,7 @@ from PIL import Image
 
 import ce_core
 from ce_core.cli.main import run
-from ce_langchain import ReliabilitySplitter, update_index
+from ce_langchain import ReliabilityFilter, ReliabilityReranker, ReliabilitySplitter, update_index
 from tests.support.fakes import FakeReader
 
 V1, V2 = (Path(__file__).with_name(version) for version in ("v1", "v2"))
@@ -108,3 +108,30 @@ def test_a_ledger_still_knows_what_its_store_holds(tmp_path):
     steps = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=10, chunk_overlap=0))
     changes = update_index(ce_core.load_results(V1 / "results.jsonl"), steps, store, ledger=tmp_path / "ledger.db")
     assert changes.unchanged + changes.deleted == 4
+
+
+def test_records_and_roles():
+    path = V1 / "results_with_record_and_roles.jsonl"
+    record, page = ce_core.load_results(path)
+    stored = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    assert holds([each.model_dump(mode="json") for each in (record, page)], stored)
+    price = record.fields["/items/1/price"]
+    assert (price.value, price.alternatives[0].text, record.usage["a"].cost) == (12, "72", 0.01)
+    assert page.markdown == "# Dues\n\n| Total | 10.00 |\n| --- | --- |"
+
+
+def test_a_record_profile_keeps_its_meaning():
+    profile = ce_core.Profile.load(V1 / "record_profile.json")
+    field = ce_core.consensus_record({"a": {"x": "no"}, "b": {"x": "no"}, "c": {"x": "yes"}}, profile=profile).fields[
+        "/x"
+    ]
+    assert (field.value, field.confidence) == ("yes", pytest.approx(0.9, abs=0.02))
+
+
+def test_stored_doubts_are_still_marked_split_and_trimmed():
+    documents = [Document(**json.loads((V1 / "document_with_doubts.json").read_text(encoding="utf-8")))]
+    split = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=12, chunk_overlap=0))
+    for steps in ReliabilityReranker(), split | ReliabilityReranker(weight=0):
+        assert steps.invoke(documents)[-1].page_content.endswith("Total 10.00 [uncertain; or 10.60]")
+    [trimmed] = ReliabilityFilter(min_number_confidence=0.8, action="trim").invoke(documents)
+    assert (trimmed.page_content, split.invoke(documents)[-1].metadata["ce_terms"]) == ("Dues\n[…]", "10.60")

@@ -7,6 +7,7 @@ import pytest
 import ce_core
 from ce_core import ConfigurationError, choose_panel
 from tests.support.prose import PAGE
+from tests.support.records import INVOICE, ITEMS, invoice
 
 WORDS = [word for word in PAGE.split() if word.isalpha() and len(word) > 2]
 RATES = {"dear": 0.02, "good": 0.04, "fair": 0.1, "plain": 0.12, "poor": 0.3, "twin": 0.3, "other": 0.15, "odd": 0.15}
@@ -40,6 +41,12 @@ def test_a_profile_learned_from_records_beats_the_plain_vote(tmp_path):
     )
     assert found.ensemble < 0.1 < 0.2 < found.without_profile
     assert found.readers["poor"] == pytest.approx(0.3, abs=0.07) and found.word_auroc > 0.6
+
+
+def test_rows_are_marked_by_likeness():
+    wrong = invoice(price=72)
+    found = ce_core.evaluate([({"a": wrong, "b": wrong, "c": INVOICE}, invoice(items=ITEMS[::-1]))])
+    assert (found.ensemble, found.readers["c"], found.word_auroc) == (pytest.approx(1 / 9), 0, 1)
 
 
 @pytest.fixture(scope="module", params=[as_record, " ".join])

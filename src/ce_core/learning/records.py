@@ -57,13 +57,12 @@ class LabelledRecord:
 
     def attempt(self, profile: Profile | None) -> Attempt:
         merge = merge_records(self.readings, self.schema, profile) if profile else self.plain
-        wrong, fields = _marked(merge.record.value, self.truth)
+        value = merge.record.value
+        wrong, fields = _marked(value, self.truth)
         if merge.evidence is None:
             return Attempt(wrong / max(1, fields), merge.delta)
         confidences = np.array([word.confidence for word in merge.record.words])
-        is_right = np.array(
-            list(_are_right(merge.record.value, align({"ours": merge.record.value, "truth": self.truth})))
-        )
+        is_right = np.array(list(_are_right(value, align({"ours": value, "truth": self.truth}))))
         return Attempt(wrong / max(1, fields), merge.delta, merge.evidence, is_right, confidences)
 
 

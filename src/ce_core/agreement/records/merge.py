@@ -79,10 +79,12 @@ class RecordMerge:
 
     @cached_property
     def weights(self) -> dict[str, float]:
-        """By agreement on this record; and with a profile, by the log odds that each reader is right."""
-        own = families.shares(self.names) / [self.entropies.get(name, 0) + _SMOOTHING for name in self.names]
+        """By each reader's error in the profile; without one, by its agreement with the others on this record."""
         if self.profile:
-            own *= vote_weights(np.array([self.profile.readers[families.family(name)] for name in self.names]))
+            own = vote_weights(np.array([self.profile.readers[families.family(name)] for name in self.names]))
+        else:
+            own = 1 / (np.array([self.entropies.get(name, 0) for name in self.names]) + _SMOOTHING)
+        own *= families.shares(self.names)
         return dict(zip(self.names, (own / own.sum()).tolist(), strict=True))
 
     @cached_property
