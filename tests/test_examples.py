@@ -32,7 +32,9 @@ def scan(tmp_path):
 @pytest.mark.parametrize("name", ["langchain_ingest.py", "llamaindex_ingest.py"])
 def test_ingestion_stores_each_chunk_once_and_answers(run, name, scan, tmp_path):
     assert "written=3" in run(name, scan, tmp_path / "store")
-    changes, best, *_ = run(name, os.path.relpath(tmp_path), tmp_path / "store", "Who signed every entry?").splitlines()
+    *_, changes, best, _ = run(
+        name, os.path.relpath(tmp_path), tmp_path / "store", "Who signed every entry?"
+    ).splitlines()
     assert "written=0" in changes and best == f"scan.pdf, page 1: {CLOSING!r}"
     stored = chromadb.PersistentClient(str(tmp_path / "store")).get_collection("scans").get()
     assert {CLEAN, CLOSING} < set(stored["documents"])
@@ -66,5 +68,5 @@ def test_vision_models_send_a_hard_page_to_the_expert(run, scan, server, monkeyp
 
 
 def test_a_question_leads_to_the_marked_passage(run, tmp_path):
-    assert "1,284.50" in run("cite.py", EXAMPLES / "scan.pdf", "What is the total due?", tmp_path / "answer.png")
+    assert "1,284.50" in run("cite.py", EXAMPLES / "scan.pdf", "Total due?", tmp_path / "answer.png")
     assert any(green - blue > 100 for _, (_, green, blue) in Image.open(tmp_path / "answer.png").getcolors(2**24))

@@ -48,7 +48,7 @@ def test_text_goes_to_stdout_and_the_summary_to_stderr(ce_ocr, models):
     assert (code, out) == (0, f"{TEXT}\n\f" * 2)
     assert "scan.pdf page 2/2: disputed  δ 0.0" in err
     assert "or 430" in err and "more likely wrong than right: “480”" in err
-    assert err.splitlines()[-1].split() == ["b", "2", "0", "200", "20"]
+    assert err.splitlines()[-1].split() == ["b", "2", "0", "200", "20", "unknown"]
 
 
 def test_a_new_threshold_calls_the_expert_and_not_the_panel(ce_ocr, models, server):
@@ -66,7 +66,7 @@ def test_a_dry_run_spends_nothing(ce_ocr, models, server):
     code, out, _ = ce_ocr("read", ".", *models(a=TEXT, b=TEXT, expert=TEXT), "--dry-run")
     assert (code, server.requests) == (0, [])
     assert out.startswith("2 pages")
-    assert [line.split()[-3:] for line in out.splitlines()[2:]] == [["2", "2", "0"], ["2", "2", "0"], ["0", "2", "0"]]
+    assert [line.split()[-5:-2] for line in out.splitlines()[2:]] == [["2", "2", "0"]] * 2 + [["0", "2", "0"]]
 
 
 def test_a_model_has_its_own_key_prompt_and_samples(ce_ocr, models, server, monkeypatch):

@@ -1,6 +1,6 @@
 """The engines of the local panel, and the reader that shows one of them one view of a page."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import ClassVar, Protocol
@@ -9,7 +9,6 @@ from ce_core.engines import networks
 from ce_core.engines.languages import HAN, foreign_letters
 from ce_core.engines.layout.analyser import LayoutAnalyser
 from ce_core.engines.layout.layout import Layout
-from ce_core.engines.line_box import LineBox
 from ce_core.engines.recognition import tesseract
 from ce_core.engines.recognition.recogniser import Recogniser
 from ce_core.engines.recognition.second_look import look_again
@@ -20,7 +19,6 @@ from ce_core.model.reading import Outcome, Reading
 from ce_core.pages.image import PageImage
 
 _SURE, _CERTAIN = 0.8, 0.98
-_PROSE, _PROSE_STRETCH = 18, 0.62  # a line's length over its height; and its width when it is read
 _FOREIGN_PAGE = 0.2  # the share of letters in other scripts at which an engine stands aside
 
 
@@ -52,7 +50,7 @@ class RapidOCR:
 
     def read(self, layout: Layout, view: View) -> list[list[Token]]:
         recogniser, boxes = Recogniser(self.analyser.recogniser), layout.boxes
-        lines = networks.on_all_cores(lambda box: recogniser.read(layout.page_of(box), box, _for(box, view)), boxes)
+        lines = networks.on_all_cores(lambda box: recogniser.read(layout.page_of(box), box, view), boxes)
         if not self.looks_again:
             return lines
         # Stars, rules and scribbles look like Chinese characters.
@@ -64,11 +62,6 @@ class RapidOCR:
             return look_again(read(box, view) if without_han and _has_stray_han(line) else line, box, view, read)
 
         return networks.on_all_cores(finish, range(len(boxes)))
-
-
-def _for(box: LineBox, view: View) -> View:
-    """Most of the time goes into full lines of prose. Their letters have context, and bear more narrowing."""
-    return replace(view, stretch=min(view.stretch, _PROSE_STRETCH)) if box.length > _PROSE * box.height else view
 
 
 def _has_han_word(line: list[Token]) -> bool:
