@@ -16,7 +16,7 @@ from ce_langchain import ConsensusOCR, ReliabilityReranker, ReliabilitySplitter
 
 def main(scan: str, question: str, picture: str) -> None:
     # The local panel knows where its words are. For vision models: ConsensusOCR(models=[...], locate=True).
-    splitter = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=150, chunk_overlap=0))
+    splitter = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=60, chunk_overlap=0))  # to suit the sample
     embeddings = HuggingFaceEmbeddings(model_name="sentence-transformers/all-MiniLM-L6-v2")
     store = InMemoryVectorStore.from_documents((ConsensusOCR() | splitter).invoke(scan), embeddings)
 
