@@ -102,3 +102,7 @@ def test_what_only_looks_like_wrapping_stays(printed):
 def test_two_readings_that_go_astray_alike_before_they_loop_lose_to_a_sound_one():
     looping = PAGE[: PAGE.index("salt")] + "and " + "and the salt " * 60
     assert consensus([looping, looping, PAGE]).text == PAGE
+
+
+def test_blanks_within_a_formula_s_scripts_are_no_difference():
+    assert consensus(["$H_{2}O^{-12}$", "$H _ { 2 } O ^ { - 1 2 }$"]).delta == 0

@@ -11,7 +11,8 @@ _LOWERED = dict(zip("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋�
 _BOXES = dict.fromkeys(["[ ]", *"□◻⬜"], UNTICKED) | dict.fromkeys(["[x]", "[X]", "[✓]", "[✔]", *"☒✅"], TICKED)
 
 _ENTITY = r"&(?:(?P<name>[A-Za-z]\w{1,30};)|#\d{2,6};|#x[\da-fA-F]{2,5};)"
-_SCRIPT = r"<su[bp]>[^<\s]{1,20}</su[bp]>|\^\{[-−+]?\d{1,4}\}|_\{\d{1,4}\}|\^[-−]?\d{1,4}(?!\d)"
+_DIGITS = r"(?: ?\d){1,4} ?\}"  # some models put a blank between all the tokens of a formula
+_SCRIPT = rf"<su[bp]>[^<\s]{{1,20}}</su[bp]>|\^ ?\{{(?: ?[-−+])?{_DIGITS}|_ ?\{{{_DIGITS}|\^[-−]?\d{{1,4}}(?!\d)"
 _SCRIPT_RUN = "|".join(f"[{''.join(signs.values())}]{{2,20}}" for signs in (_RAISED, _LOWERED))
 _BOX = r"\[(?<![\w\]]\[)[ xX✓✔]\](?![(\[])"  # not an index or a link
 _NOTATION = re.compile(rf"\\[_*#$%&|]|{_ENTITY}|{_SCRIPT}|{_SCRIPT_RUN}|{_BOX}")
@@ -29,7 +30,7 @@ def spelled_out(glyph: str) -> str:
     """The characters that a notation stands for. Any other glyph stays as it is."""
     if re.fullmatch(_SCRIPT, glyph):
         signs = _LOWERED if glyph.startswith(("<sub>", "_")) else _RAISED
-        inner = re.sub(r"</?su[bp]>|[\^_{}]", "", glyph)
+        inner = re.sub(r"</?su[bp]>|[\^_{} ]", "", glyph)
         return "".join(map(signs.__getitem__, inner)) if set(inner) <= signs.keys() else glyph
     return _BOXES.get(glyph) or html.unescape(glyph)
 
