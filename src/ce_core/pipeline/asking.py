@@ -17,7 +17,8 @@ from ce_core.runtime.scope import CallScope
 
 def ask(prompts: Mapping[PanelMember, str], image: PageImage, method: Method) -> dict[str, Reading]:
     """The readings by name. If `max_cost` leaves no room for them all, nobody is asked."""
-    to_pay = [member.priced for member, prompt in prompts.items() if member.priced and not member.cached(image, prompt)]
+    capped = [member for member in prompts if member.spending.has_a_cap]
+    to_pay = [member.priced for member in capped if member.priced and not member.cached(image, prompts[member])]
     with next(iter(prompts)).spending.room_for(to_pay) if to_pay else nullcontext() as refusal:
         if refusal:
             return {member.name: Reading(outcome=Outcome.SKIPPED, reason=refusal) for member in prompts}

@@ -72,18 +72,19 @@ def doubted_values(words: Sequence[Word], readers: int) -> tuple[str, ...]:
         for word, following in zip_longest(words, words[1:])
         if word.confidence is not None and word.confidence < EVEN_CHANCE and _is_value(word, following, readers)
     ]
-    if not wrong:
-        return ()
-    more = f" and {len(wrong) - _MOST_NAMED} more" if len(wrong) > _MOST_NAMED else ""
-    return (f"{LIKELY_WRONG}: {', '.join(quoted(word.text) for word in wrong[:_MOST_NAMED])}{more}",)
+    return _naming(LIKELY_WRONG, [quoted(word.text) for word in wrong])
 
 
 def record_doubts(errors: Sequence[str], fields: Mapping[str, Field]) -> tuple[str, ...]:
     """What holds a record back, whatever its δ. Each of its fields is a value, so even a tie does."""
     unsettled = [at for at, each in fields.items() if each.confidence is not None and each.confidence <= EVEN_CHANCE]
-    more = f" and {len(unsettled) - _MOST_NAMED} more" if len(unsettled) > _MOST_NAMED else ""
-    named = [f"{UNSETTLED}: {', '.join(unsettled[:_MOST_NAMED])}{more}"] * bool(unsettled)
-    return (*(f"{NOT_VALID}: {error}" for error in errors), *named)
+    return (*(f"{NOT_VALID}: {error}" for error in errors), *_naming(UNSETTLED, unsettled))
+
+
+def _naming(doubt: str, names: Sequence[str]) -> tuple[str, ...]:
+    """One note that lists the first of them; none if there are none."""
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return (f"{doubt}: {', '.join(names[:_MOST_NAMED])}{more}",) if names else ()
 
 
 def _is_value(word: Word, following: Word | None, readers: int) -> bool:

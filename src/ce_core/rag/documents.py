@@ -31,6 +31,11 @@ def check_choice(option: str, value: object, choices: object) -> None:
         raise ConfigurationError(f"{option} must be {' or '.join(map(repr, get_args(choices)))}, not {value!r}")
 
 
+def failure_of(page: PageResult) -> str:
+    """The reasons quote providers, and a name is any file's: `repr` keeps both to one line of plain text."""
+    return f"{page.source!r}, page {page.index + 1}, has no usable reading: {page.problems}"
+
+
 @dataclass(frozen=True)
 class ScoredDocument:
     """A document in neither framework's terms. `own_keys` are the metadata keys that the caller did not supply."""
@@ -116,8 +121,7 @@ class DocumentBuilder:
     def _is_wanted(self, page: PageResult) -> bool:
         if page.status is not Status.FAILED:
             return page.status is not Status.BLANK
-        # The reasons quote providers, and a name is any file's: `repr` keeps both to one line of plain text.
-        problem = f"{page.source!r}, page {page.index + 1}, has no usable reading: {page.problems}"
+        problem = failure_of(page)
         if self._on_failure == "raise":
             raise PageError(problem)
         log.warning("%s", problem)

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from ce_core.model.page import Status
 from ce_core.rag import metadata as keys
 from ce_core.rag.spellings import urgency
 
@@ -64,7 +65,7 @@ def doubts_in(text: str, metadata: Mapping[str, Any]) -> tuple[list[Doubt], int]
 
 def with_marks(text: str, metadata: Mapping[str, Any], below: float) -> str:
     """Such as `10.00 [uncertain; or 10.60]`, for each word that is less confident than `below`."""
-    if metadata.get(keys.STATUS) == "unverified":  # a store that merges on upsert may have kept earlier doubts
+    if metadata.get(keys.STATUS) == Status.UNVERIFIED:  # a store that merges on upsert may have kept earlier doubts
         return f"{text}\n[unverified: only one reader read this]"
     doubts, more = doubts_in(text, metadata)
     doubts = [doubt for doubt in doubts if doubt.confidence < below]

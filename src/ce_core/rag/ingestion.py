@@ -14,7 +14,7 @@ from ce_core.pages.source import Source
 from ce_core.pipeline.options import PipelineOptions
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError
-from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice
+from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice, failure_of
 from ce_core.rag.metadata import known
 from ce_core.rag.sources import Root
 from ce_core.readers.protocol import Reader
@@ -132,7 +132,7 @@ class Ingestion:
 
     def _checked(self, record: PageResult) -> PageResult:
         if self.shown(record).status is Status.FAILED and self.on_failure == "raise":
-            raise PageError(f"{record.source!r}, page {record.index + 1}, has no usable reading: {record.problems}")
+            raise PageError(failure_of(record))
         return record
 
     def builder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page", *, is_path: bool) -> DocumentBuilder:

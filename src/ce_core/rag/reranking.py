@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from ce_core.model.checks import is_count, is_number
 from ce_core.model.consensus import DOUBTFUL, EVEN_CHANCE
 from ce_core.model.errors import ConfigurationError
+from ce_core.model.page import Status
 from ce_core.rag import metadata as keys
 from ce_core.rag.doubts import with_marks
 from ce_core.rag.metadata import Metadata, is_scored
@@ -68,5 +69,5 @@ def _trust(metadata: Mapping[str, Any]) -> float:
     """Other loaders' items keep their rank. An unknown confidence is no better than an even chance."""
     if not is_scored(metadata):
         return 1
-    confidence = None if metadata.get(keys.STATUS) == "unverified" else score_in(metadata, keys.CONFIDENCE)
+    confidence = None if metadata.get(keys.STATUS) == Status.UNVERIFIED else score_in(metadata, keys.CONFIDENCE)
     return EVEN_CHANCE if confidence is None else confidence

@@ -32,6 +32,10 @@ class Spending:
         self._has_warned = False
         self._changed = Condition()
 
+    @property
+    def has_a_cap(self) -> bool:
+        return self._cap is not None
+
     @contextmanager
     def room_for(self, readers: Sequence["Priced"]) -> Iterator[str | None]:
         """Set aside what one call to each may cost, or say why not. A page gets all of its calls or none.
