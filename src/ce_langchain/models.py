@@ -10,6 +10,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from ce_core import ConfigurationError, PageImage, Reader, ReaderError, Reading, Usage
 from ce_core.readers.chat import (
+    billed_tier,
     field,
     may_await,
     on_a_thread,
@@ -47,7 +48,9 @@ class ChatReader:
     ) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity, self.former_identity = wrappers.identity(model), former_identity
-        self.model_name, self.endpoint = wrappers.model_name_of(model), wrappers.endpoint_of(model)
+        own, *fallbacks = wrappers.billed_models(model)
+        self.model_name, self.endpoint, self.fallback_models = own.name, own.endpoint, tuple(fallbacks)
+        self.service_tier, self.max_output_tokens = own.service_tier, own.max_output_tokens
         self.retries_itself = wrappers.retries(model)
         self.secrets = secrets_of(wrappers.parts(model))
         self._model = wrappers.direct(model)
@@ -87,18 +90,31 @@ class ChatReader:
             return Reading(reply, usage=Usage.of_call())
         if not isinstance(reply, BaseMessage):
             raise ReaderError(f"{self.name} returned {type(reply).__name__}, not a message or a string")
-        tokens = field(reply, "usage_metadata")
         return reading_of(
             (schema_in(prompt) is not None and _tool_arguments(reply)) or str(reply.text),
             stops=stop_reasons(reply.response_metadata),
             refusal=_refusal(reply),
-            usage=Usage.of_call(
-                field(tokens, "input_tokens"),
-                field(tokens, "output_tokens"),
-                cached_tokens=field(tokens, "input_token_details", "cache_read"),
-                reasoning_tokens=field(tokens, "output_token_details", "reasoning"),
-            ),
+            usage=_usage(reply),
         )
+
+
+def _usage(reply: BaseMessage) -> Usage:
+    tokens = field(reply, "usage_metadata")
+
+    def detail(side: str, *names: str) -> int | None:
+        """By the end of the key, since ChatOpenAI puts the service tier first, as in `flex_cache_read`."""
+        details = field(tokens, f"{side}_token_details") or {}
+        return sum(count or 0 for key, count in details.items() if key.endswith(names)) or None
+
+    return replace(
+        Usage.of_call(field(tokens, "input_tokens"), field(tokens, "output_tokens")),
+        cached_tokens=detail("input", "cache_read"),
+        # Where LangChain lists cache writes by their lifetime, it sets `cache_creation` to 0.
+        cache_write_tokens=detail("input", "cache_creation") or detail("input", "5m_input_tokens", "1h_input_tokens"),
+        cache_write_1h_tokens=detail("input", "1h_input_tokens"),
+        reasoning_tokens=detail("output", "reasoning"),
+        service_tier=billed_tier(reply.response_metadata),
+    )
 
 
 def _tool_arguments(reply: BaseMessage) -> str | None:

@@ -1,7 +1,7 @@
 """Seeing through `bind`, `with_retry`, `with_fallbacks` and the like, to the chat models inside."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -13,7 +13,7 @@ from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.retry import RunnableRetry
 
-from ce_core.readers.chat import field, identity_of, model_name, settings_of
+from ce_core.readers.chat import BilledModel, billed_model, field, identity_of, model_name, settings_of
 
 AnyRunnable = Runnable[Any, Any]
 
@@ -111,8 +111,25 @@ def with_schema(runnable: AnyRunnable, schema: dict[str, Any]) -> AnyRunnable:
     return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
 
 
-def endpoint_of(runnable: AnyRunnable) -> str | None:
-    """One taken from the environment shows only on the client: OpenAI's, then Ollama's and Anthropic's."""
+def billed_models(runnable: AnyRunnable) -> list[BilledModel]:
+    """The models inside that may answer a call: the first choice, and then any fallbacks."""
+    return list(_billed_models(runnable, ())) or [BilledModel(name=name_of(runnable))]
+
+
+def _billed_models(runnable: AnyRunnable, bound: tuple[Mapping[str, Any], ...]) -> Iterator[BilledModel]:
+    if isinstance(runnable, RunnableBindingBase):
+        bound = (*bound, runnable.kwargs)
+    if not _wrapped(runnable) and (name := model_name(runnable)):
+        yield billed_model(name, runnable, bound)
+    for part in _inside(runnable):
+        yield from _billed_models(part, bound)
+
+
+def _client_url(runnable: AnyRunnable) -> str | None:
+    """The address on OpenAI's, Ollama's or Anthropic's client, where one from the environment shows too.
+
+    It is part of the cache key: finding it for one more client would lose that client's cached readings.
+    """
     urls = (
         field(part, "root_client", "base_url") or field(part, "_client", "_client", "base_url")
         for part in parts(runnable)
@@ -150,7 +167,7 @@ def _settings(runnable: AnyRunnable) -> object:
     if isinstance(runnable, BaseChatModel) and model_name(runnable):
         return settings_of(runnable) | {
             "name": None,
-            "client_url": endpoint_of(runnable),
+            "client_url": _client_url(runnable),
             "own": runnable._identifying_params,
         }
     return object()  # opaque

@@ -10,6 +10,7 @@ from llama_index.core.multi_modal_llms import MultiModalLLM
 
 from ce_core import ConfigurationError, PageImage, Reader, Reading, Usage
 from ce_core.readers.chat import (
+    billed_model,
     field,
     identity_of,
     may_await,
@@ -51,7 +52,9 @@ class _LLMReader:
     def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int) -> None:
         self.name, self.prompt, self.samples = name, prompt, samples
         self.identity, self.model_name = _identity(model), model_name(model)
-        self.endpoint = field(model, "api_base") or field(model, "base_url")
+        billed = billed_model(name, model)
+        self.endpoint, self.service_tier = billed.endpoint, billed.service_tier
+        self.max_output_tokens = billed.max_output_tokens
         self.retries_itself = bool(field(model, "max_retries"))
         self.secrets = secrets_of([model])
         self._model = model

@@ -33,7 +33,7 @@ EXTRACT = ["extract", "bills.pdf", "--schema", "schema.json", *MODELS]
 
 
 def test_values_go_to_stdout_and_dollars_to_stderr(ce_ocr, server):
-    assert "$0.0056" in ce_ocr(*EXTRACT, "--dry-run").out and not server.requests
+    assert "$0.0079" in ce_ocr(*EXTRACT, "--dry-run").out and not server.requests
     output = ce_ocr(*EXTRACT, "-m", "openai:homemade")
     assert list(map(json.loads, output.out.splitlines())) == [INVOICE] * 3
     assert "$0.00017" in output.err and output.err.rstrip().endswith("unknown")

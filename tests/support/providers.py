@@ -63,3 +63,23 @@ def responses_reply(text, stop):
         "output": [{"type": "message", "id": "msg_1", "role": "assistant", "content": content}],
         "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110},
     }
+
+
+def openai_reply(text, stop):
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": stop}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    return {"id": "1", "object": "chat.completion", "model": "m", "choices": [choice], "usage": usage}
+
+
+def bedrock_reply(text, stop):
+    output = {"message": {"role": "assistant", "content": [{"text": text}]}}
+    return {"output": output, "stopReason": stop, "usage": {"inputTokens": 100, "outputTokens": 10, "totalTokens": 110}}
+
+
+def llamaindex_gemini(name, url):
+    """With both limits given, the client does not ask the server about the model."""
+    from llama_index.llms.google_genai import GoogleGenAI  # slow to import, and few tests need it
+
+    return GoogleGenAI(
+        name, "key", max_tokens=8192, context_window=32_768, max_retries=0, http_options={"base_url": url}
+    )

@@ -29,12 +29,14 @@ class Reply:
     delay: float = 0.0
     hang: bool = False
     drop: bool = False
+    tokens: tuple[int, int] = (100, 10)
+    service_tier: str | None = None
 
 
 class ChatServer(ThreadingHTTPServer):
     """Set `replies[model]` to text, a Reply, or a function of the Request that gives either.
 
-    Other models get `default`, a 404. Each answer reports 100 input and 10 output tokens.
+    Other models get `default`, a 404. An answer reports its `tokens`, by default 100 in and 10 out.
     `requests` lists what arrived, and `peak[model]` is the most that were in flight at once.
     """
 
@@ -112,6 +114,7 @@ def _encode(request, reply):
     if reply.status != 200:
         return "application/json", json.dumps({"error": {"message": reply.text, "type": "error"}}).encode()
     message = {"role": "assistant", "content": reply.text, "refusal": reply.refusal}
+    given, written = reply.tokens
     streamed = request.body.get("stream")
     completion = {
         "id": "chatcmpl-1",
@@ -119,7 +122,8 @@ def _encode(request, reply):
         "created": 0,
         "model": request.model,
         "choices": [{"index": 0, "delta" if streamed else "message": message, "finish_reason": reply.finish_reason}],
-        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+        "usage": {"prompt_tokens": given, "completion_tokens": written, "total_tokens": given + written},
+        "service_tier": reply.service_tier,
     }
     if streamed:
         return "text/event-stream", f"data: {json.dumps(completion)}\n\ndata: [DONE]\n\n".encode()

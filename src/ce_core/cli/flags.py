@@ -53,7 +53,12 @@ BudgetTokens = Annotated[int | None, Option(help="The most tokens that the exper
 MaxCost = Annotated[float | None, Option(metavar="DOLLARS", help="The most that this run may spend.")]
 Prices = Annotated[
     list[str] | None,
-    Option("--price", metavar="NAME=IN,OUT", help="Dollars for a million tokens, or one figure for a call; repeat it."),
+    Option(
+        "--price",
+        metavar="NAME=IN,OUT",
+        help="Dollars for a million tokens, or one figure for a call; repeat it. Append ,CACHED and ,CACHE_WRITE "
+        "for input that the provider's cache gives and takes.",
+    ),
 ]
 Retries = Annotated[int, Option(help="Further tries after a fault that may pass.")]
 MaxConcurrency = Annotated[int, Option(help="Pages in flight, and requests in flight per reader.")]
@@ -101,15 +106,14 @@ def _fault(output: Path, inputs: list[Path]) -> str | None:
 
 
 def prices_of(given: list[str] | None) -> "dict[str, Price | float] | None":
-    """`NAME=IN,OUT[,CACHED]` for a million tokens, or `NAME=DOLLARS` for a call."""
+    """`NAME=IN,OUT[,CACHED[,CACHE_WRITE]]` for a million tokens, or `NAME=DOLLARS` for a call."""
     from ce_core.readers.prices import Price
 
     prices: dict[str, Price | float] = {}
     for each in given or []:
-        if not (found := re.fullmatch(r"(.+)=(\d*\.?\d+(?:,\d*\.?\d+){0,2})", each)):
+        if not (found := re.fullmatch(r"(.+)=(\d*\.?\d+(?:,\d*\.?\d+){0,3})", each)):
             raise BadParameter(f"{each!r} is no price; write NAME=IN,OUT or NAME=DOLLARS", param_hint="--price")
         first, *rest = map(float, found[2].split(","))
-        prices[found[1]] = (
-            Price(input=first, **dict(zip(("output", "cached_input"), rest, strict=False))) if rest else first
-        )
+        others = dict(zip(("output", "cached_input", "cache_write"), rest, strict=False))
+        prices[found[1]] = Price(input=first, **others) if others else first
     return prices or None

@@ -100,6 +100,11 @@ def print_estimate(estimate: Estimate) -> None:
         for name, most in estimate.max_calls.items()
     )
     out.print(table(("reader", "calls at least", "at most", "cached", "cost, about", "at most"), rows))
+    if estimate.assumed:
+        err.print(
+            f"For {one_line(', '.join(estimate.assumed))}, an image is assumed to take a token for each 28 x 28 pixels."
+            " Read a few pages first, and the estimate goes by their tokens."
+        )
 
 
 def _describe(page: PageResult) -> Text:

@@ -49,12 +49,16 @@ class Usage:
     """What readings cost. Usages add up.
 
     Token counts and cost cover the calls for which the provider reported tokens; `unmetered` counts the other calls.
-    The last three only break the tokens down, so two usages are equal whatever they hold.
+    The attributes below only break the tokens down and price them, so they play no part in comparing two usages.
 
     Attributes:
-        cached_tokens: Those of the input that the provider had cached, and bills at less.
-        reasoning_tokens: Those of the output that were spent on thinking.
+        cached_tokens: The input tokens that the provider had cached, and bills at less.
+        reasoning_tokens: The output tokens that were spent on thinking.
         cost: In US dollars. None if a price is unknown.
+        cache_write_tokens: The input tokens that the provider wrote to its cache, and may bill at more.
+        cache_write_1h_tokens: The cache writes that are kept for an hour, at a higher price still.
+        service_tier: As the provider reported it, such as "standard", "flex", "priority", "fast" or "batch".
+            None if it reported none, and in a sum of calls at different tiers.
     """
 
     calls: int = 0
@@ -65,6 +69,9 @@ class Usage:
     cached_tokens: int | None = field(default=None, compare=False)
     reasoning_tokens: int | None = field(default=None, compare=False)
     cost: float | None = field(default=None, compare=False)
+    cache_write_tokens: int | None = field(default=None, compare=False)
+    cache_write_1h_tokens: int | None = field(default=None, compare=False)
+    service_tier: str | None = field(default=None, compare=False)
 
     @classmethod
     def of_call(
@@ -92,6 +99,7 @@ class Usage:
     def __add__(self, other: "Usage") -> "Usage":
         is_unpriced = any(each.cost is None and each.calls > each.unmetered for each in (self, other))
         cost = None if is_unpriced else _sum_known(self.cost, other.cost)
+        tiers = {each.service_tier for each in (self, other) if each.tokens is not None}
         return Usage(
             calls=self.calls + other.calls,
             cache_hits=self.cache_hits + other.cache_hits,
@@ -101,6 +109,9 @@ class Usage:
             cached_tokens=_sum_known(self.cached_tokens, other.cached_tokens),
             reasoning_tokens=_sum_known(self.reasoning_tokens, other.reasoning_tokens),
             cost=None if cost == 0 and self.unmetered + other.unmetered else cost,
+            cache_write_tokens=_sum_known(self.cache_write_tokens, other.cache_write_tokens),
+            cache_write_1h_tokens=_sum_known(self.cache_write_1h_tokens, other.cache_write_1h_tokens),
+            service_tier=tiers.pop() if len(tiers) == 1 else None,
         )
 
 

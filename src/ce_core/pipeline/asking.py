@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,22 +15,25 @@ from ce_core.runtime.scope import CallScope
 
 
 def ask(prompts: Mapping[PanelMember, str], image: PageImage, method: Method) -> dict[str, Reading]:
-    """The readings by name. If `max_cost` leaves no room for them all, nobody is asked."""
-    capped = [member for member in prompts if member.spending.has_a_cap]
-    to_pay = [member.priced for member in capped if member.priced and not member.cached(image, prompts[member])]
-    with next(iter(prompts)).spending.room_for(to_pay) if to_pay else nullcontext() as refusal:
-        if refusal:
-            return {member.name: Reading(outcome=Outcome.SKIPPED, reason=refusal) for member in prompts}
-        return _ask_at_once(prompts, image, method)
+    """The readings by name. If `max_cost` leaves no room for them all, nobody is asked.
 
+    One reader's setup error is raised without waiting for the others.
+    """
+    spending = next((member.spending for member in prompts), None)
+    to_pay = {m.priced: text for m, text in prompts.items() if spending and m.priced and not m.cached(image, text)}
+    reservations = spending.admit_page(to_pay, image) if spending and to_pay else {}
+    if spending and to_pay and not reservations:
+        return {member.name: spending.refusal() for member in prompts}
 
-def _ask_at_once(prompts: Mapping[PanelMember, str], image: PageImage, method: Method) -> dict[str, Reading]:
-    """One reader's setup error is raised without waiting for the others."""
+    def read(member: PanelMember) -> Reading:
+        try:
+            return member.read(image, prompts[member])
+        finally:  # on the call's own thread, since a call goes on, and is billed, after its caller has left
+            if spending and member.priced in reservations:
+                spending.release(reservations[member.priced])
+
     scope = CallScope.current()
-    calls = {
-        member.name: scope.spawn(partial(member.read, image, prompt), daemon=member.traits.remote)
-        for member, prompt in prompts.items()
-    }
+    calls = {member.name: scope.spawn(partial(read, member), daemon=member.traits.remote) for member in prompts}
     pending: set[Future[Any]] = set(calls.values())
     while pending:
         done, _ = wait({*pending, scope.stopped}, return_when=FIRST_COMPLETED)
@@ -44,7 +46,7 @@ def _ask_at_once(prompts: Mapping[PanelMember, str], image: PageImage, method: M
 
 
 def _checked_against_ink(reading: Reading, image: PageImage, method: Method) -> Reading:
-    """Models answer a nearly empty page with whole passages from memory, and may agree on them."""
+    """Reject more text than the ink could hold: models fill a nearly empty page from memory, and may agree."""
     if not method.task.covers_page or method.raw or not reading.usable or len(reading.text) <= image.text_capacity:
         return reading
     sound = screen({"": reading}, method.task).texts.get("", "")  # without its preamble, reasoning or loop

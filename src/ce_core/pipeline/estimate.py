@@ -1,15 +1,15 @@
 """What a run would cost, found without calling a reader."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from statistics import fmean
 
 from ce_core.model.page import expert_label
+from ce_core.model.reading import Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.panel import Panel, PanelMember
 from ce_core.pipeline.rendering import RenderedPage
-from ce_core.readers.wrappers.priced import TYPICAL_CALL
+from ce_core.readers.tokens import TYPICAL_REPLY_TOKENS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +22,9 @@ class Estimate:
         min_calls: If the first readers of a cascade always agree, and no page needs the expert.
         max_calls: If they never agree, and every page does.
         cached: Readings that are in the cache, and so in neither count.
-        min_cost, max_cost: Those calls in US dollars; None where the price is unknown. A call is taken to cost as
-            much as the reader's cached ones did, or without any, as 1,500 tokens in and 800 out.
+        min_cost, max_cost: Those calls in US dollars; None where the price is unknown. The input is the prompt, and
+            the image by its provider's rule; a reply counts as 800 tokens. A reader's cached readings correct both.
+        assumed: The readers whose cost rests on an assumed rule for images, since their model's rule is unknown.
     """
 
     pages: int
@@ -33,43 +34,92 @@ class Estimate:
     cached: dict[str, int]
     min_cost: dict[str, float | None] = field(default_factory=dict, compare=False)
     max_cost: dict[str, float | None] = field(default_factory=dict, compare=False)
+    assumed: tuple[str, ...] = field(default=(), compare=False)
+
+
+class _Forecast:
+    """One member's calls to come, and what its cached calls took.
+
+    Attributes:
+        certain, possible: The typical usage of each call that is sure to be made, and of each that may be.
+    """
+
+    def __init__(self, member: PanelMember) -> None:
+        self._member = member
+        self.certain: Counter[Usage] = Counter()
+        self.possible: Counter[Usage] = Counter()
+        self.cached = 0
+        self._measured = self._predicted = Usage()  # of the cached calls that reported their tokens
+
+    def add_call(self, image: PageImage, prompt: str, *, is_certain: bool = False, more_input: int = 0) -> None:
+        call = self._typical(image, prompt)
+        call = replace(call, input_tokens=(call.input_tokens or 0) + more_input)
+        self.certain[call] += is_certain
+        self.possible[call] += 1
+
+    def add_cached(self, image: PageImage, prompt: str, usage: Usage) -> None:
+        self.cached += 1
+        if usage.input_tokens is not None and usage.output_tokens is not None:
+            self._measured += usage
+            self._predicted += self._typical(image, prompt)
+
+    def cost(self, calls: Counter[Usage]) -> float | None:
+        if not self._member.has_a_price:
+            return None
+        return sum(count * (self._member.cost_of(self._corrected(call)) or 0) for call, count in calls.items())
+
+    @property
+    def is_assumed(self) -> bool:
+        priced = self._member.priced
+        if not priced or priced.model.image_rule or self._measured.calls or not self.possible:
+            return False
+        return priced.cost_of(Usage.of_call(1, 0)) != priced.cost_of(Usage.of_call(0, 0))  # input is paid for
+
+    def _typical(self, image: PageImage, prompt: str) -> Usage:
+        return self._member.priced.model.typical_call(image, prompt) if self._member.priced else Usage.of_call()
+
+    def _corrected(self, call: Usage) -> Usage:
+        """Scaled by how far the cached calls were from their own forecast, and at the tier that they were billed at."""
+        measured, predicted = self._measured, self._predicted
+        if not (predicted.input_tokens and predicted.output_tokens):
+            return call
+        return replace(
+            call,
+            input_tokens=round((call.input_tokens or 0) * (measured.input_tokens or 0) / predicted.input_tokens),
+            output_tokens=round((call.output_tokens or 0) * (measured.output_tokens or 0) / predicted.output_tokens),
+            service_tier=measured.service_tier,
+        )
 
 
 def estimate(
     panel: Panel, question: str | None, prompt_for: Callable[[PanelMember], str], rendered: Iterable[RenderedPage]
 ) -> Estimate:
-    least, most, cached = (Counter(dict.fromkeys(panel.usage, 0)) for _ in range(3))
-    paid: dict[str, list[float]] = defaultdict(list)
+    forecasts = {member.name: _Forecast(member) for member in panel.members}
+    if panel.expert:
+        forecasts[expert_label(panel.expert.name)] = _Forecast(panel.expert)
+    budget = panel.settings.budget
     pages = inked = 0
     for page in rendered:
         pages += 1
-        if not isinstance(page.image, PageImage) or page.image.is_blank:
+        if not isinstance(image := page.image, PageImage) or image.is_blank:
             continue
         inked += 1
-        first, others = panel.rounds(page.image, question)
+        first, others = panel.rounds(image, question)
         for member in (*first, *others):
-            if stored := member.cached(page.image, prompt_for(member)):
-                cached[member.name] += 1
-                paid[member.name] += filter(None, [member.cost_of(stored.usage)])
+            if stored := member.cached(image, prompt := prompt_for(member)):
+                forecasts[member.name].add_cached(image, prompt, stored.usage)
             else:
-                least[member.name] += member in first
-                most[member.name] += 1
-    each = {m.name: fmean(paid[m.name]) if paid[m.name] else m.cost_of(TYPICAL_CALL) for m in panel.members}
-    if panel.expert:
-        budget, label = panel.settings.budget, expert_label(panel.expert.name)
-        most[label] = min(inked, budget.calls if budget and budget.calls is not None else inked)
-        # It is shown each reading, and their merge.
-        shown = (TYPICAL_CALL.input_tokens or 0) + (len(panel.members) + 1) * (TYPICAL_CALL.output_tokens or 0)
-        each[label] = panel.expert.cost_of(replace(TYPICAL_CALL, input_tokens=shown))
-    min_cost, max_cost = (
-        {name: None if cost is None else cost * calls[name] for name, cost in each.items()} for calls in (least, most)
-    )
+                forecasts[member.name].add_call(image, prompt, is_certain=member in first)
+        if panel.expert and (not budget or budget.calls is None or inked <= budget.calls):
+            shown = (len(first) + len(others) + 1) * TYPICAL_REPLY_TOKENS  # each reading, and their merge
+            forecasts[expert_label(panel.expert.name)].add_call(image, prompt_for(panel.expert), more_input=shown)
     return Estimate(
         pages=pages,
         free_pages=pages - inked,
-        min_calls=dict(least),
-        max_calls=dict(most),
-        cached=dict(cached),
-        min_cost=min_cost,
-        max_cost=max_cost,
+        min_calls={name: each.certain.total() for name, each in forecasts.items()},
+        max_calls={name: each.possible.total() for name, each in forecasts.items()},
+        cached={name: each.cached for name, each in forecasts.items()},
+        min_cost={name: each.cost(each.certain) for name, each in forecasts.items()},
+        max_cost={name: each.cost(each.possible) for name, each in forecasts.items()},
+        assumed=tuple(name for name, each in forecasts.items() if each.is_assumed),
     )

@@ -1,9 +1,9 @@
 """Readers, named and wrapped for a pipeline's life."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from itertools import count
 from numbers import Integral
 from threading import Lock, Semaphore
@@ -15,27 +15,33 @@ from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.options import Settings
-from ce_core.readers.prices import Tariff, tariff_for
 from ce_core.readers.protocol import Reader, Traits
 from ce_core.readers.wrappers.bounded import Bounded
 from ce_core.readers.wrappers.budget import Budget, Budgeted
 from ce_core.readers.wrappers.cache import Cached
 from ce_core.readers.wrappers.circuit_breaker import CircuitBreaker
-from ce_core.readers.wrappers.priced import TYPICAL_CALL, Priced, Spending
+from ce_core.readers.wrappers.priced import Priced, Spending
 from ce_core.readers.wrappers.resilient import Resilient
 from ce_core.readers.wrappers.sanitised import Sanitised
 from ce_core.readers.wrappers.upright import Upright
 from ce_core.storage.readings import ReadingStore
 
+log = logging.getLogger("ce_core")
+
 
 @dataclass(eq=False)
 class PanelMember:
-    """One reading of each page: a reader, or one of its samples. `priced` is None if its calls are free."""
+    """One reading of each page: a reader, or one of its samples.
+
+    Attributes:
+        spending: None if the pipeline has no `max_cost`.
+        priced: None if the reader's calls are free.
+    """
 
     name: str
     reader: Reader
     traits: Traits
-    spending: Spending
+    spending: Spending | None
     priced: Priced | None
 
     def __post_init__(self) -> None:
@@ -62,8 +68,12 @@ class PanelMember:
     def cost_of(self, usage: Usage) -> float | None:
         return self.priced.cost_of(usage) if self.priced else 0.0
 
+    @property
+    def has_a_price(self) -> bool:
+        return self.cost_of(Usage.of_call(1, 1)) is not None
+
     def forget_if_useless(self, image: PageImage, prompt: str, screened: Reading) -> None:
-        """A refusal in plain words shows only beside the other readings, when it is cached already."""
+        """Drop a cached reading that screening rejected. A refusal in plain words is found only after caching."""
         if isinstance(self.reader, Cached) and not screened.usable and screened.outcome is not Outcome.SKIPPED:
             self.reader.forget(image, prompt)
 
@@ -76,7 +86,7 @@ class Panel:
         self._store = None if settings.cache is None else ReadingStore(settings.cache)
         self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
-        self._spending = Spending(settings.max_cost)
+        self._spending = None if settings.max_cost is None else Spending(settings.max_cost)
         self.locator = locator_for(readers) if settings.locate else None
         self.witness = self._member(self.locator.reader.name, self.locator.reader) if self.locator else None
         self._samples.clear()  # where the witness is one of the panel, the two share their cached readings
@@ -97,7 +107,7 @@ class Panel:
                 member.traits.check_source(name, total_pages)
 
     def rounds(self, image: PageImage, question: str | None) -> tuple[list[PanelMember], list[PanelMember]]:
-        """Who is asked about this page at once, and who only if those differ."""
+        """The members that are asked about this page first, and those that are asked only if the first differ."""
         members = [member for member in self.members if member.can_read(image, question)]
         if not self.settings.cascade:
             return members, []
@@ -125,13 +135,18 @@ class Panel:
         self._samples[model, traits.prompt] += 1
 
         wrapped: Reader = Bounded(reader, slots=slots, timeout=settings.timeout if traits.remote else None)
-        priced = None
+        priced, models = None, traits.billed_models(family(name))
         if traits.metered:
             wrapped = priced = Priced(
-                wrapped, tariff_of=cache(partial(self._tariff, name, traits)), spending=self._spending
+                wrapped,
+                priced_as=family(name),
+                models=models,
+                prices=settings.prices or {},
+                retries=settings.retries,
+                spending=self._spending,
             )
         if budget:
-            wrapped = Budgeted(wrapped, budget=budget)
+            wrapped = Budgeted(wrapped, budget=budget, models=models)
         wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
         if self.locator and traits.takes_prompt:
             wrapped = Upright(wrapped, quarter_turns=self.locator.quarter_turns)
@@ -141,17 +156,15 @@ class Panel:
             wrapped = Cached(wrapped, store=self._store, sample=sample, former_identity=traits.former_identity)
         return PanelMember(name, wrapped, traits, self._spending, priced)
 
-    def _tariff(self, name: str, traits: Traits, fallback: str | None) -> Tariff | None:
-        if fallback:
-            return tariff_for(fallback, None, None, self.settings.prices or {})
-        return tariff_for(family(name), traits.model_name, traits.endpoint, self.settings.prices or {})
-
     def _check_prices(self) -> None:
-        members = filter(None, [*self.members, self.expert])
-        if unknown := dict.fromkeys(each.family for each in members if each.cost_of(TYPICAL_CALL) is None):
+        members = list(filter(None, [*self.members, self.expert]))
+        if unknown := dict.fromkeys(each.family for each in members if not each.has_a_price):
             raise ConfigurationError(
                 f"max_cost can't be kept without a price for {', '.join(unknown)}; give prices=, or --price NAME=IN,OUT"
             )
+        if fallbacks := {name for each in members if each.priced for name in each.priced.unpriced_fallbacks}:
+            message = "the fallback %s has no price, so pages go one at a time to keep max_cost; give prices="
+            log.warning(message, ", ".join(sorted(fallbacks)))
 
 
 def _named(readers: Sequence[Reader]) -> Iterator[tuple[str, Reader]]:

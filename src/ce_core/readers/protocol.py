@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Protocol, get_args, runtime_checkable
 
+from ce_core.model.checks import is_count
 from ce_core.model.reading import ReaderKind, Reading
 from ce_core.pages.image import PageImage
+from ce_core.readers.tokens import BilledModel
 
 BROKEN_OFF = "the reply was broken off"
 """How the reason of a reading starts if the provider, and not a token limit, ended it. Such a one is not cached."""
@@ -49,6 +51,9 @@ class Traits:
         secrets: Strings to blank out of its error messages, since servers may echo a key.
         model_name: The provider's name for its model, by which another reader's fallback is recognised.
         endpoint: The address of its provider, by which its model's price is looked up.
+        service_tier: The tier that it asks for, such as "flex". A tier that a reply's usage names goes first.
+        max_output_tokens: The limit on a reply, reasoning included. Under a cap, a low one lets more pages run at once.
+        fallback_models: The models that may answer in place of its own, so that a cap can allow for their prices.
         former_identity: Its identity under a lower token limit. What was read whole then is still valid.
         has_page: Whether it has anything to say about a page. If not, it is left out of that page's panel.
         check_source: Given a file's name and number of pages before any is read. It may raise an `InputError`.
@@ -64,6 +69,9 @@ class Traits:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     model_name: str | None = None
     endpoint: str | None = field(default=None, repr=False)
+    service_tier: str | None = None
+    max_output_tokens: int | None = None
+    fallback_models: tuple[BilledModel, ...] = ()
     former_identity: str | None = None
     has_page: Callable[[PageImage], bool] | None = None
     check_source: Callable[[str, int], object] | None = None
@@ -73,7 +81,25 @@ class Traits:
         """`local = True` on a reader is short for False in `takes_prompt`, `metered` and `remote`."""
         traits = cls(takes_prompt=False, metered=False, remote=False) if getattr(reader, "local", False) else cls()
         traits = replace(traits, **{f.name: getattr(reader, f.name) for f in fields(cls) if hasattr(reader, f.name)})
-        return traits if traits.kind in get_args(ReaderKind) else replace(traits, kind=None)  # it means something else
+        # A user's reader may have an attribute of the same name that means something else.
+        fallbacks = traits.fallback_models if isinstance(traits.fallback_models, tuple) else ()
+        return replace(
+            traits,
+            kind=traits.kind if traits.kind in get_args(ReaderKind) else None,
+            service_tier=traits.service_tier if isinstance(traits.service_tier, str) else None,
+            max_output_tokens=traits.max_output_tokens if is_count(traits.max_output_tokens, 1) else None,
+            fallback_models=tuple(each for each in fallbacks if isinstance(each, BilledModel)),
+        )
+
+    def billed_models(self, reader_name: str) -> list[BilledModel]:
+        """The reader's own model, and then its fallbacks."""
+        own = BilledModel(
+            name=str(self.model_name or reader_name),
+            endpoint=str(self.endpoint) if self.endpoint else None,
+            service_tier=self.service_tier,
+            max_output_tokens=self.max_output_tokens,
+        )
+        return [own, *self.fallback_models]
 
 
 class Wrapper:

@@ -76,34 +76,6 @@ def reading_of(text: str, *, stops: Sequence[str], refusal: str | None = None, u
     return Reading(text, usage=usage)
 
 
-def usage_in(reply: object, summary: object = None) -> Usage:
-    """From a provider's own reply, or failing that from a framework's `summary` of it."""
-    given, written = next(
-        (
-            counts
-            for holder in (summary, field(reply, "usage"))
-            for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens"))
-            if (counts := tuple(field(holder, name) for name in names)) != (None, None)
-        ),
-        (None, None),
-    )
-    if given is None and written is None:
-        return Usage.of_call()
-    usage, gemini = field(reply, "usage"), field(reply, "usage_metadata")
-    # Anthropic counts cached input apart from the rest, and Gemini its thinking.
-    apart, thinking = field(usage, "cache_read_input_tokens"), field(gemini, "thoughts_token_count")
-    cached = [field(usage, part, "cached_tokens") for part in ("prompt_tokens_details", "input_tokens_details")]
-    thought = [
-        field(usage, part, "reasoning_tokens") for part in ("completion_tokens_details", "output_tokens_details")
-    ]
-    return Usage.of_call(
-        (given or 0) + apart if apart else given,
-        (written or 0) + thinking if thinking else written,
-        cached_tokens=next(filter(None, [apart, *cached, field(gemini, "cached_content_token_count")]), None),
-        reasoning_tokens=next(filter(None, [thinking, *thought]), None),
-    )
-
-
 def warn_of_a_low_limit(name: str, models: Iterable[object]) -> None:
     """Some clients set a limit of their own, and a page that it cuts off is paid for in vain."""
     for limit in (field(model, "max_tokens") for model in models):
