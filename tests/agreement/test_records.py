@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ce_core import Alternative, ConfigurationError, Profile, Reading, consensus, consensus_record
-from ce_core.agreement.records.values import dates_in, numbers_in
+from ce_core.agreement.records.values import read_date
+from ce_core.model.numbers import read_number
 from tests.support.records import INVOICE, ITEMS, Invoice, invoice
 
 SCALARS = st.none() | st.booleans() | st.integers(-3, 3) | st.floats(0, 1) | st.text('ab /~"\\\n😀', max_size=4)
@@ -114,7 +115,7 @@ def test_these_differ(a, b):
     }.items(),
 )
 def test_numbers(text, values):
-    assert numbers_in(text) == list(map(Decimal, values))
+    assert read_number(text) == tuple(map(Decimal, values))
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,7 @@ def test_numbers(text, values):
     ],
 )
 def test_dates(text, days):
-    assert dates_in(text) == [date(2021, *day) for day in days]
+    assert read_date(text) == [date(2021, *day) for day in days]
 
 
 @pytest.mark.parametrize("schema", [Invoice, Invoice.model_json_schema()])
@@ -156,10 +157,10 @@ class TestWithASchema:
 
     def test_a_reply_that_is_cut_off_or_does_not_fit_has_no_vote(self, schema):
         cut_off = Reading(json.dumps(invoice(total=9))[:-1], "truncated", "token limit")
-        record = consensus_record([INVOICE, cut_off, invoice(total="lots"), '{"total": NaN}', None], schema=schema)
+        record = consensus_record([INVOICE, cut_off, {"answer": 5}, '{"total": NaN}', None], schema=schema)
         assert (record.value, record.delta, record.confidence) == (INVOICE, None, None)
         reasons = [reading.reason for reading in record.readings.values()]
-        assert reasons[1] == "token limit" and "/total: 'lots'" in reasons[2] and "NaN" in reasons[3]
+        assert reasons[1] == "token limit" and "none of the schema's fields" in reasons[2] and "NaN" in reasons[3]
 
 
 def test_an_alternative_that_adds_up_is_preferred_and_that_is_said():

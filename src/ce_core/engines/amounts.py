@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.recognition.view import Token, text_of
+from ce_core.model.numbers import CENTS
 
-_AMOUNT = re.compile(r"\d([.,])\d\d(?![\d.,/:-])")
 _POINTLESS = re.compile(r"(?<![\d.,/:-])\d{1,6}( )\d\d(?![\d.,/:%-])")
 _PREFIX = re.compile(r"(?<!\S)([^\s\d]{1,3})\d+[.,]\d\d(?!\d)")
 _LIKE_ZERO = "[OoDCQ]"
@@ -18,7 +18,7 @@ _SAME_COLUMN, _WIDEST_GAP = 0.6, 1.0
 
 def mend_amounts(lines: Mapping[LineBox, list[Token]]) -> dict[LineBox, list[Token]]:
     """In a column of amounts, "10 94" has lost its point and "18.0C" a zero. So has "RMO.17" beside "RM3.00"."""
-    amounts = [(x, found[1]) for box, tokens in lines.items() for found, x in _find(_AMOUNT, box, tokens)]
+    amounts = [(x, found[1]) for box, tokens in lines.items() for found, x in _find(CENTS, box, tokens)]
     prefixes = {prefix for tokens in lines.values() for prefix in _PREFIX.findall(text_of(tokens))}
     first_zero = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, prefixes))})({_LIKE_ZERO})[.,]\d\d(?!\d)")
     mended = {}

@@ -80,7 +80,7 @@ def _export_records(pages: Iterable[PageResult], folder: Path) -> list[Path]:
     tables: dict[Path, dict[tuple[str, int], PageResult]] = defaultdict(dict)
     for page in pages:
         if page.json_schema is not None:
-            tables[folder / f"{Schema(page.json_schema).title}.csv"][page.source, page.index] = page
+            tables[folder / f"{Schema(page.json_schema).name}.csv"][page.source, page.index] = page
     if not tables:
         raise ConfigurationError("the results hold no record to export; those come from `extract`")
     folder.mkdir(parents=True, exist_ok=True)

@@ -9,10 +9,11 @@ import numpy as np
 
 from ce_core.agreement.consensus import as_readings, merge_records
 from ce_core.agreement.families import family
-from ce_core.agreement.records.aligning import Slot, align
 from ce_core.agreement.records.merge import THRESHOLD, RecordMerge
 from ce_core.agreement.records.replies import json_in
-from ce_core.agreement.records.schema import Schema, with_first_meanings
+from ce_core.agreement.records.schema import Schema
+from ce_core.agreement.records.values import with_first_meanings
+from ce_core.agreement.records.vote import Slot, align
 from ce_core.learning.labelled import Attempt
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.json_text import Json, loads

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ce_core.model.box import Box
+from ce_core.model.numbers import has_digit
 from ce_core.model.reading import Reading
 from ce_core.model.role import Role
 from ce_core.model.search_terms import search_terms
@@ -52,7 +53,7 @@ class Word:
 
     @property
     def is_number(self) -> bool:
-        return any(map(str.isdigit, self.text))
+        return has_digit(self.text)
 
 
 def number_confidence(words: Iterable[Word]) -> float | None:

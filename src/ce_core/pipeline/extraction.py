@@ -37,7 +37,7 @@ class RecordProcessor:
     @property
     def question(self) -> str:
         """What tells its results from the page's text, and from the records of another schema."""
-        return f"Extract {self.schema.title}"
+        return f"Extract {self.schema.name}"
 
     def read(self, page: RenderedPage) -> PageResult:
         image, reply = page.image, None

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from ce_core.agreement.folding.notations import spelled_out
 from ce_core.model.consensus import EVEN_CHANCE, Consensus, Word
+from ce_core.model.numbers import is_numeric
 from ce_core.model.page import Status
 from ce_core.model.reading import Outcome
 from ce_core.model.record import Field
@@ -89,13 +90,7 @@ def _naming(doubt: str, names: Sequence[str]) -> tuple[str, ...]:
 
 def _is_value(word: Word, following: Word | None, readers: int) -> bool:
     """A number, its sign or a tick box; or a word in whose place most readers have a number."""
-    is_sign = word.text in _SIGNS and following is not None and is_a_number(following.text)
-    with_number = sum(len(other.readers) for other in word.alternatives if any(map(is_a_number, other.text.split())))
+    is_sign = word.text in _SIGNS and following is not None and is_numeric(following.text)
+    with_number = sum(len(other.readers) for other in word.alternatives if any(map(is_numeric, other.text.split())))
     is_tick = spelled_out(word.text) in (TICKED, UNTICKED)
-    return is_a_number(word.text) or is_sign or is_tick or 2 * with_number > readers
-
-
-def is_a_number(word: str) -> bool:
-    """Such as 12kg, $5 or Total:4.50. "Gril1" is only a misread word."""
-    digits = sum(map(str.isdigit, word))
-    return digits > 1 or digits > sum(map(str.isalpha, word))
+    return is_numeric(word.text) or is_sign or is_tick or 2 * with_number > readers

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from ce_core.model.numbers import has_digit
 from ce_core.rag import metadata as keys
 from ce_core.rag.documents import PAGE_BREAK
 from ce_core.rag.excerpt import Excerpt
@@ -84,4 +85,4 @@ def _from_words(excerpt: Excerpt, groups: Sequence[WordGroup]) -> Metadata:
         return {}  # a very long text's groups are too coarse: they would speak mostly for the neighbours
     if len(own) == len(groups):  # the text's own scores, which were never rounded
         return {keys.SCOPE: "chunk"}
-    return words_metadata(whole if any(map(str.isdigit, excerpt.text)) else whole._replace(number_confidence=None))
+    return words_metadata(whole if has_digit(excerpt.text) else whole._replace(number_confidence=None))

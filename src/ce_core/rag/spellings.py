@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ce_core.model.consensus import DOUBTFUL
+from ce_core.model.numbers import has_digit
 from ce_core.model.page import PageResult
 from ce_core.model.search_terms import terms_by_word
 from ce_core.model.text import storable
@@ -53,7 +54,7 @@ def unpack_spellings(text: str, packed: object) -> list[Spelling]:
 
 def urgency(word: str, confidence: float | None) -> tuple[bool, float]:
     """A sort key that puts the costliest doubts first."""
-    return confidence is None or not any(map(str.isdigit, word)), 1 if confidence is None else confidence
+    return confidence is None or not has_digit(word), 1 if confidence is None else confidence
 
 
 def _rows(spellings: Sequence[Spelling]) -> Iterator[tuple[Any, ...]]:

@@ -13,6 +13,7 @@ from ce_core.agreement.arrays import Bools, stretches
 from ce_core.agreement.placing.boxes import joined
 from ce_core.agreement.placing.matching import Matching, Words
 from ce_core.model.consensus import Consensus
+from ce_core.model.numbers import CENTS
 from ce_core.model.reading import Reading
 from ce_core.model.text import quoted
 
@@ -21,7 +22,6 @@ NO_PRINT = 0.2
 
 _SURE = 0.9
 _SHORTEST_PASSAGE = 16  # in letters and digits; less is a page number or a logo, unless it is an amount
-_AMOUNT = re.compile(r"\d[.,]\d\d\b")
 _FORMULA = re.compile(r"[\\^{}]")
 _MOST_NOTES = 3
 
@@ -95,7 +95,7 @@ class Witness:
         for first, last in stretches(is_missing).tolist():
             sure = " ".join(self._printed[at] for at in range(first, last) if self._is_sure[at])
             size = sum(map(str.isalnum, sure))
-            if (size >= _SHORTEST_PASSAGE or _AMOUNT.search(sure)) and size > 2 * excused:
+            if (size >= _SHORTEST_PASSAGE or CENTS.search(sure)) and size > 2 * excused:
                 yield " ".join(self._printed[first:last])
 
     def _invented(self) -> Iterator[tuple[int, int]]:

@@ -13,9 +13,10 @@ from rapidfuzz import fuzz
 
 from ce_core.agreement.placing.witness import NO_PRINT
 from ce_core.agreement.records.schema import Schema
-from ce_core.agreement.records.values import dates_in, is_blank, numbers_in
+from ce_core.agreement.records.values import is_blank, read_date
 from ce_core.model.box import Box
 from ce_core.model.json_text import Json, Path, Scalar, dumps, pointer, scalars
+from ce_core.model.numbers import read_number
 from ce_core.model.reading import Reading
 from ce_core.model.record import Record
 
@@ -59,7 +60,7 @@ class Print:
         if not isinstance(value, str):
             found = self._values.get(abs(Decimal(str(value))), [])
         elif "date" in kinds:
-            found = [span for each in dates_in(value) for span in self._values.get(each, [])]
+            found = [span for each in read_date(value) for span in self._values.get(each, [])]
         else:
             found = list(self._spans_like(value))
         shortest = min((last - first for first, last in found), default=0)
@@ -71,12 +72,12 @@ class Print:
         """The `[first, last)` words of each number and date that is printed. A sign may stand anywhere."""
         found: dict[Decimal | date, list[tuple[int, int]]] = defaultdict(list)
         for first, word in enumerate(self._words):
-            for number in (number for part in _DIGITS.findall(word) for number in numbers_in(part)):
+            for number in (number for part in _DIGITS.findall(word) for number in read_number(part)):
                 found[abs(number)].append((first, first + 1))
             for last in range(first + 1, min(first + _MOST_WORDS, len(self._words)) + 1):
                 if _DIGITS.search(text := " ".join(self._words[first:last])):
                     bare = re.sub(r"^[^\W\d]+:|[,;]$", "", text)  # as in "Date:03/04/2021"
-                    values: list[Decimal | date] = [*map(abs, numbers_in(text)), *dates_in(bare)]
+                    values: list[Decimal | date] = [*map(abs, read_number(text)), *read_date(bare)]
                     for value in values:
                         found[value].append((first, last))
         return found

@@ -1,23 +1,22 @@
-"""Records in, one record out."""
+"""Readers' replies in, one record out, with a confidence for each field."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
 import numpy as np
+from rapidfuzz.distance import Indel
 
 from ce_core.agreement import entropy, families
 from ce_core.agreement.arrays import Floats, Ints
-from ce_core.agreement.records.aligning import Slot, align
-from ce_core.agreement.records.confidence import DEFAULT_WEIGHTS, gather_evidence
-from ce_core.agreement.records.repair import repaired
 from ce_core.agreement.records.replies import Replies
 from ce_core.agreement.records.schema import Schema
-from ce_core.agreement.records.values import is_blank
-from ce_core.agreement.records.vote import Leaf, Tree, Vote, leaves, value_of
-from ce_core.agreement.voting.confidence import Evidence
-from ce_core.model.consensus import Alternative, Word
+from ce_core.agreement.records.values import is_blank, key_of
+from ce_core.agreement.records.vote import Leaf, Slot, Tree, Vote, align, leaves, repair, value_of
+from ce_core.agreement.voting.confidence import DISPUTED_VALUE, Evidence
+from ce_core.model.consensus import EVEN_CHANCE, Alternative, Word
 from ce_core.model.json_text import dumps, pointer, scalars, written
 from ce_core.model.record import Record
 from ce_core.storage.profile import Profile
@@ -25,7 +24,20 @@ from ce_core.storage.profile import Profile
 THRESHOLD = 0.15
 """The default θ for records."""
 
-_DECISIVE = 1e6
+DEFAULT_WEIGHTS = {
+    "base": 0.45,
+    "backers": 0.35,
+    "support": 3.6,
+    "disputed": -0.2,
+    "rival": -2.8,
+    "near miss": 0.3,
+    "omitted": 0.65,
+    "length": -0.4,
+    "number": 0.35,
+}
+"""Rounded from a fit on the benchmarks' data: docs/records.md says how."""
+
+_DECISIVE = 1e6  # a weight that outvotes all others
 _WAYS_TO_ERR = 2  # few, since models make the same mistakes
 _SMOOTHING = 0.5  # with less, the two readers that agree most on a short record would decide all of it
 
@@ -89,12 +101,12 @@ class RecordMerge:
 
     @cached_property
     def _voted(self) -> tuple[Tree, tuple[str, ...]]:
-        """With notes on what validation changed."""
+        """The merged record, and a note on each change that validation made to it."""
         tree = self._tree(self.decides)
         if not self.schema or self.decides or not (errors := self.schema.errors(value_of(tree))):
             return tree, ()
         because = f"since the record then passes validation ({errors[0]})"
-        if swaps := repaired(tree, self.schema):
+        if swaps := repair(tree, self.schema):
             places = dict(zip(leaves(tree), scalars(dumps(value_of(tree))), strict=True))
             return tree, tuple(
                 f"{pointer(places[leaf].path)}: took {dumps(leaf.chosen.value)} for {dumps(was.value)}, {because}"
@@ -115,7 +127,7 @@ class RecordMerge:
 
     @cached_property
     def evidence(self) -> Evidence | None:
-        return None if self.delta is None or not self.leaves else gather_evidence(self.leaves, self.weights)
+        return None if self.delta is None or not self.leaves else _evidence(self.leaves, self.weights)
 
     @cached_property
     def record(self) -> Record:
@@ -127,9 +139,10 @@ class RecordMerge:
         text, chances = dumps(value), self._confidences()
         found = list(zip(scalars(text), self.leaves, strict=True))
         unclear = (
-            f"{pointer(each.path)}: {dumps(each.value)} may be read in two ways"
+            f"{pointer(each.path)}: {dumps(leaf.unclear.written)[:80]} "
+            + ("may be read in two ways" if leaf.unclear.meanings else "can't be read as a value of its type")
             for each, leaf in found
-            if leaf.is_ambiguous
+            if leaf.unclear
         )
         return Record(
             text=text,
@@ -166,3 +179,32 @@ def _alternatives(leaf: Leaf) -> tuple[Alternative, ...]:
     return tuple(
         Alternative("" if is_blank(other.value) else written(other.value), other.readers) for other in leaf.others
     )
+
+
+def _evidence(leaves: Sequence[Leaf], weights: Mapping[str, float]) -> Evidence:
+    """The signals from which a logistic function gives the chance that each field is right."""
+    shares = dict(zip(weights, families.shares(list(weights)).tolist(), strict=True))
+    rows = [_signals(leaf, weights, shares) for leaf in leaves]
+    signals = {name: np.array([row[name] for row in rows], float) for name in DEFAULT_WEIGHTS}
+    is_tied = signals["support"] <= signals["rival"] + 1e-9
+    is_disputed_value = (signals["disputed"] > 0) & ((signals["number"] > 0) | (signals["length"] == 0))
+    limits = np.select([is_tied, is_disputed_value], [EVEN_CHANCE, DISPUTED_VALUE], 1)
+    return Evidence(signals, np.minimum(limits, [leaf.ceiling for leaf in leaves]))
+
+
+def _signals(leaf: Leaf, weights: Mapping[str, float], shares: Mapping[str, float]) -> dict[str, float]:
+    own, total = key_of(leaf.chosen.value), sum(weights.values())
+    rivals = [
+        (key_of(other.value), sum(weights.get(name, 0) for name in other.readers) / total) for other in leaf.others
+    ]
+    return {
+        "base": 1,
+        "backers": math.log(max(0.5, sum(shares.get(name, 0) for name in leaf.chosen.readers))),
+        "support": sum(weights.get(name, 0) for name in leaf.chosen.readers) / total,
+        "disputed": any(share for _, share in rivals),
+        "rival": max((share for _, share in rivals), default=0),
+        "near miss": sum(share * Indel.normalized_similarity(own, key) for key, share in rivals),
+        "omitted": sum(share for key, share in rivals if not key),
+        "length": math.log1p(len(own)),
+        "number": 2 * sum(map(str.isdigit, own)) > len(own),
+    }

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ce_core.agreement.records.schema import Schema
 from ce_core.model.json_text import Json, loads
 from ce_core.model.reading import Outcome, Reading
+from ce_core.model.text import storable
 
 _REASONING = re.compile(r"\A\s*<think>.*?</think>", re.S)
 _FENCED = re.compile(r"```(?:json)?[ \t]*\r?\n(.*)\n\s*```", re.S | re.I)
@@ -45,18 +46,18 @@ def screen_replies(given: Mapping[str, Reading], schema: Schema | None) -> Repli
 
     for name, reading in given.items():
         if reading.outcome is not Outcome.COMPLETE:
-            continue  # what was cut off would vote against all that it never got to
+            continue  # a reply that was cut off would vote against every field that it never reached
         try:
-            values[name] = loads(json_in(reading.text, among_chat=True) or "null")
+            value = _storable(loads(json_in(reading.text, among_chat=True) or "null"))
         except ValueError as error:
             refuse(name, f"not JSON: {error}")
             continue
-        if values[name] is None:
+        if value is None:
             refuse(name, "no record", Outcome.EMPTY)
-        elif schema:
-            values[name] = schema.typed(values[name])
-            if misfit := schema.misfit(values[name]):
-                refuse(name, f"it does not fit the schema: {misfit}")
+        elif schema and (misfit := schema.misfit(value)):
+            refuse(name, f"it does not fit the schema: {misfit}")
+        else:
+            values[name] = schema.typed(value) if schema else value
     shapes = {name: _shape(value) for name, value in values.items()}
     for name, shape in shapes.items():
         if shape != (usual := Counter(shapes.values()).most_common(1)[0][0]):
@@ -66,3 +67,12 @@ def screen_replies(given: Mapping[str, Reading], schema: Schema | None) -> Repli
 
 def _shape(value: Json) -> str:
     return "an object" if isinstance(value, dict) else "a list" if isinstance(value, list) else "a single value"
+
+
+def _storable(value: Json) -> Json:
+    """JSON can escape characters, such as half of a surrogate pair, that no file or database could hold."""
+    if isinstance(value, dict):
+        return {storable(key): _storable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_storable, value))
+    return storable(value) if isinstance(value, str) else value

@@ -1,155 +1,276 @@
-"""What a record must look like: a JSON Schema, and the validators of the pydantic model that it may come from."""
+"""What a record must look like: the type of each field, and whether a whole record is valid.
 
+A pydantic model is its own judge. A JSON Schema is judged by jsonschema, with two keywords that it gets wrong for us.
+"""
+
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Self, TypeAlias
 
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError, validators
+import jsonschema
+import regex
 from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
 from pydantic import BaseModel, PydanticUserError, ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
-from ce_core.agreement.records.values import dates_in, is_blank, numbers_in
+from ce_core.agreement.records.values import Unclear, is_blank, read_date
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.json_text import Json, Path, dumps, loads, pointer
+from ce_core.model.numbers import read_number
 
 SchemaLike: TypeAlias = type[BaseModel] | Mapping[str, Any]
+Part: TypeAlias = dict[str, Any]
+"""A schema, or a schema within one."""
+
+UNTITLED = "Record"
 
 _LONGEST_MESSAGE = 200
-
-
-class Ambiguous(NamedTuple):
-    """A number or a date that was `written` so that it may be any of `meanings`."""
-
-    written: str
-    meanings: tuple[Json, ...]
+_NUMERIC = frozenset({"number", "integer"})
 
 
 @dataclass(frozen=True)
 class Schema:
+    """`json` is what readers are sent and results keep. `model` is the pydantic model that it came from, if any."""
+
     json: dict[str, Any]
     model: type[BaseModel] | None = None
 
     @classmethod
     def of(cls, given: SchemaLike) -> Self:
+        """Find every fault of the schema now, before any call is paid for."""
+        is_a_model = isinstance(given, type) and issubclass(given, BaseModel)
+        if not (is_a_model or isinstance(given, Mapping)):
+            raise ConfigurationError(f"the schema must be a pydantic model or a JSON Schema, not {given!r}")
         try:
-            if isinstance(given, type) and issubclass(given, BaseModel):
-                return cls(given.model_json_schema(), given)
-            if not isinstance(given, Mapping):
-                raise ConfigurationError(f"the schema must be a pydantic model or a JSON Schema, not {given!r}")
-            schema = cls(loads(dumps(given)))
-            validators.validator_for(schema.json, Draft202012Validator).check_schema(schema.json)
-        except (SchemaError, PydanticUserError, TypeError) as error:
+            schema = cls(given.model_json_schema(), given) if isinstance(given, type) else cls(loads(dumps(given)))
+            if not is_a_model:
+                schema._check_keywords()
+        except (jsonschema.SchemaError, PydanticUserError, re.error, TypeError, ValueError) as error:
             raise ConfigurationError(f"the schema is not valid: {getattr(error, 'message', error)}") from error
-        for reference in _references(schema.json):
-            schema._target(reference)
+        schema._check_references()
         return schema
 
     @property
     def title(self) -> str:
-        """As providers take it for a name."""
-        return re.sub(r"[^A-Za-z0-9_-]+", "_", str(self.json.get("title") or "")).strip("_")[:60] or "Record"
-
-    def typed(self, value: Json, path: Path = ()) -> Json:
-        """With the strings that stand for numbers and dates as those values, or as `Ambiguous`."""
-        if isinstance(value, dict):
-            return {key: self.typed(each, (*path, key)) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self.typed(each, (*path, at)) for at, each in enumerate(value)]
-        if not isinstance(value, str) or not (kinds := self.kinds_at(path)):
-            return value
-        if is_blank(value) and "null" in kinds and kinds & {"date", "number", "integer"}:
-            return None
-        meanings: list[Json] = []
-        if "date" in kinds:
-            meanings = [each.isoformat() for each in dates_in(value)]
-        elif kinds & {"number", "integer"}:
-            numbers = [int(n) if n == int(n) else float(n) for n in numbers_in(value)]
-            meanings = [number for number in numbers if "number" in kinds or isinstance(number, int)]
-        return Ambiguous(value, tuple(meanings)) if len(meanings) > 1 else next(iter(meanings), value)
-
-    def kinds_at(self, path: Path) -> set[str]:
-        """The types and formats that are allowed there, and "enum" if the value is a choice."""
-        kinds: set[str] = set()
-        for part in self._parts_at(path):
-            types = part.get("type", [])
-            kinds.update([types] if isinstance(types, str) else types)
-            kinds.update([part["format"]] if "format" in part else [], ["enum"] * bool({"enum", "const"} & part.keys()))
-        return kinds
-
-    def misfit(self, typed: Json) -> str | None:
-        """Why a reading does not have the schema's shape. Formats and validators judge the merged record only."""
-        return self._first_fault(with_first_meanings(typed), None)
-
-    def errors(self, value: Json) -> tuple[str, ...]:
-        if self.model is None:
-            return tuple(filter(None, [self._first_fault(value, FormatChecker(["date"]))]))
-        try:
-            self.model.model_validate_json(dumps(value))
-        except ValidationError as error:
-            return tuple(_fault(each["loc"], each["msg"].removeprefix("Value error, ")) for each in error.errors())
-        except (TypeError, ArithmeticError, LookupError, AttributeError) as error:  # a validator met an odd record
-            return (_fault((), f"a validator raised {error!r}"),)
-        return ()
-
-    def _first_fault(self, value: Json, formats: FormatChecker | None) -> str | None:
-        kind = validators.validator_for(self.json, Draft202012Validator)
-        fault = best_match(kind(self.json, format_checker=formats, registry=Registry()).iter_errors(value))
-        return _fault(tuple(fault.absolute_path), fault.message) if fault else None
-
-    def _parts_at(self, path: Path) -> list[dict[str, Any]]:
-        shape = tuple(0 if isinstance(step, int) else step for step in path)
-        if shape not in self._known:
-            found = [self.json] if not shape else [_below(part, shape[-1]) for part in self._parts_at(shape[:-1])]
-            self._known[shape] = [part for each in found for part in self._branches(each, set())]
-        return self._known[shape]
+        """In the letters that providers allow in a name."""
+        return re.sub(r"[^A-Za-z0-9_-]+", "_", str(self.json.get("title") or "")).strip("_")[:60] or UNTITLED
 
     @cached_property
-    def _known(self) -> dict[Path, list[dict[str, Any]]]:
+    def name(self) -> str:
+        """What tells these records from those of another schema: the title, or else a hash of the fields' names."""
+        if self.title != UNTITLED or self.json.get("title") == UNTITLED:
+            return self.title
+        names = sorted({name for part in _parts_of(self.json) for name in part.get("properties", {})})
+        identity = dumps([self.json.get("title"), self.json.get("type"), names])
+        return f"{UNTITLED}-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
+
+    def typed(self, value: Json, path: Path = ()) -> Json:
+        """A reply with its numbers and dates as values, or as `Unclear`, and with null for a missing required field."""
+        if isinstance(value, dict):
+            fields = value | {key: None for key in self._required_at(path) if key not in value}
+            return self._without_unset({key: self.typed(each, (*path, key)) for key, each in fields.items()}, path)
+        if isinstance(value, list):
+            return [self.typed(each, (*path, at)) for at, each in enumerate(value)]
+        kinds = self.kinds_at(path)
+        if not isinstance(value, str) or "text" in kinds or not kinds & {"date", *_NUMERIC}:
+            return value
+        if is_blank(value):
+            return None
+        meanings = [day.isoformat() for day in read_date(value)] if "date" in kinds else _numbers(value, kinds)
+        return meanings[0] if len(meanings) == 1 else Unclear(value, tuple(meanings))
+
+    def without_unset(self, value: Json, path: Path = ()) -> Json:
+        """Without the nulls that mean "use the default": those of optional fields that can't be null."""
+        if isinstance(value, dict):
+            fields = {key: self.without_unset(each, (*path, key)) for key, each in value.items()}
+            return self._without_unset(fields, path)
+        if isinstance(value, list):
+            return [self.without_unset(each, (*path, at)) for at, each in enumerate(value)]
+        return value
+
+    def kinds_at(self, path: Path) -> frozenset[str]:
+        """The JSON types allowed at a path; with "date" or "text" for a string, and "enum" for a fixed choice."""
+        shape = _shape_of(path)
+        if shape not in self._kinds:
+            self._kinds[shape] = frozenset(kind for part in self._parts_at(shape) for kind in _kinds_of(part))
+        return self._kinds[shape]
+
+    def misfit(self, value: Json) -> str | None:
+        """Why a reply is no attempt at this schema at all. A fault in one field costs the reader only that field."""
+        kinds, kind = self.kinds_at(()), "object" if isinstance(value, dict) else "array"
+        if kinds & {"object", "array"} and not (isinstance(value, dict | list) and kind in kinds):
+            return f"it is not an {' or an '.join(sorted(kinds & {'object', 'array'}))}"
+        known = {name for part in self._parts_at(()) for name in part.get("properties", {})}
+        if isinstance(value, dict) and known and known.isdisjoint(value) and (value or self._required_at(())):
+            return "it has none of the schema's fields"
+        return None
+
+    def errors(self, value: Json) -> tuple[str, ...]:
+        """Why a record is not valid; nothing if it is."""
+        value = self.without_unset(value)
+        try:
+            if self.model:
+                self.model.model_validate_json(dumps(value))
+            elif fault := best_match(self._validator.iter_errors(value)):
+                return (_message(tuple(fault.absolute_path), fault.message),)
+        except ValidationError as error:
+            return tuple(_message(each["loc"], each["msg"].removeprefix("Value error, ")) for each in error.errors())
+        except Exception as error:  # the user's validator met a record that its author did not foresee
+            return (_message((), f"a validator raised {error!r}"),)
+        return ()
+
+    def _without_unset(self, fields: dict[str, Json], path: Path) -> dict[str, Json]:
+        def is_unset(key: str) -> bool:
+            kinds = self.kinds_at((*path, key))
+            return bool(kinds) and "null" not in kinds and key not in self._required_at(path)
+
+        return {key: each for key, each in fields.items() if each is not None or not is_unset(key)}
+
+    def _required_at(self, path: Path) -> list[str]:
+        """The keys that every kind of object that is allowed at a path must have."""
+        lists = [part.get("required", []) for part in self._parts_at(_shape_of(path)) if "properties" in part]
+        return [key for key in lists[0] if all(key in each for each in lists)] if lists else []
+
+    def _parts_at(self, shape: Path) -> list[Part]:
+        if shape not in self._parts:
+            found = [_below(part, shape[-1]) for part in self._parts_at(shape[:-1])] if shape else [self._types]
+            self._parts[shape] = [part for each in found for part in self._branches(each)]
+        return self._parts[shape]
+
+    @cached_property
+    def _parts(self) -> dict[Path, list[Part]]:
         return {}
 
-    def _branches(self, part: Json, seen: set[int]) -> Iterator[dict[str, Any]]:
-        if isinstance(part, dict) and id(part) not in seen:
-            seen.add(id(part))
+    @cached_property
+    def _kinds(self) -> dict[Path, frozenset[str]]:
+        return {}
+
+    @cached_property
+    def _types(self) -> Part:
+        return self.model.model_json_schema(schema_generator=_DecimalsAsNumbers) if self.model else self.json
+
+    def _branches(self, part: Json) -> Iterator[Part]:
+        """A part, and the parts that describe the same value in its stead."""
+        if isinstance(part, dict):
             yield part
-            referred = [self._target(part["$ref"])] if "$ref" in part else []
-            for each in [*referred, *part.get("anyOf", []), *part.get("oneOf", []), *part.get("allOf", [])]:
-                yield from self._branches(each, seen)
+            for each in self._applied_in_place(part, "anyOf", "oneOf", "allOf"):
+                yield from self._branches(each)
 
-    def _target(self, reference: str) -> Json:
-        """Nothing is ever fetched."""
-        root = Registry().with_resource("", DRAFT202012.create_resource(self.json)).resolver()
+    def _applied_in_place(self, part: Part, *keywords: str) -> Iterator[Json]:
+        if "$ref" in part:
+            try:
+                yield self._resolver.lookup(part["$ref"]).contents
+            except Unresolvable as error:
+                raise ConfigurationError(f"the schema refers to {part['$ref']!r}, which is not within it") from error
+        for found in (part[keyword] for keyword in keywords if keyword in part):
+            yield from found if isinstance(found, list) else [found]
+
+    @cached_property
+    def _resolver(self) -> Any:
+        """Its registry holds this schema alone, so that no reference is ever fetched."""
+        return Registry().resolver_with_root(DRAFT202012.create_resource(self._types))
+
+    def _check_references(self) -> None:
+        """A model may contain itself in a field. A part that is defined as itself would be expanded for ever."""
+        keywords = "anyOf", "oneOf", "allOf", "not", "if", "then", "else"
+        graph = {id(part): list(map(id, self._applied_in_place(part, *keywords))) for part in _parts_of(self._types)}
         try:
-            return root.lookup(reference).contents
-        except Unresolvable as error:
-            raise ConfigurationError(f"the schema refers to {reference!r}, which is not within it") from error
+            TopologicalSorter(graph).prepare()
+        except CycleError:
+            raise ConfigurationError("the schema is not valid: a $ref leads back to itself") from None
+
+    def _check_keywords(self) -> None:
+        patterns = jsonschema.FormatChecker([])
+        patterns.checks("regex", regex.error)(lambda pattern: not isinstance(pattern, str) or regex.compile(pattern))
+        self._draft.check_schema(self.json, format_checker=patterns)  # type: ignore[call-arg]
+        for part in _parts_of(self.json):
+            for pattern in part.get("patternProperties", {}):
+                re.compile(pattern)  # jsonschema matches these itself, with `re`
+
+    @property
+    def _draft(self) -> type[Validator]:
+        return jsonschema.validators.validator_for(self.json, jsonschema.Draft202012Validator)
+
+    @cached_property
+    def _validator(self) -> Validator:
+        ours = jsonschema.validators.extend(self._draft, {"multipleOf": _multiple_of, "pattern": _pattern})  # type: ignore[no-untyped-call]
+        schema = {key: each for key, each in self.json.items() if key != "$schema"}  # or a $ref would drop our keywords
+        validator: Validator = ours(schema, format_checker=jsonschema.FormatChecker(["date"]), registry=Registry())
+        return validator
 
 
-def _below(part: dict[str, Any], step: str | int) -> Json:
+class _DecimalsAsNumbers(GenerateJsonSchema):
+    """Pydantic lets a `Decimal` be any string in its schema, and then refuses "1,234.50"."""
+
+    def decimal_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"type": "number"}
+
+
+def _multiple_of(validator: Validator, step: float, value: Json, _: Part) -> Iterator[jsonschema.ValidationError]:
+    """In decimal arithmetic: as binary floats, 19.99 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield jsonschema.ValidationError(f"{value!r} is not a multiple of {step}")
+
+
+def _pattern(validator: Validator, pattern: str, value: Json, _: Part) -> Iterator[jsonschema.ValidationError]:
+    r"""JSON Schema allows classes such as \p{L}, which Python's `re` lacks."""
+    if validator.is_type(value, "string") and not regex.search(pattern, value):
+        yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _numbers(text: str, kinds: frozenset[str]) -> list[Json]:
+    """The meanings of a text that fit the field, and that JSON can hold without rounding."""
+    numbers = [(each, int(each) if each == int(each) else float(each)) for each in read_number(text)]
+    exact = [number for decimal, number in numbers if Decimal(str(number)) == decimal]
+    return [number for number in exact if "number" in kinds or isinstance(number, int)]
+
+
+def _kinds_of(part: Part) -> set[str]:
+    types = part.get("type", [])
+    kinds = {types} if isinstance(types, str) else set(types)
+    if {"enum", "const"} & part.keys():
+        choices = part.get("enum", [part.get("const")])
+        kinds |= {"enum", *("null" for each in choices if each is None)}
+    if "properties" in part and not types:
+        kinds.add("object")
+    if "string" in kinds:
+        kinds.add("date" if part.get("format") == "date" else "text")
+    return kinds
+
+
+def _shape_of(path: Path) -> Path:
+    """All rows of a list share their schema."""
+    return tuple(0 if isinstance(step, int) else step for step in path)
+
+
+def _below(part: Part, step: str | int) -> Json:
     if isinstance(step, int):
         return part.get("items")
     return part.get("properties", {}).get(step, part.get("additionalProperties"))
 
 
-def _references(part: Json) -> Iterator[str]:
-    if isinstance(part, dict) and isinstance(part.get("$ref"), str):
-        yield part["$ref"]
-    for each in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
-        yield from _references(each)
+def _parts_of(schema: Json) -> Iterator[Part]:
+    """A schema and every schema within it, but not the data in `default`, `examples` or `const`."""
+    if isinstance(schema, list):
+        yield from (part for each in schema for part in _parts_of(each))
+    elif isinstance(schema, dict):
+        yield schema
+        for keyword, content in schema.items():
+            is_by_name = keyword in ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
+            if keyword not in ("default", "examples", "const", "enum"):
+                yield from _parts_of(list(content.values()) if is_by_name and isinstance(content, dict) else content)
 
 
-def with_first_meanings(typed: Json) -> Json:
-    if isinstance(typed, Ambiguous):
-        return typed.meanings[0]
-    if isinstance(typed, dict):
-        return {key: with_first_meanings(each) for key, each in typed.items()}
-    return list(map(with_first_meanings, typed)) if isinstance(typed, list) else typed
-
-
-def _fault(path: Path, message: str) -> str:
+def _message(path: Path, message: str) -> str:
     short = message if len(message) <= _LONGEST_MESSAGE else f"{message[:80]}…{message[-120:]}"
     return f"{pointer(path)}: {short}" if path else short

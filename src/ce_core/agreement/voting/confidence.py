@@ -42,8 +42,10 @@ DEFAULT_WEIGHTS = {
 }
 """Rounded from a fit on the benchmarks' data: docs/method.md says how."""
 
+DISPUTED_VALUE = 0.75
+"""The highest confidence of a number that any reader disputes, so that it is always shown as doubtful."""
+
 _UNSETTLED = 0.5
-_DISPUTED_DIGIT = 0.75
 _CERTAIN = 0.99
 _ANOTHER_SAMPLE = 0.3  # of an independent reader
 
@@ -114,7 +116,7 @@ def gather_evidence(
     disputed_digit = (votes * firmness * on_digits).sum(axis=0) > np.where(engine > _CERTAIN, 0.9, 0.5)
     telling = disputed_digit | _struck_by_some(aligned, words)
     return Evidence(
-        signals, np.select([illegible, is_a_guess, unsettled, telling], [0, engine, _UNSETTLED, _DISPUTED_DIGIT], 1.0)
+        signals, np.select([illegible, is_a_guess, unsettled, telling], [0, engine, _UNSETTLED, DISPUTED_VALUE], 1.0)
     )
 
 

@@ -1,6 +1,5 @@
 """The words of a merged text, and what each reading has in their place."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,10 +14,7 @@ from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.tables import cell_shifts
 from ce_core.model.consensus import Alternative
-
-_DIGIT = re.compile(r"\d")
-_NUMBER = re.compile(r"(?:- ?)?\d(?: ?[.,:/] ?\d|\d)*")
-_DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")
+from ce_core.model.numbers import has_digit, numbers_among
 
 
 class Difference(IntEnum):
@@ -125,15 +121,10 @@ def _kind(ours: str, theirs: str, in_letters: int) -> Difference:
     if not theirs:
         return Difference.MISSING
     if not (both := ours + theirs).isalpha():
-        if _DIGIT.search(both) and _values(ours) != _values(theirs):
+        if has_digit(both) and numbers_among(ours) != numbers_among(theirs):
             return Difference.DIGITS
         if theirs.replace(" ", "") == ours:
             return Difference.SPACING
         if ours in theirs.split():
             return Difference.BESIDE
     return Difference.LETTERS if in_letters else Difference.PUNCTUATION
-
-
-def _values(text: str) -> list[str]:
-    """The numbers in a text, spelled so that 4.50, 4,50 and "4. 50" are the same."""
-    return [_DECIMAL_COMMA.sub(".", number.replace(" ", "")) for number in _NUMBER.findall(text)]

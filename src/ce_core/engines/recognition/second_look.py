@@ -8,9 +8,9 @@ from statistics import fmean
 
 from ce_core.engines.line_box import LineBox
 from ce_core.engines.recognition.view import Token, View, text_of, words_of
+from ce_core.model.numbers import CENTS
 
 _SURE = 0.97
-_AMOUNT = re.compile(r"\d[.,]\d\d(?!\d)")
 _AMOUNT_PRIOR = 2  # "21.00" is printed more often than "21.0C" or "21 00"
 
 
@@ -45,8 +45,7 @@ def _settled(looks: list[list[Token]]) -> list[Token]:
     for look in filter(words_of, looks):
         alike[text_of(look)].append(look)
     support = {
-        text: sum(min(token.probability for token in look) for look in same)
-        * _AMOUNT_PRIOR ** bool(_AMOUNT.search(text))
+        text: sum(min(token.probability for token in look) for look in same) * _AMOUNT_PRIOR ** bool(CENTS.search(text))
         for text, same in alike.items()
     }
     best = max(support, key=support.__getitem__)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from ce_core.agreement.editing import applied
-from ce_core.agreement.records.schema import Ambiguous, Schema
+from ce_core.agreement.records.schema import Schema
+from ce_core.agreement.records.values import Unclear
 from ce_core.model.consensus import Alternative, Word
 from ce_core.model.correction import Correction, Edit
 from ce_core.model.json_text import Json, Path, Scalar, dumps, loads, pointer, scalars, written
@@ -59,7 +60,7 @@ def _typed(field: Scalar, text: str, edits: Sequence[Edit], schema: Schema) -> J
         value = schema.typed(loads(f'"{raw}"' if is_text else raw), field.path)
     except ValueError:
         value = schema.typed(raw, field.path)
-    return raw if isinstance(value, Ambiguous) else value
+    return raw if isinstance(value, Unclear) else value
 
 
 def _has_other_rows(seen: str, now: str, fields: dict[Path, Scalar] | None) -> bool:

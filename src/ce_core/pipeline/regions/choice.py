@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from ce_core.agreement.placing.direction import quarter_turns
 from ce_core.model.box import Box
 from ce_core.model.consensus import Consensus, Word
+from ce_core.model.numbers import is_numeric
 from ce_core.model.page import Status
 from ce_core.pipeline.options import Settings
-from ce_core.pipeline.verdict import LIKELY_WRONG, Verdict, is_a_number
+from ce_core.pipeline.verdict import LIKELY_WRONG, Verdict
 
 MOST_REGIONS = 30  # more would not stay sharp in one image
 _MOST_TEXT = 0.5
@@ -52,7 +53,7 @@ def find_regions(verdict: Verdict, settings: Settings) -> list[Region]:
     if not settings.method.task.covers_page or not all(note.startswith(LIKELY_WRONG) for note in verdict.notes):
         return []
     if verdict.status is Status.ACCEPTED:
-        doubted = {word for word in panel.words if word.doubtful and is_a_number(word.text) and not settings.route}
+        doubted = {word for word in panel.words if word.doubtful and is_numeric(word.text) and not settings.route}
     else:
         doubted = {word for word in panel.words if word.doubtful}
     regions = [Region(words) for line in _lines(panel) for words in _around(doubted, line)]
