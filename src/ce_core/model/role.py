@@ -1,17 +1,36 @@
 """A word's part in the structure of its page."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-BlockKind = Literal["paragraph", "heading", "item", "table", "code"]
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+BlockKind = Literal[
+    "paragraph",
+    "heading",
+    "item",  # of a list
+    "table",
+    "code",
+    "figure",
+    "caption",
+    "formula",
+    "footnote",
+    "header",  # a running header
+    "footer",  # a running footer
+    "page_number",
+    "line_number",  # in the margin of a pleading or a poem
+    "gap",  # stands for a page that is missing or could not be read
+]
 
 
 class Role(NamedTuple):
     """The words of one paragraph, heading, list item or table cell have equal roles.
 
     Attributes:
-        block: The number of its paragraph, heading, item or table on the page.
+        block: The number of the word's block on the page.
         level: A heading's rank, or how deeply an item is nested, from 1.
         row: In a table. Row 0 is the header, and is empty if the table has none.
+        row_span: How many rows a merged cell covers. `row` and `column` are those of its top left corner.
     """
 
     kind: BlockKind
@@ -19,6 +38,14 @@ class Role(NamedTuple):
     level: int = 0
     row: int = 0
     column: int = 0
+    row_span: int = 1
+    column_span: int = 1
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        """Spans are stored for merged cells only, so every other role is stored as five values."""
+        stored = core_schema.plain_serializer_function_ser_schema(lambda role: role[: 5 if role[5:] == (1, 1) else 7])
+        return core_schema.no_info_after_validator_function(lambda role: role, handler(source), serialization=stored)
 
 
 class RoleSpan(NamedTuple):
