@@ -10,6 +10,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from ce_core import ConfigurationError, PageImage, Reader, ReaderError, Reading, Usage
 from ce_core.readers.chat import (
+    StructuredOutput,
     billed_tier,
     field,
     may_await,
@@ -53,7 +54,7 @@ class ChatReader:
         self.service_tier, self.max_output_tokens = own.service_tier, own.max_output_tokens
         self.retries_itself = wrappers.retries(model)
         self.secrets = secrets_of(wrappers.parts(model))
-        self._model = wrappers.direct(model)
+        self._model, self._structured = wrappers.direct(model), StructuredOutput(self.secrets)
         warn_of_a_low_limit(name, wrappers.parts(model))
 
     def __repr__(self) -> str:
@@ -79,7 +80,8 @@ class ChatReader:
         return replace(self._reading(reply, prompt), fallback=next(iter(fallbacks), None))
 
     def _model_for(self, prompt: str) -> ChatModel:
-        return self._model if (schema := schema_in(prompt)) is None else wrappers.with_schema(self._model, schema)
+        schema = schema_in(prompt)
+        return self._model if schema is None else wrappers.with_schema(self._model, schema, self._structured)
 
     def _config(self) -> RunnableConfig:
         """The caller's callbacks arrive by context variable. The tag keeps our calls out of LangGraph's messages."""
@@ -90,11 +92,13 @@ class ChatReader:
             return Reading(reply, usage=Usage.of_call())
         if not isinstance(reply, BaseMessage):
             raise ReaderError(f"{self.name} returned {type(reply).__name__}, not a message or a string")
+        is_record = schema_in(prompt) is not None
         return reading_of(
-            (schema_in(prompt) is not None and _tool_arguments(reply)) or str(reply.text),
+            (is_record and _tool_arguments(reply)) or str(reply.text),
             stops=stop_reasons(reply.response_metadata),
             refusal=_refusal(reply),
             usage=_usage(reply),
+            is_record=is_record,
         )
 
 

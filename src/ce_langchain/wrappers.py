@@ -1,19 +1,29 @@
 """Seeing through `bind`, `with_retry`, `with_fallbacks` and the like, to the chat models inside."""
 
-import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableLambda, RunnableSequence, RunnableWithFallbacks
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, RunnableSequence, RunnableWithFallbacks
 from langchain_core.runnables.base import RunnableBindingBase
 from langchain_core.runnables.configurable import DynamicRunnable
 from langchain_core.runnables.retry import RunnableRetry
 
-from ce_core.readers.chat import BilledModel, billed_model, field, identity_of, model_name, settings_of
+from ce_core.readers.chat import (
+    BilledModel,
+    JsonSchema,
+    StructuredOutput,
+    UnsendableSchemaError,
+    billed_model,
+    field,
+    identity_of,
+    model_name,
+    settings_of,
+)
 
 AnyRunnable = Runnable[Any, Any]
 
@@ -90,25 +100,48 @@ def direct(runnable: AnyRunnable) -> AnyRunnable:
     return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
 
 
-def with_schema(runnable: AnyRunnable, schema: dict[str, Any]) -> AnyRunnable:
-    """The same Runnable, with each chat model inside set to its provider's structured output. It still gives messages.
-
-    A model that has none is left as it is: the prompt quotes the schema too.
-    """
+def with_schema(runnable: AnyRunnable, schema: JsonSchema, structured: StructuredOutput) -> AnyRunnable:
+    """The same Runnable, with each chat model inside set to its provider's structured output. It gives messages."""
     if isinstance(runnable, BaseChatModel):
-        try:
-            structured = runnable.with_structured_output(copy.deepcopy(schema))
-        except NotImplementedError:
-            return runnable
-        # Without its parser, which would raise on a broken reply, and drop the usage of a sound one.
-        return structured.first if isinstance(structured, RunnableSequence) else runnable
+        return _WithSchema(runnable, schema, structured)
     update: dict[str, Any] = {
-        key: [with_schema(each, schema) for each in value]
+        key: [with_schema(each, schema, structured) for each in value]
         if isinstance(value, list | tuple)
-        else with_schema(value, schema)
+        else with_schema(value, schema, structured)
         for key, value in _wrapped(runnable).items()
     }
     return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
+
+
+@dataclass
+class _WithSchema(Runnable[Any, Any]):
+    """One chat model, asked for a record. A refused schema is handled here, before `with_fallbacks` sees an error."""
+
+    model: BaseChatModel
+    schema: JsonSchema
+    structured: StructuredOutput
+    name: str | None = None
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return self.structured.ask(
+            model_name_of(self.model), self.schema, lambda schema: self._bound(schema).invoke(input, config, **kwargs)
+        )
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return await self.structured.aask(
+            model_name_of(self.model), self.schema, lambda schema: self._bound(schema).ainvoke(input, config, **kwargs)
+        )
+
+    def _bound(self, schema: JsonSchema | None) -> AnyRunnable:
+        try:
+            chain = None if schema is None else self.model.with_structured_output(schema)
+        except NotImplementedError:  # the model has no structured output
+            return self.model
+        except (KeyError, TypeError, ValueError) as error:
+            cause = repr(error) if "properties" in (schema or {}) else "its root must be an object"
+            raise UnsendableSchemaError(cause) from error
+        # The chain's parser is left off: it would raise on a broken reply, and drop the usage of a sound one.
+        return chain.first if isinstance(chain, RunnableSequence) else self.model
 
 
 def billed_models(runnable: AnyRunnable) -> list[BilledModel]:

@@ -1,6 +1,7 @@
 """A LlamaIndex LLM as a reader."""
 
 import re
+from functools import partial
 from typing import Any
 
 from llama_index.core.base.llms.base import BaseLLM
@@ -10,6 +11,7 @@ from llama_index.core.multi_modal_llms import MultiModalLLM
 
 from ce_core import ConfigurationError, PageImage, Reader, Reading, Usage
 from ce_core.readers.chat import (
+    StructuredOutput,
     billed_model,
     field,
     identity_of,
@@ -57,7 +59,7 @@ class _LLMReader:
         self.max_output_tokens = billed.max_output_tokens
         self.retries_itself = bool(field(model, "max_retries"))
         self.secrets = secrets_of([model])
-        self._model = model
+        self._model, self._structured = model, StructuredOutput(self.secrets)
 
     def __repr__(self) -> str:
         return f"as_reader({self.name!r})"
@@ -69,16 +71,18 @@ class _LLMReader:
         vars(self).update(state, _model=model_from(state["_model"]))
 
     def read(self, image: PageImage, prompt: str) -> Reading:
+        send = partial(chat, self._model, _messages(image, prompt))
         try:
-            return _reading(chat(self._model, _messages(image, prompt), schema_in(prompt)))
+            return _reading(self._structured.ask(self.name, schema_in(prompt), send), prompt)
         except RuntimeError as error:
             return _stopped_early(error)
 
     async def aread(self, image: PageImage, prompt: str) -> Reading:
         if not may_await([self._model]):
             return await on_a_thread(lambda: self.read(image, prompt))
+        send = partial(achat, self._model, _messages(image, prompt))
         try:
-            return _reading(await achat(self._model, _messages(image, prompt), schema_in(prompt)))
+            return _reading(await self._structured.aask(self.name, schema_in(prompt), send), prompt)
         except RuntimeError as error:
             return _stopped_early(error)
 
@@ -102,12 +106,13 @@ def _messages(image: PageImage, prompt: str) -> list[ChatMessage]:
     return [ChatMessage(role="user", blocks=blocks)]
 
 
-def _reading(response: ChatResponse) -> Reading:
+def _reading(response: ChatResponse, prompt: str) -> Reading:
     return reading_of(
         response.message.content or "",
         stops=stop_reasons(response.raw),
         refusal=field(response.raw, "choices", 0, "message", "refusal") or response.additional_kwargs.get("refusal"),
         usage=usage_in(response.raw, response.additional_kwargs),
+        is_record=schema_in(prompt) is not None,
     )
 
 

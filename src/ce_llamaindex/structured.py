@@ -4,56 +4,61 @@ LlamaIndex's `as_structured_llm` takes no JSON Schema, raises on a broken reply,
 """
 
 import json
-from dataclasses import dataclass, field
 from typing import Any
 
 from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import FunctionTool, ToolMetadata
+from pydantic import BaseModel
+
+from ce_core.readers.chat import JsonSchema, UnsendableSchemaError
 
 
-@dataclass
-class _SchemaMetadata(ToolMetadata):
-    schema: dict[str, Any] = field(default_factory=dict)
-
-    def get_parameters_dict(self) -> dict[str, Any]:
-        return dict(self.schema)
-
-
-def chat(model: BaseLLM, messages: list[ChatMessage], schema: dict[str, Any] | None) -> ChatResponse:
-    if schema is None or not _takes_a_tool(model):
-        return model.chat(messages, **_options(model, schema))
-    assert isinstance(model, FunctionCallingLLM)
+def chat(model: BaseLLM, messages: list[ChatMessage], schema: JsonSchema | None) -> ChatResponse:
+    options = _schema_options(model, schema)
+    if schema is None or options or not isinstance(model, FunctionCallingLLM):
+        return model.chat(messages, **options)
     return _as_text(model, model.chat_with_tools([_tool(schema)], chat_history=messages, tool_required=True))
 
 
-async def achat(model: BaseLLM, messages: list[ChatMessage], schema: dict[str, Any] | None) -> ChatResponse:
-    if schema is None or not _takes_a_tool(model):
-        return await model.achat(messages, **_options(model, schema))
-    assert isinstance(model, FunctionCallingLLM)
+async def achat(model: BaseLLM, messages: list[ChatMessage], schema: JsonSchema | None) -> ChatResponse:
+    options = _schema_options(model, schema)
+    if schema is None or options or not isinstance(model, FunctionCallingLLM):
+        return await model.achat(messages, **options)
     return _as_text(model, await model.achat_with_tools([_tool(schema)], chat_history=messages, tool_required=True))
 
 
-def _options(model: BaseLLM, schema: dict[str, Any] | None) -> dict[str, Any]:
-    """An LLM that has no such option goes by the prompt, which quotes the schema."""
-    if schema is not None and _is_a(model, "OpenAI"):
-        return {"response_format": {"type": "json_schema", "json_schema": {"name": schema["title"], "schema": schema}}}
-    return {"format": schema} if schema is not None and _is_a(model, "Ollama") else {}
+def _schema_options(model: BaseLLM, schema: JsonSchema | None) -> dict[str, Any]:
+    """The keywords with which `chat` takes a schema, if it does. Each integration is a package, so go by class name."""
+    if schema is None:
+        return {}
+    named = {"name": schema["title"], "schema": schema}
+    by_class: dict[str, dict[str, Any]] = {
+        "OpenAI": {"response_format": {"type": "json_schema", "json_schema": named}},
+        "Ollama": {"format": schema},
+        "GoogleGenAI": {
+            "generation_config": {"response_mime_type": "application/json", "response_json_schema": schema}
+        },
+    }
+    return next((by_class[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in by_class), {})
 
 
-def _takes_a_tool(model: BaseLLM) -> bool:
-    return isinstance(model, FunctionCallingLLM) and not (_is_a(model, "OpenAI") or _is_a(model, "Ollama"))
+def _tool(schema: JsonSchema) -> FunctionTool:
+    """A tool whose arguments are the record. Some integrations ask its metadata for the schema, others `fn_schema`."""
+    if "properties" not in schema:
+        raise UnsendableSchemaError("its root must be an object")
 
+    class Arguments(BaseModel):
+        @classmethod
+        def model_json_schema(cls, *args: Any, **kwargs: Any) -> JsonSchema:
+            return schema
 
-def _is_a(model: BaseLLM, name: str) -> bool:
-    """By name, since each integration is a package of its own."""
-    return any(kind.__name__ == name for kind in type(model).__mro__)
+    class Metadata(ToolMetadata):
+        def get_parameters_dict(self) -> JsonSchema:  # LlamaIndex's own drops most of the root's keywords
+            return schema
 
-
-def _tool(schema: dict[str, Any]) -> FunctionTool:
-    metadata = _SchemaMetadata("Hand in the record.", schema["title"], schema=schema)
-    return FunctionTool(lambda **record: record, metadata)
+    return FunctionTool(lambda **record: record, Metadata("Hand in the record.", schema["title"], Arguments))
 
 
 def _as_text(model: FunctionCallingLLM, response: ChatResponse) -> ChatResponse:

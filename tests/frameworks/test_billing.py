@@ -6,7 +6,6 @@ from langchain_core.runnables import Runnable
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
-from llama_index.core.llms import ChatMessage, ChatResponse
 from llama_index.llms.anthropic import Anthropic
 from llama_index.llms.ollama import Ollama
 from llama_index.llms.openai import OpenAI, OpenAIResponses
@@ -19,6 +18,7 @@ from tests.support.providers import (
     anthropic_reply,
     bedrock_reply,
     gemini_reply,
+    llamaindex_anthropic,
     llamaindex_gemini,
     openai_reply,
     replying,
@@ -83,15 +83,11 @@ def test_openai_s_cache_writes_are_counted(model, reply, details):
     assert (usage.input_tokens, usage.cache_write_tokens, usage.service_tier) == (100, 70, "flex")
 
 
-class AnthropicSDK(Anthropic):
-    """llama-index-llms-anthropic 0.12 can't build a message for Anthropic's SDK 2. This hands on the same `raw`."""
-
-    def chat(self, messages):
-        reply = self._client.messages.create(model=self.model, max_tokens=self.max_tokens, messages=[])
-        return ChatResponse(message=ChatMessage(reply.content[-1].text), raw=dict(reply))
+def langchain_anthropic(name, url):
+    return ChatAnthropic(model=name, base_url=url, api_key="k", max_tokens=8192)
 
 
-@pytest.mark.parametrize("client", [ChatAnthropic, AnthropicSDK])
+@pytest.mark.parametrize("client", [langchain_anthropic, llamaindex_anthropic])
 @pytest.mark.parametrize(("speed", "factor"), [("standard", 1), ("fast", 2)])
 def test_anthropic_s_cache_writes_and_fast_mode_are_priced(client, speed, factor):
     reply = with_usage(
@@ -102,7 +98,7 @@ def test_anthropic_s_cache_writes_and_fast_mode_are_priced(client, speed, factor
         service_tier="standard",
         speed=speed,
     )
-    usage = usage_of(lambda url: client(model=OPUS, base_url=url, api_key="k", max_tokens=8192), reply)
+    usage = usage_of(lambda url: client(OPUS, url), reply)
     assert (usage.input_tokens, usage.cache_write_tokens, usage.service_tier) == (650, 500, speed)
     assert usage.cost == pytest.approx(factor * (100 * 5 + 50 * 0.5 + 200 * 6.25 + 300 * 10 + 10 * 25) / 1e6)
 

@@ -47,7 +47,7 @@ def llamaindex_openai(url):
     ("odd", "outcome"),
     [
         (Reply(TEXT[:40], "length"), "truncated"),
-        (Reply('{"vendor": 5}'), "implausible"),
+        (Reply("It is an invoice."), "implausible"),
         (Reply(None, refusal="No."), "refused"),
         (Reply("", "content_filter"), "filtered"),
     ],

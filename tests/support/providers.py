@@ -8,16 +8,21 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def replying(reply, status=200):
-    """Yields the server, with its `url` and the `(headers, body)` of its `requests`."""
+    """Yields the server, with its `url` and the `(headers, body)` of its `requests`.
+
+    `reply` may be a function from a request's JSON to the status and the reply.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
         def do_POST(self):
-            server.requests.append((str(self.headers), self.rfile.read(int(self.headers["Content-Length"])).decode()))
-            payload = json.dumps(reply).encode() + b"\n"
-            self.send_response(status)
+            body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+            server.requests.append((str(self.headers), body))
+            code, answer = reply(json.loads(body)) if callable(reply) else (status, reply)
+            payload = json.dumps(answer).encode() + b"\n"
+            self.send_response(code)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(payload)))
             self.end_headers()
@@ -74,6 +79,18 @@ def openai_reply(text, stop):
 def bedrock_reply(text, stop):
     output = {"message": {"role": "assistant", "content": [{"text": text}]}}
     return {"output": output, "stopReason": stop, "usage": {"inputTokens": 100, "outputTokens": 10, "totalTokens": 110}}
+
+
+def llamaindex_anthropic(name, url):
+    """The real client, but for the two places where its release 0.12 has not caught up with Anthropic's SDK 2."""
+    from llama_index.llms.anthropic import Anthropic, utils
+
+    class ForSDK2(Anthropic):
+        def _get_all_kwargs(self, **kwargs):
+            return {key: value for key, value in super()._get_all_kwargs(**kwargs).items() if key != "temperature"}
+
+    utils.MessageParam = dict  # now a union, which can't be called
+    return ForSDK2(name, base_url=url, api_key="key", max_tokens=8192, max_retries=0)
 
 
 def llamaindex_gemini(name, url):

@@ -31,6 +31,7 @@ _BLOCKED = re.compile(r"content[ _](filter|policy)|moderation|\b(?-i:SAFETY|RECI
 _BROKEN_LINE = re.compile(r"Timeout|Connect|Network|RemoteProtocol|IncompleteRead|ChunkedEncoding|JSONDecode")
 _NOT_SENT = re.compile(r"ConnectError|ConnectTimeout|ConnectionRefused|EndpointConnection")
 _NO_CREDENTIALS = re.compile(r"Credential|AuthToken|Token(Retrieval|Load)|SSOToken|NoRegion")  # AWS's and Google's
+_ABOUT_A_SCHEMA = re.compile(r"schema|grammar|\bformat\b|\btool", re.I)
 _DAILY_QUOTA = re.compile(r"per[ _]?day|daily (quota|limit)", re.I)
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")  # Gemini says it in the body
 _SPENT_REST = 600.0
@@ -87,6 +88,17 @@ def may_be_billed(error: BaseException) -> bool:
     """Whether the model may have done its work, although no reply came. A request that is turned away is free."""
     chain = list(_causes(error))
     return _status(chain) in (None, 408, 504, 524) and not _is_any(chain, _NOT_SENT)
+
+
+def may_refuse_a_schema(error: BaseException) -> bool:
+    """Whether a request for structured output may pass without its schema.
+
+    Most providers answer 400, and not all say why. Ollama answers 500 and OpenRouter 404, but both name the cause.
+    """
+    status = _status(list(_causes(error)))
+    if status in (400, 422):
+        return diagnose(error).kind is FaultKind.OTHER
+    return status in (404, 500, 501) and bool(_ABOUT_A_SCHEMA.search(str(error)))
 
 
 def _causes(error: BaseException | None, depth: int = 8) -> Iterator[BaseException]:

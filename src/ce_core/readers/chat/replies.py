@@ -12,7 +12,7 @@ _UNFINISHED, _PROMPT_BLOCKED = "unfinished", "prompt_blocked"
 
 # In lower case. Any other stated reason, such as vLLM's "abort", means that the reply was broken off.
 _NORMAL = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "completed", "finished"}
-_NORMAL |= {"tool_use", "tool_calls"}  # as structured output ends
+_TOOL_CALLS = {"tool_use", "tool_calls"}  # normal only for a record, which some providers give as a tool's arguments
 _UNSTATED = {"finish_reason_unspecified", "blocked_reason_unspecified", "block_reason_unspecified", "null", "none"}
 _TOKEN_LIMIT = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
 _FILTERS = {
@@ -59,9 +59,11 @@ def stop_reasons(reply: object) -> list[str]:
     return [*stated, blocked, _PROMPT_BLOCKED] if blocked else stated
 
 
-def reading_of(text: str, *, stops: Sequence[str], refusal: str | None = None, usage: Usage) -> Reading:
+def reading_of(
+    text: str, *, stops: Sequence[str], refusal: str | None = None, usage: Usage, is_record: bool = False
+) -> Reading:
     """The reading for one reply. Some servers never say why they stopped: such a reply is judged by its text."""
-    words = {stop.lower() for stop in stops} - _NORMAL
+    words = {stop.lower() for stop in stops} - _NORMAL - (_TOOL_CALLS if is_record else set())
     stated = f"the provider's stop reason was {next((stop for stop in stops if stop.lower() in words), None)}"
     if words & {*_FILTERS, _PROMPT_BLOCKED}:
         return Reading(text, Outcome.FILTERED, refusal or stated, usage)
