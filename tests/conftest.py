@@ -16,6 +16,7 @@ os.environ.update(
 import pytest
 from hypothesis import settings
 
+from tests.support.postgres import running_postgres
 from tests.support.server import ChatServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -37,6 +38,13 @@ def offline_embeddings(monkeypatch):
     for_llamaindex = SimpleNamespace(HuggingFaceEmbedding=lambda model_name: LlamaIndexWords(SIZE))
     monkeypatch.setitem(sys.modules, "langchain_huggingface", for_langchain)
     monkeypatch.setitem(sys.modules, "llama_index.embeddings.huggingface", for_llamaindex)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A function from a driver's name to the URL of a private Postgres server with pgvector."""
+    with running_postgres() as url:
+        yield url
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Unpack
 
 from langchain_core.documents import Document
@@ -11,7 +10,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.vectorstores import VectorStore
 
 from ce_core import PageResult
-from ce_core.rag import IndexChanges, IndexOptions, ScoredDocument, stable_id, update_store
+from ce_core.rag import IndexChanges, IndexOptions, ScoredDocument, Store, is_a, stable_id, update_store
 from ce_langchain.documents import document_of
 
 Steps = Runnable[list[Document], list[Document]]
@@ -27,18 +26,21 @@ def update_index(
     Args:
         pages: As from `pipeline.read_many` or `load_results`.
         steps: From documents to chunks, such as `ReliabilitySplitter(...) | ReliabilityFilter()`.
-        options: `ledger`, a file that records what the store holds; and `root`, `prune`, `metadata`, `mode`
-            and `format`.
+        options: `ledger`, a file that records what the store holds; and `root`, `prune`, `verify`, `metadata`,
+            `mode` and `format`.
     """
     return update_store(pages, _Store(steps, store), options)
 
 
-@dataclass(frozen=True)
-class _Store:
-    """A changed chunk gets a new id, since Chroma would merge its metadata with the old one's."""
+class _Store(Store[Document]):
+    """A chunk's key is a hash of its content, so a changed chunk gets a new key."""
 
-    steps: Steps
-    store: VectorStore
+    def __init__(self, steps: Steps, store: VectorStore) -> None:
+        super().__init__(store)
+        self.steps, self.store = steps, store
+        # PGVector keeps all collections in one table. Its ids must differ between collections, and its `delete`
+        # reaches into all of them unless told otherwise.
+        self.collection: str | None = getattr(store, "collection_name", None) if is_a(store, "PGVector") else None
 
     def chunks_of(self, document: ScoredDocument) -> dict[str, Document]:
         chunks, seen = {}, Counter[str]()
@@ -50,8 +52,30 @@ class _Store:
     def digest(self, chunk: Document) -> str:
         return stable_id(chunk.page_content, json.dumps(chunk.metadata, sort_keys=True, default=str))
 
-    def write(self, chunks: Mapping[str, Document]) -> None:
-        self.store.add_documents([chunk.model_copy(update={"id": id}) for id, chunk in chunks.items()], ids=[*chunks])
+    def expected_id(self, document_id: str, key: str) -> str:
+        return self._id(key)
 
-    def delete(self, ids: list[str]) -> None:
-        self.store.delete(ids)
+    def _id(self, key: str) -> str:
+        return stable_id(self.collection, key) if self.collection else key
+
+    def add(self, chunks: Mapping[str, Document]) -> list[str]:
+        documents = [chunk.model_copy(update={"id": self._id(key)}) for key, chunk in chunks.items()]
+        return list(map(str, self.store.add_documents(documents, ids=list(map(self._id, chunks))) or []))
+
+    def delete(self, ids: list[str]) -> bool:
+        options = {"collection_only": True} if self.collection else {}
+        return self.store.delete(ids, **options) is not False  # most stores return None
+
+    def fingerprints(self, ids: list[str]) -> dict[str, str]:
+        """All are empty, since an id never had any other content."""
+        found = self.store.get_by_ids(ids)
+        if all(document.id in ids for document in found):
+            return {str(document.id): "" for document in found}
+        return {id: "" for id in ids if self.store.get_by_ids([id])}  # the documents came without their ids
+
+    def defect(self) -> str | None:
+        if is_a(self.store, "FAISS") and not is_a(getattr(self.store, "index", None), "IndexFlatCodes"):
+            return "deleting fails, or mixes up the other chunks, unless the index is a flat one such as IndexFlatL2"
+        if is_a(self.store, "Milvus") and getattr(self.store, "auto_id", False):
+            return "it ignores the ids that it is given; create it with auto_id=False"
+        return None

@@ -1,70 +1,41 @@
-"""Running again into real stores, in both frameworks: nothing is lost, and nothing stale stays."""
+"""Which chunks a run replaces, keeps and deletes, which stores it refuses, and its ledger. Stores are in memory."""
 
+import logging
 import sqlite3
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
-import chromadb
+import faiss
 import pytest
-from langchain_chroma import Chroma
+from langchain_core.documents import Document
+from langchain_core.vectorstores import InMemoryVectorStore, VectorStore
 from langchain_openai import ChatOpenAI
-from langchain_qdrant import QdrantVectorStore as LangChainQdrant
-from langchain_text_splitters import RecursiveCharacterTextSplitter
-from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.vector_stores import SimpleVectorStore
 from llama_index.vector_stores.chroma import ChromaVectorStore
-from llama_index.vector_stores.qdrant import QdrantVectorStore
-from qdrant_client import QdrantClient, models
+from llama_index.vector_stores.faiss import FaissMapVectorStore, FaissVectorStore
 
 import ce_langchain
 import ce_llamaindex
 from ce_core import ConfigurationError, InputError, Pipeline
-from tests.frameworks import embeddings
-from tests.frameworks.embeddings import SIZE, LangChainWords, LlamaIndexWords
+from ce_core.rag import StoreError, indexing, stores
+from ce_core.storage.ledger import Ledger
+from tests.frameworks.embeddings import SIZE, LangChainWords
+from tests.frameworks.stores import BY_CHARACTERS, IN_MEMORY, A, B, C, D, pages_of
 from tests.support.fakes import inked_page, numbered_pages, pdf_of
-from tests.support.indexing import CLEAN, CLOSING, DAMAGED, PARAGRAPHS, agreeing_panel, scored_page
+from tests.support.indexing import CLEAN, agreeing_panel, scored_page
 from tests.support.server import Reply
 
-BY_CHARACTERS = RecursiveCharacterTextSplitter(chunk_size=70, chunk_overlap=0)
-BY_SENTENCES = SentenceSplitter(chunk_size=70, chunk_overlap=0, tokenizer=list, paragraph_separator="\n\n")
+
+@pytest.fixture
+def name():
+    return "langchain-memory"
 
 
-class LangChainIndex:
-    def __init__(self, kind):
-        if kind == "chroma":
-            self.store = Chroma("scans", LangChainWords(), client=chroma())
-        else:
-            client = QdrantClient(":memory:")
-            client.create_collection("scans", models.VectorParams(size=SIZE, distance=models.Distance.COSINE))
-            self.store = LangChainQdrant(client, "scans", LangChainWords())
-
-    def update(self, pages, action="drop", **options):
-        steps = ce_langchain.ReliabilitySplitter(BY_CHARACTERS) | ce_langchain.ReliabilityFilter(action=action)
-        return ce_langchain.update_index(pages, steps, self.store, ledger="ledger.db", **options)
-
-    def chunks(self):
-        return [(hit.page_content, hit.metadata) for hit in self.store.similarity_search("ledger", k=99)]
-
-
-class LlamaIndexIndex:
-    def __init__(self, kind):
-        if kind == "chroma":
-            self.store = ChromaVectorStore(chroma().create_collection("scans"))
-        else:
-            self.store = QdrantVectorStore("scans", client=QdrantClient(":memory:"))
-
-    def update(self, pages, action="drop", **options):
-        steps = [ce_llamaindex.ReliabilitySplitter(BY_SENTENCES), ce_llamaindex.ReliabilityFilter(action=action)]
-        steps.append(LlamaIndexWords(embed_dim=SIZE))
-        return ce_llamaindex.update_index(pages, steps, self.store, ledger="ledger.db", **options)
-
-    def chunks(self):
-        return [(node.text, node.metadata) for node in self.store.get_nodes(None)]
-
-
-def chroma():
-    return chromadb.PersistentClient(str(Path("chroma").absolute()), chromadb.Settings(anonymized_telemetry=False))
-
-
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def scans(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (folder := Path("scans")).mkdir()
@@ -73,24 +44,18 @@ def scans(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.fixture(params=["chroma", "qdrant"])
-def kind(request):
-    return request.param
-
-
-@pytest.fixture(params=[LangChainIndex, LlamaIndexIndex])
-def index(request, kind):
-    return request.param(kind)
-
-
-def texts(index):
-    return sorted(text for text, _ in index.chunks())
-
-
 def read(*sources):
     return Pipeline(agreeing_panel()).read_many(sources, on_error=lambda error: None)
 
 
+def sources(index):
+    return sorted({metadata["source"] for _, metadata in index.chunks()})
+
+
+# Pages and files
+
+
+@pytest.mark.parametrize("name", IN_MEMORY)
 def test_an_outage_and_a_truncated_file_lose_nothing(index, scans, server):
     models = [ChatOpenAI(model=name, base_url=server.url, api_key="k", max_retries=0) for name in "ab"]
     pipeline = ce_langchain.ConsensusOCR(models, retries=0).pipeline
@@ -99,62 +64,93 @@ def test_an_outage_and_a_truncated_file_lose_nothing(index, scans, server):
 
     server.default = Reply(CLEAN, drop=True)
     changes = index.update(pipeline.read_many([scans]), root=scans, prune=True)
-    assert (changes.failed, texts(index)) == ([("a.pdf", 0), ("a.pdf", 1), ("b.png", 0)], [CLEAN] * 3)
+    assert (changes.failed, index.texts()) == ([("a.pdf", 0), ("a.pdf", 1), ("b.png", 0)], [CLEAN] * 3)
 
     (scans / "a.pdf").write_bytes((scans / "a.pdf").read_bytes()[:500])
-    assert (index.update(read(scans), root=scans, prune=True).deleted, texts(index)) == (0, [CLEAN] * 3)
+    assert (index.update(read(scans), root=scans, prune=True).deleted, index.texts()) == (0, [CLEAN] * 3)
 
 
-def test_stale_chunks_go_and_unchanged_ones_are_not_embedded_again(index):
-    index.update([scored_page(PARAGRAPHS, index=at, total_pages=2) for at in range(2)])
-    shorter = scored_page(f"{CLEAN}\n\n{DAMAGED}", total_pages=2)
-    changes = index.update([shorter, scored_page("", index=1, total_pages=2, status="blank")])
-    assert (texts(index), changes.deleted, changes.unchanged > 0) == ([CLEAN, DAMAGED], 4, True)
+@pytest.mark.parametrize("mode", ["page", "single"])
+def test_a_file_that_now_has_fewer_pages_loses_the_others(index, mode):
+    index.update(pages_of(A, B, C))
+    index.update(pages_of(A, B, source="other.pdf"))
+    assert index.update(pages_of(D), mode=mode).deleted == 3
+    assert index.texts() == [A, B, D]
 
 
-def test_a_file_that_now_has_fewer_pages_loses_the_others(index):
-    index.update([scored_page(CLEAN, index=at, total_pages=3) for at in range(3)])
-    index.update([scored_page(CLOSING)])
-    assert texts(index) == [CLOSING]
+@pytest.mark.parametrize("mode", ["page", "single"])
+def test_each_question_has_its_own_chunks(index, mode):
+    index.update([*pages_of(A), *pages_of(B, question="Who?"), *pages_of(C, question="When?")], mode=mode)
+    index.update(pages_of(D, question="Who?"), mode=mode)
+    assert index.texts() == [A, C, D]
 
 
-@pytest.mark.parametrize(("action", "left"), [("drop", 0), ("flag", 1)])
-def test_a_page_that_is_now_unverified_keeps_no_old_score(index, action, left):
-    index.update([scored_page(CLEAN)], action)
-    index.update([scored_page(CLEAN, lambda word: None, status="unverified", delta=None)], action)
-    assert ["ce_confidence" in metadata for _, metadata in index.chunks()] == [False] * left
+def records_of(*texts, schema):
+    """As `pages_of`, with the question and schema that `extract` gives."""
+    [record] = Pipeline(agreeing_panel("{}")).extract(inked_page(), schema)
+    return pages_of(*texts, question=record.question, json_schema=record.json_schema)
+
+
+UNTITLED, OTHER_UNTITLED = ({"type": "object", "properties": {name: {"type": "string"}}} for name in ("who", "when"))
+
+
+@pytest.mark.parametrize("before", ["page", "single"])
+@pytest.mark.parametrize("mode", ["page", "single"])
+def test_records_of_an_untitled_schema_replace_those_under_its_former_question(index, before, mode):
+    index.update(pages_of(A, B, question="Extract Record", json_schema=UNTITLED), mode=before)
+    index.update(records_of(C, None, schema=UNTITLED), mode=mode)
+    assert index.texts() == ([B, C] if before == "page" else [A, B, C])
+    index.update(records_of(C, D, schema=UNTITLED), mode=mode)
+    assert index.texts() == [C, D]
+    index.update(records_of(A, B, schema=OTHER_UNTITLED), mode=mode)
+    assert index.texts() == [A, B, C, D]
+
+
+@pytest.mark.parametrize(("title", "then"), [({"title": "Record"}, {}), ({}, {"title": "Record-keeping"})])
+def test_records_of_other_schemas_under_that_question_stay(index, title, then):
+    index.update(pages_of(A, question="Extract Record", json_schema=UNTITLED | title))
+    index.update(records_of(B, schema=OTHER_UNTITLED | then))
+    assert index.texts() == [A, B]
+
+
+def test_metadata_and_format_reach_the_chunks(index):
+    index.update(pages_of(A), metadata={"box": 7}, format="markdown")
+    assert [(metadata["box"], metadata["ce_format"]) for _, metadata in index.chunks()] == [(7, "markdown")]
+
+
+def test_a_score_that_chroma_kept_through_add_documents_does_not_pass_the_filter(new_index):
+    store, split = new_index("langchain-chroma").store, ce_langchain.ReliabilitySplitter(BY_CHARACTERS)
+    for page in (scored_page(CLEAN), scored_page(CLEAN, lambda word: None, status="unverified", delta=None)):
+        store.add_documents(split.invoke(ce_langchain.to_documents([page])))
+    assert (store.as_retriever() | ce_langchain.ReliabilityFilter()).invoke("ledger") == []
+
+
+# Roots and pruning
 
 
 def test_a_file_has_one_name_below_the_root_and_is_pruned_once_it_is_gone(index, scans):
     index.update(read(scans), root=scans)
     assert index.update(read(scans.absolute(), "./scans/../scans/b.png"), root=scans.absolute()).written == 0
     (scans / "a.pdf").unlink()
-    index.update(read(scans), root=scans, prune=True)
-    assert [metadata["source"] for _, metadata in index.chunks()] == ["b.png"]
+    assert index.update(read(scans), root=scans).deleted == 0
+    assert (index.update(read(scans), root=scans, prune=True).deleted, sources(index)) == (2, ["b.png"])
+    assert index.update(read(scans), root=scans, prune=True).deleted == 0
 
 
-def test_a_failure_to_embed_loses_nothing_and_the_next_run_finishes(index, monkeypatch):
-    index.update([scored_page(CLEAN)])
-    with monkeypatch.context() as down, pytest.raises(ZeroDivisionError):
-        down.setattr(embeddings, "embed", lambda text: 1 / 0)
-        index.update([scored_page(CLOSING)])
-    assert texts(index) == [CLEAN]
-    index.update([scored_page(CLOSING)])
-    assert texts(index) == [CLOSING]
+def test_pruning_spares_what_was_given_as_bytes_or_in_this_run(index, scans):
+    index.update(read((scans / "b.png").read_bytes()))
+    index.update([*read(scans / "b.png"), *pages_of(A, source="scans/gone.pdf")], root=scans, prune=True)
+    assert [source.split(":")[0] for source in sources(index)] == ["b.png", "gone.pdf", "sha256"]
 
 
-def test_a_joined_file_with_a_failed_page_keeps_its_chunks():
-    index, first = LangChainIndex("chroma"), scored_page(CLEAN, total_pages=2)
-    index.update([first, scored_page(CLOSING, index=1, total_pages=2)], mode="single")
-    index.update([first, scored_page("", index=1, total_pages=2, status="failed")], mode="single")
-    assert texts(index) == [CLOSING, CLEAN]
-
-
-def test_a_score_that_chroma_kept_through_add_documents_does_not_pass_the_filter():
-    store, split = LangChainIndex("chroma").store, ce_langchain.ReliabilitySplitter(BY_CHARACTERS)
-    for page in (scored_page(CLEAN), scored_page(CLEAN, lambda word: None, status="unverified", delta=None)):
-        store.add_documents(split.invoke(ce_langchain.to_documents([page])))
-    assert (store.as_retriever() | ce_langchain.ReliabilityFilter()).invoke("ledger") == []
+@pytest.mark.parametrize("given", ["nothing", "stored results", "a file elsewhere"])
+def test_an_unmounted_drive_is_not_pruned(index, scans, given, caplog):
+    index.update(stored := list(read(scans)), root=scans)
+    scans.rename("elsewhere")
+    scans.mkdir()
+    pages = {"nothing": read(scans), "stored results": stored[:1], "a file elsewhere": read("elsewhere/b.png")}[given]
+    assert index.update(pages, root=scans, prune=True).deleted == 0
+    assert {"a.pdf", "b.png"} <= set(sources(index)) and "Nothing was pruned" in caplog.text
 
 
 def test_the_loaders_take_a_root_too(scans):
@@ -165,14 +161,340 @@ def test_the_loaders_take_a_root_too(scans):
     assert ocr.invoke({"source": paths[0], "name": "letter 7"})[0].metadata["source"] == "letter 7"
 
 
-def test_a_ledger_or_root_that_can_t_work_is_named():
-    index = LangChainIndex("chroma")
-    with pytest.raises(ConfigurationError, match="prune needs root"):
-        index.update([], prune=True, root="unmounted")
-    Path("ledger.db").write_text("not a database, but long enough to be taken for one " * 9)
-    with pytest.raises(InputError, match=r"ledger\.db: it can't be used"):
+# Joined files
+
+
+@pytest.mark.parametrize("name", IN_MEMORY)
+@pytest.mark.parametrize(
+    "pages",
+    [pages_of(A, D, C)[1:2], pages_of(A, "", C)[1:2], pages_of(D, None, C)],
+    ids=["one page", "one blank page", "a failed page"],
+)
+def test_a_joined_file_is_not_replaced_by_some_of_its_pages(index, pages, caplog):
+    index.update(pages_of(A, B, C), mode="single")
+    assert index.update(pages, mode="single").incomplete == ["scan.pdf"]
+    assert index.texts() == [A, B, C] and "give all of its pages" in caplog.text
+
+
+def test_a_joined_file_is_replaced_if_the_pages_that_it_lacks_were_never_in_it(index):
+    index.update(pages_of(A, "", None, B)[:3], mode="single")
+    changes = index.update(pages_of(C, None, None, B)[:3], mode="single")
+    assert (changes.incomplete, changes.failed, index.texts()) == ([], [("scan.pdf", 1), ("scan.pdf", 2)], [C])
+
+
+def test_a_page_that_has_become_blank_is_no_longer_needed(index):
+    for pages in (pages_of(A, B), pages_of(A, ""), pages_of(C, None)):
+        index.update(pages, mode="single")
+    assert index.texts() == [C]
+
+
+def test_a_joined_file_whose_pages_all_failed_changes_nothing(index):
+    index.update(pages_of(A, B), mode="single")
+    changes = index.update(pages_of(None, None), mode="single")
+    assert (len(changes.failed), changes.incomplete, index.texts()) == (2, [], [A, B])
+
+
+def test_some_pages_are_better_than_none_in_a_store_that_lost_the_file(index):
+    index.update(pages_of(A, B), mode="single")
+    index.store.store.clear()
+    assert (index.update(pages_of(C, None), mode="single").incomplete, index.texts()) == ([], [C])
+
+
+def test_an_old_ledger_learns_that_it_holds_only_some_pages_of_a_file(index):
+    index.update(pages_of(A, B)[:1], mode="single")
+    with closing(sqlite3.connect(index.ledger)) as db, db:
+        db.execute("DELETE FROM joined")  # as after the migration from version 1
+    assert index.update(pages_of(A, B)[:1], mode="single").unchanged == 1
+    index.update(pages_of(C, B)[:1], mode="single")
+    assert index.texts() == [C]
+
+
+@pytest.mark.parametrize(("before", "stopped"), [([A, ""], [C, D]), ([A, B], [C, ""])])
+def test_after_a_stopped_run_a_joined_file_needs_the_pages_of_both_versions(index, before, stopped, monkeypatch):
+    index.update(pages_of(*before), mode="single")
+    with monkeypatch.context() as down, pytest.raises(ZeroDivisionError):
+        down.setattr(index.store, "delete", lambda ids: 1 / 0)
+        index.update(pages_of(*stopped), mode="single")
+    assert index.update(pages_of(B, None), mode="single").incomplete == ["scan.pdf"]
+
+
+def test_a_file_s_pages_may_come_in_any_order_and_by_any_path(index, scans):
+    first, second = pages_of(A, B, source="scans/a.pdf"), pages_of(C, D, source="scans/b.pdf")
+    index.update([*first, *second], mode="single", root=scans)
+    by_another_path = pages_of(A, B, source=str(scans.absolute() / "a.pdf"))[0]
+    changes = index.update([first[1], second[1], by_another_path, second[0]], mode="single", root=scans)
+    assert (changes.written, changes.unchanged, changes.incomplete) == (0, 4, [])
+
+
+def test_a_file_is_written_as_soon_as_it_is_whole_or_has_waited_too_long(index, monkeypatch):
+    monkeypatch.setattr(indexing, "MAX_WAITING_FILES", 2)
+    held = []
+
+    def pages():
+        for page in [*pages_of(A, B), *(pages_of(C, D, source=name)[0] for name in "xyz")]:
+            yield page
+            held.append(sources(index))
+
+    index.update(pages(), mode="single")
+    assert held == [[], ["scan.pdf"], ["scan.pdf"], ["scan.pdf"], ["scan.pdf", "x"]]
+    assert sources(index) == ["scan.pdf", "x", "y", "z"]
+
+
+def test_a_file_that_is_given_whole_later_in_the_run_is_not_incomplete(index, monkeypatch):
+    monkeypatch.setattr(indexing, "MAX_WAITING_FILES", 1)
+    index.update(pages_of(A, B), mode="single")
+    pages = [pages_of(C, D)[0], pages_of(A, B, source="other.pdf")[0], *pages_of(C, D)]
+    assert index.update(pages, mode="single").incomplete == []
+
+
+def test_joining_a_file_keeps_the_chunks_of_the_pages_that_it_lacks(index):
+    index.update(pages_of(A, B, C))
+    index.update(pages_of(D, None, C)[:2], mode="single")
+    assert index.texts() == [B, C, D]
+
+
+def test_joined_chunks_stay_until_each_of_their_pages_has_its_own(index):
+    index.update(pages_of(A, B), mode="single")
+    assert (index.update(pages_of(C, None)).incomplete, index.texts()) == (["scan.pdf"], [A, B, C])
+    assert (index.update(pages_of(None, D)).incomplete, index.texts()) == ([], [C, D])
+
+
+def test_a_file_that_was_once_joined_costs_one_more_lookup_a_run_and_not_one_a_page(index, monkeypatch):
+    index.update(pages := pages_of(*[A] * 10), mode="single")
+    index.update(pages)
+    lookups, look_up = [], index.store.get_by_ids
+    monkeypatch.setattr(index.store, "get_by_ids", lambda ids: lookups.append(ids) or look_up(ids))
+    index.update(pages)
+    assert len(lookups) == 11
+
+
+def test_a_further_mode_that_joins_pages_needs_no_change_here(index, monkeypatch):
+    builder = indexing.DocumentBuilder
+    index.update(pages_of(A, B))
+    monkeypatch.setattr(indexing, "DocumentBuilder", lambda **options: builder(**options | {"mode": "single"}))
+    for mode in ("chapter", "single", "chapter"):
+        index.update(pages_of(A, B), mode=mode)
+        assert index.update(pages_of(C, D)[:1], mode=mode).incomplete == ["scan.pdf"]
+        assert index.texts() == [A, B]
+
+
+# Stores with quirks. The stand-ins behave as the source of the named stores does.
+
+
+class Blind(InMemoryVectorStore):
+    get_by_ids = VectorStore.get_by_ids
+
+
+class WeaviateVectorStore(Blind):
+    pass
+
+
+class Milvus(Blind):
+    auto_id = True
+
+
+class Undeletable(InMemoryVectorStore):
+    def delete(self, ids=None, **options):
+        raise NotImplementedError
+
+
+class OwnIds(InMemoryVectorStore):
+    def add_documents(self, documents, ids):
+        return super().add_documents([Document(each.page_content, metadata=each.metadata) for each in documents])
+
+
+class BlindWithOwnIds(Blind, OwnIds):
+    pass
+
+
+class Anonymous(InMemoryVectorStore):
+    def get_by_ids(self, ids):
+        return [Document(each.page_content) for each in super().get_by_ids(ids)]
+
+
+class Shuffling(InMemoryVectorStore):
+    def add_documents(self, documents, ids):
+        return super().add_documents(documents, ids)[::-1]
+
+
+class Lagging(InMemoryVectorStore):
+    """Eventually consistent: a lookup shows the store as it was at the lookup before."""
+
+    visible = frozenset()
+
+    def get_by_ids(self, ids):
+        visible, self.visible = self.visible, set(self.store)
+        return [Document("", id=id) for id in ids if id in visible]
+
+
+@pytest.mark.parametrize("kind", [Blind, OwnIds, BlindWithOwnIds, Anonymous, Shuffling, Lagging])
+def test_a_langchain_store_with_a_quirk_is_kept_up_to_date(index, kind):
+    index.store = kind(LangChainWords())
+    index.update(pages_of([A, B]))
+    assert index.update(pages_of([A, B])).written == 0
+    changes = index.update(pages_of([A, C]))
+    assert (changes.written, changes.unchanged, changes.deleted, index.texts()) == (1, 1, 1, [A, C])
+    assert index.update(pages_of([A, C])).deleted == 0
+
+
+@pytest.mark.parametrize("name", ["llamaindex-chroma"])
+def test_a_llamaindex_store_with_ids_of_its_own_is_kept_up_to_date(index, monkeypatch):
+    def add(store, nodes):
+        ids = [f"own {node.id_}" for node in nodes]
+        contents = [{"_node_content": node.model_dump_json()} for node in nodes]
+        store.client.upsert(ids, [node.embedding for node in nodes], contents, [node.text for node in nodes])
+        return ids
+
+    monkeypatch.setattr(ChromaVectorStore, "add", add)
+    index.update(pages_of([A, B]))
+    assert index.update(pages_of([A, B])).unchanged == 2
+    index.update(pages_of(C))
+    assert index.texts() == [C]
+
+
+def test_a_store_that_can_t_be_asked_is_trusted_with_one_warning(index, caplog):
+    index.store = Blind(LangChainWords())
+    index.update(pages_of(A, B), verify=False)
+    assert not caplog.text
+    index.update(pages_of(C, D))
+    assert caplog.text.count("Blind can't look chunks up") == 1
+
+
+@pytest.mark.parametrize(("method", "failure"), [("delete", False), ("add_documents", [])])
+def test_a_failure_that_such_a_store_only_returns_is_an_error(index, method, failure, monkeypatch):
+    index.store = Blind(LangChainWords())
+    index.update(pages_of(A))
+    with monkeypatch.context() as down, pytest.raises(StoreError, match="Blind failed to"):
+        down.setattr(index.store, method, lambda *arguments, **options: failure)
+        index.update(pages_of(B))
+    assert A in index.texts()
+    index.update(pages_of(B))
+    assert index.texts() == [B]
+
+
+def test_a_write_of_which_only_a_part_arrives_is_an_error(index, monkeypatch):
+    add = index.store.add_documents
+    monkeypatch.setattr(stores, "SETTLING_SECONDS", 0)
+    monkeypatch.setattr(index.store, "add_documents", lambda documents, ids: add(documents[:1], ids[:1]) and ids)
+    with pytest.raises(StoreError, match="failed to write"):
+        index.update(pages_of([A, B]))
+
+
+def test_long_lists_of_ids_are_looked_up_in_parts(index, monkeypatch):
+    look_up = index.store.get_by_ids
+    monkeypatch.setattr(index.store, "get_by_ids", lambda ids: look_up(ids[:100]))
+    index.update(pages_of([A] * 201))
+    assert index.update(pages_of([A] * 201)).unchanged == 201
+
+
+def test_without_verifying_the_store_is_never_asked(index, monkeypatch):
+    index.store = WeaviateVectorStore(LangChainWords())
+    monkeypatch.setattr(index.store, "get_by_ids", lambda ids: pytest.fail("asked"))
+    for text in (A, B):
+        index.update(pages_of(text), verify=False)
+    assert index.texts() == [B]
+
+
+def test_a_weaviate_store_that_can_look_ids_up_is_accepted(index, monkeypatch):
+    monkeypatch.setattr(WeaviateVectorStore, "get_by_ids", InMemoryVectorStore.get_by_ids)
+    index.store = WeaviateVectorStore(LangChainWords())
+    assert index.update(pages_of(A)).written == 1
+
+
+def with_hnsw(store):
+    store.index = faiss.IndexHNSWFlat(SIZE, 4)
+    return store
+
+
+@pytest.mark.parametrize(
+    ("name", "unsafe", "cause"),
+    [
+        ("langchain-memory", lambda _: Undeletable(LangChainWords()), "Undeletable can't be kept .* can't delete"),
+        ("langchain-memory", lambda _: WeaviateVectorStore(LangChainWords()), "hides failed writes"),
+        ("langchain-memory", lambda _: Milvus(LangChainWords()), "auto_id=False"),
+        ("langchain-faiss", with_hnsw, "IndexFlatL2"),
+        ("llamaindex-memory", lambda _: FaissVectorStore(faiss.IndexFlatL2(SIZE)), "can't delete"),
+        ("llamaindex-memory", lambda _: FaissMapVectorStore(faiss.IndexIDMap2(faiss.IndexFlatL2(SIZE))), "mixes"),
+    ],
+)
+def test_a_store_that_can_t_be_kept_safe_is_refused_before_any_page_is_read(index, unsafe, cause):
+    index.store = unsafe(index.store)
+    with pytest.raises(ConfigurationError, match=cause):
+        index.update(map(pytest.fail, ["a page was read"]))
+    assert not index.ledger.exists()
+
+
+# Options and the ledger
+
+
+def test_options_that_can_t_work_are_named(index):
+    for options, cause in [
+        ({"prune": True, "root": "no such folder"}, "prune needs root"),
+        ({"prune": True}, "prune needs root"),
+        ({"ledger": None}, "give ledger="),
+        ({"mode": "pages"}, "mode must be"),
+    ]:
+        with pytest.raises(ConfigurationError, match=cause):
+            index.update([], **options)
+    with pytest.raises(TypeError, match="unknown option: purne"):
+        index.update([], purne=True)
+    with pytest.raises(ConfigurationError, match="must be the embedding model"):
+        ce_llamaindex.update_index([], [], SimpleVectorStore(), ledger=index.ledger)
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [("PRAGMA user_version = 3", "upgrade"), ("CREATE TABLE chunks (id, digest)", "can't be used as a ledger")],
+)
+def test_a_database_that_is_no_ledger_of_ours_is_left_as_it_was(index, script, cause):
+    with closing(sqlite3.connect(index.ledger)) as db:
+        db.executescript(script)
+    before = index.ledger.read_bytes()
+    with pytest.raises(InputError, match=cause):
         index.update([])
-    Path("ledger.db").unlink()
-    sqlite3.connect("ledger.db").execute("PRAGMA user_version = 99")
-    with pytest.raises(InputError, match="upgrade"):
-        index.update([])
+    assert index.ledger.read_bytes() == before
+
+
+def test_a_path_that_can_t_be_a_ledger_is_named(index, tmp_path):
+    (text := tmp_path / "notes.txt").write_text("not a database, but long enough to be taken for one " * 9)
+    for path in (text, text / "ledger.db", tmp_path):
+        with pytest.raises(InputError, match=f"{path.name}: it can't be used"):
+            index.update([], ledger=path)
+
+
+@pytest.fixture
+def waiting():
+    """Set once a run says that it waits for the ledger."""
+    event, logger = threading.Event(), logging.getLogger("ce_core.storage.ledger")
+    logger.addFilter(note := lambda record: event.set())
+    yield event
+    logger.removeFilter(note)
+
+
+def test_a_second_run_waits_until_the_first_has_finished(index, waiting):
+    second = []
+
+    def pages():
+        yield pages_of(A, B)[0]
+        second.append(pool.submit(index.update, pages_of(C, D)))
+        assert waiting.wait(10)
+        yield pages_of(A, B)[1]
+
+    with ThreadPoolExecutor() as pool:
+        assert index.update(pages()).written == 2
+        assert (second[0].result().deleted, index.texts()) == (2, [C, D])
+
+
+def test_another_process_holds_the_ledger_until_it_is_killed(index, waiting):
+    Ledger(index.ledger).close()  # a ledger that needs no migration is locked too
+    hold = "import sys; from ce_core.storage.ledger import Ledger; held = Ledger(sys.argv[1]); print(); input()"
+    command = [sys.executable, "-u", "-c", hold, index.ledger]
+    with (
+        ThreadPoolExecutor() as pool,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other,
+    ):
+        assert other.stdout.readline()
+        run = pool.submit(index.update, pages_of(A))
+        assert waiting.wait(10) and not run.done()
+        other.kill()
+        assert run.result().written == 1

@@ -14,6 +14,7 @@ from ce_core.rag.metadata import FOR_THE_SPLITTER, PREFIX, TERMS, is_scored, kno
 from ce_core.rag.reranking import WEIGHT, Reranking, check_reranking, with_terms
 from ce_core.rag.rules import MIN_CONFIDENCE, Action, RuleFields, RuleOptions, Rules, flag_changes
 from ce_core.rag.sources import Root
+from ce_core.rag.stores import Store, StoreError, is_a
 from ce_core.rag.tool import MAX_PAGES, TOOL_DESCRIPTION, TOOL_NAME, ScanTool, ToolArguments
 
 __all__ = [
@@ -49,12 +50,15 @@ __all__ = [
     "ScoredDocument",
     "Source",
     "Sources",
+    "Store",
+    "StoreError",
     "ToolArguments",
     "as_pages",
     "check_choice",
     "check_reranking",
     "flag_changes",
     "for_splitting",
+    "is_a",
     "is_scored",
     "known",
     "lost_id",

@@ -1,22 +1,30 @@
-"""Bringing a vector store up to date, page by page. What could not be read keeps what the store had."""
+"""Bringing a vector store up to date: which documents to replace, keep and delete.
 
+A page that could not be read, or was not given, keeps its chunks. `stores.py` carries out each replacement.
+"""
+
+import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, NotRequired, Protocol, TypedDict, TypeVar
+from typing import Any, Generic, NotRequired, TypedDict
 
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult, Status
-from ce_core.rag.documents import DocumentBuilder, Format, Mode, ScoredDocument
+from ce_core.rag.documents import DocumentBuilder, Format, Mode
 from ce_core.rag.sources import Root, source_name
-from ce_core.storage.ledger import Ledger, Slot
+from ce_core.rag.stores import Chunk, Store, Writer, refuse_if_unsafe
+from ce_core.storage.ledger import WHOLE_FILE, Ledger, Slot
 
-Chunk = TypeVar("Chunk")
+log = logging.getLogger(__name__)
 
-_JOINED = -1
+MAX_WAITING_FILES = 100  # bounds memory when only some pages of each file are given
+
+_FORMER_QUESTION = "Extract Record"
+_UNTITLED_QUESTION = re.compile(r"Extract Record-[0-9a-f]{6}")
 
 
 class IndexOptions(TypedDict):
@@ -26,12 +34,14 @@ class IndexOptions(TypedDict):
         ledger: A file that records what the store holds. It belongs to one collection: delete the two together.
         root: Name each file by its path below this folder.
         prune: Also delete the chunks of files that are no longer below `root`.
+        verify: Ask the store whether it still holds each chunk, and whether each change took effect. On by default.
         metadata, mode, format: As for `to_documents`.
     """
 
     ledger: str | PathLike[str]
     root: NotRequired[Root]
     prune: NotRequired[bool]
+    verify: NotRequired[bool]
     metadata: NotRequired[Mapping[str, Any] | None]
     mode: NotRequired[Mode]
     format: NotRequired[Format]
@@ -39,32 +49,26 @@ class IndexOptions(TypedDict):
 
 @dataclass
 class IndexChanges:
-    """What `update_index` did, in chunks. `failed` has the source and index of each page that could not be read."""
+    """What `update_index` did, in chunks.
+
+    Attributes:
+        failed: The source and index of each page that could not be read.
+        incomplete: The sources whose joined chunks were left as they were, since some of their pages were lacking.
+        restored: How many of the `written` chunks were unchanged, but the store had lost them.
+    """
 
     written: int = 0
     unchanged: int = 0
     deleted: int = 0
     failed: list[tuple[str, int]] = field(default_factory=list)
-
-
-class Store(Protocol[Chunk]):
-    """A framework's splitter, filter and vector store."""
-
-    def chunks_of(self, document: ScoredDocument) -> dict[str, Chunk]:
-        """By id."""
-
-    def digest(self, chunk: Chunk) -> str:
-        """A hash of all that is stored of it."""
-
-    def write(self, chunks: Mapping[str, Chunk]) -> None: ...
-
-    def delete(self, ids: list[str]) -> None: ...
+    incomplete: list[str] = field(default_factory=list)
+    restored: int = 0
 
 
 def update_store(pages: Iterable[PageResult], store: Store[Chunk], options: IndexOptions) -> IndexChanges:
     if unknown := options.keys() - IndexOptions.__annotations__:
         raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
-    root, mode = options.get("root"), options.get("mode", "page")
+    root, mode, verify = options.get("root"), options.get("mode", "page"), options.get("verify", True)
     if not options.get("ledger"):
         raise ConfigurationError("give ledger=, a file in which to record what the store holds")
     if options.get("prune") and (root is None or not Path(root).is_dir()):
@@ -72,63 +76,155 @@ def update_store(pages: Iterable[PageResult], store: Store[Chunk], options: Inde
     builder = DocumentBuilder(
         metadata=options.get("metadata"), mode=mode, root=root, format=options.get("format", "text")
     )
+    refuse_if_unsafe(store, verify=verify)
     with closing(Ledger(options["ledger"])) as ledger:
-        update = _Update(store, ledger, builder, root)
-        for unit in _units(pages, joined=mode == "single"):
-            update.apply(unit, joined=mode == "single")
-        if options.get("prune") and root is not None and update.sources:  # an empty folder may be a drive not mounted
+        update = _Update(Writer(store, ledger, verify), ledger, builder, root)
+        if mode == "page":
+            for page in pages:
+                update.index_page(page)
+        else:  # every other mode makes one document of a file
+            for file in _files(pages, root):
+                update.index_file(file)
+        if options.get("prune") and root is not None:
             update.prune(Path(root))
-    return update.changes
+        return update.report()
 
 
-def _units(pages: Iterable[PageResult], *, joined: bool) -> Iterator[list[PageResult]]:
-    """The pages of each document."""
-    if joined:
-        return (list(file) for _, file in groupby(pages, lambda page: (page.source, page.question)))
-    return ([page] for page in pages)
+def _file_slot(page: PageResult, root: Root) -> Slot:
+    return Slot(source_name(page.source, root), page.question or "", WHOLE_FILE)
+
+
+def _files(pages: Iterable[PageResult], root: Root) -> Iterator[list[PageResult]]:
+    """Each file's pages in order, as soon as all have come. They may come in any order, and among other files'."""
+    waiting: dict[Slot, dict[int, PageResult]] = {}
+
+    def release(slot: Slot) -> list[PageResult]:
+        file = waiting.pop(slot)
+        source = next(iter(file.values())).source  # the builder joins only pages whose path was written alike
+        return [file[index].model_copy(update={"source": source}) for index in sorted(file)]
+
+    for page in pages:
+        slot = _file_slot(page, root)
+        waiting.setdefault(slot, {})[page.index] = page
+        if len(waiting[slot]) >= page.total_pages:
+            yield release(slot)
+        elif len(waiting) > MAX_WAITING_FILES:
+            yield release(next(iter(waiting)))
+    yield from map(release, list(waiting))
 
 
 @dataclass
 class _Update(Generic[Chunk]):
-    store: Store[Chunk]
+    """One run. A page's text is either in the page's own slot or in its file's, whichever mode last indexed it."""
+
+    writer: Writer[Chunk]
     ledger: Ledger
     builder: DocumentBuilder
     root: Root
     changes: IndexChanges = field(default_factory=IndexChanges)
-    sources: set[str] = field(default_factory=set)
+    sources_read: set[str] = field(default_factory=set)
+    incomplete: set[Slot] = field(default_factory=set)
+    emptied: set[Slot] = field(default_factory=set)
 
-    def apply(self, pages: list[PageResult], *, joined: bool) -> None:
-        first = pages[0]
-        slot = Slot(source_name(first.source, self.root), first.question or "", _JOINED if joined else first.index)
-        failed = [(slot.source, page.index) for page in pages if page.status is Status.FAILED]
-        self.changes.failed += failed
-        documents = list(self.builder.documents(pages))
-        if failed and (not documents or self.ledger.digests(slot)):
+    def index_page(self, page: PageResult) -> None:
+        file = _file_slot(page, self.root)
+        chunks = self._chunks([page], file)
+        if page.status is Status.FAILED:
             return
-        self._replace(slot, {id: chunk for each in documents for id, chunk in self.store.chunks_of(each).items()})
-        if slot.source not in self.sources:  # the file may have fewer pages than it had
-            self.sources.add(slot.source)
-            for gone in (other for other in self.ledger.slots(slot.source) if other.page >= first.total_pages):
-                self._replace(gone, {})
+        self._replace(file._replace(page=page.index), chunks)
+        self._retire_joined_chunks(file, [page])
+        self._retire_former_question(file, [page])
+        self._drop_pages_past_the_end(file.source, page.total_pages)
+
+    def index_file(self, pages: list[PageResult]) -> None:
+        file, total_pages = _file_slot(pages[0], self.root), pages[0].total_pages
+        chunks = self._chunks(pages, file)
+        read = [page for page in pages if page.status is not Status.FAILED]
+        if not read:
+            return
+        had = self._joined_pages(file, total_pages) if self.writer.holds_any(file) else set()
+        # Chunks span pages, so a file is replaced whole, and only if that loses no page's text.
+        if had - {page.index for page in read} and not self.writer.has_recorded(file, chunks):
+            self.incomplete.add(file)
+            return
+        with_text = {page.index for page in read if page.status is not Status.BLANK}
+        self.ledger.record_joined_pages(file, had | with_text)  # a stopped run may leave chunks of both
+        self._replace(file, chunks)
+        self.ledger.record_joined_pages(file, with_text)
+        self.incomplete.discard(file)
+        self._retire_page_chunks(file, read)
+        self._retire_former_question(file, read)
+        self._drop_pages_past_the_end(file.source, total_pages)
 
     def prune(self, root: Path) -> None:
+        # The mount point of an unmounted drive is a folder from which every file seems to be gone.
+        if not any(not Path(source).is_absolute() and (root / source).exists() for source in self.sources_read):
+            log.warning("Nothing was pruned, since no page was read from a file below %r", str(root))
+            return
         for slot in self.ledger.slots():
             is_a_path = not slot.source.startswith("sha256:")
-            if is_a_path and slot.source not in self.sources and not (root / slot.source).exists():
+            if is_a_path and slot.source not in self.sources_read and not (root / slot.source).exists():
                 self._replace(slot, {})
 
+    def report(self) -> IndexChanges:
+        self.changes.incomplete = sorted({slot.source for slot in self.incomplete if self.writer.holds_any(slot)})
+        for source in self.changes.incomplete:
+            log.warning("The joined chunks of %r were left as they were: give all of its pages to replace them", source)
+        if self.changes.restored:
+            log.warning("%d chunks were written again, since the store had lost them", self.changes.restored)
+        return self.changes
+
+    def _chunks(self, pages: list[PageResult], file: Slot) -> dict[str, Chunk]:
+        """The chunks of the pages' document, by key. Failed pages are noted in the result."""
+        self.changes.failed += [(file.source, page.index) for page in pages if page.status is Status.FAILED]
+        documents = self.builder.documents(pages)
+        return {key: chunk for each in documents for key, chunk in self.writer.store.chunks_of(each).items()}
+
+    def _joined_pages(self, file: Slot, total_pages: int) -> set[int]:
+        """Which of the file's present pages are in its joined chunks. If the ledger does not say, all may be."""
+        present, recorded = set(range(total_pages)), self.ledger.joined_pages(file)
+        return present if recorded is None else present & recorded
+
+    def _retire_page_chunks(self, file: Slot, pages: list[PageResult]) -> None:
+        """The pages were just indexed in another slot, so any chunks in their own slots are duplicates."""
+        for page in pages:
+            self._replace(file._replace(page=page.index), {})
+
+    def _retire_joined_chunks(self, file: Slot, pages: list[PageResult]) -> None:
+        """The pages were just indexed in another slot. A file's joined chunks go once all of their pages have been."""
+        if file in self.emptied or file not in self.ledger:
+            return
+        remaining = self._joined_pages(file, pages[0].total_pages) - {page.index for page in pages}
+        self.ledger.record_joined_pages(file, remaining)
+        if remaining:
+            self.incomplete.add(file)
+        else:
+            self._replace(file, {})
+            self.emptied.add(file)
+
+    def _retire_former_question(self, file: Slot, pages: list[PageResult]) -> None:
+        """Earlier releases gave every untitled schema the same question. Its new records replace those chunks.
+
+        A schema that is really titled "Record" still has that question, and the ledger notes its files to spare them.
+        """
+        if file.question == _FORMER_QUESTION and (pages[0].json_schema or {}).get("title") == "Record":
+            self.ledger.record_titled(file.source)
+        elif _UNTITLED_QUESTION.fullmatch(file.question) and not self.ledger.is_titled(file.source):
+            former = file._replace(question=_FORMER_QUESTION)
+            self._retire_page_chunks(former, pages)
+            self._retire_joined_chunks(former, pages)
+
+    def _drop_pages_past_the_end(self, source: str, total_pages: int) -> None:
+        """The file may have fewer pages than it had. This is checked once a run."""
+        if source not in self.sources_read:
+            self.sources_read.add(source)
+            for slot in self.ledger.slots(source):
+                if slot.page >= total_pages:
+                    self._replace(slot, {})
+
     def _replace(self, slot: Slot, chunks: Mapping[str, Chunk]) -> None:
-        """New chunks go in before old ones go out. Wherever this is stopped, the next run finishes it."""
-        had, digests = self.ledger.digests(slot), {id: self.store.digest(chunk) for id, chunk in chunks.items()}
-        changed = {id: chunk for id, chunk in chunks.items() if had.get(id) != digests[id]}
-        stale = [id for id in had if id not in chunks]
-        if changed or stale:
-            self.ledger.replace(slot, had | dict.fromkeys([*changed, *stale], ""))
-            if changed:
-                self.store.write(changed)
-            if stale:
-                self.store.delete(stale)
-            self.ledger.replace(slot, digests)
-        self.changes.written += len(changed)
-        self.changes.unchanged += len(chunks) - len(changed)
-        self.changes.deleted += len(stale)
+        replaced = self.writer.replace(slot, chunks)
+        self.changes.written += replaced.written
+        self.changes.unchanged += replaced.unchanged
+        self.changes.deleted += replaced.deleted
+        self.changes.restored += replaced.restored

@@ -13,5 +13,5 @@ def source_name(source: str, root: Root) -> str:
         return source
     path, root = Path(source), Path(root).resolve()
     root = root.parent if root.is_file() else root
-    path = path.parent.resolve() / path.name  # a link in the archive goes by its own name
+    path = path.parent.resolve() / path.name  # a symbolic link to a file keeps its own name, not its target's
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

@@ -1,5 +1,7 @@
-"""Which chunks a vector store holds for each page. Stores have no common way to be asked."""
+"""Which chunks a vector store was given for each page. Stores have no common way to list what they hold."""
 
+import json
+import logging
 import sqlite3
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -8,40 +10,101 @@ from typing import NamedTuple
 
 from ce_core.model.errors import InputError
 
-FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
 
-_TABLE = """CREATE TABLE IF NOT EXISTS chunks (
-    source TEXT, question TEXT, page INTEGER, id TEXT, digest TEXT, PRIMARY KEY (source, question, page, id)
-)"""
+FORMAT_VERSION = 2
+
+WHOLE_FILE = -1  # the `page` of a document that joins a file's pages
+
+_LOCK_POLL_SECONDS = 0.2  # Ctrl-C can't interrupt SQLite's own wait, so each wait is short
+
+# The statements that lead from each version to the next, starting with an empty file.
+_MIGRATIONS = (
+    [
+        """CREATE TABLE IF NOT EXISTS chunks (
+            source TEXT, question TEXT, page INTEGER, id TEXT, digest TEXT, PRIMARY KEY (source, question, page, id)
+        )"""
+    ],
+    [
+        "SELECT source, question, page, id, digest FROM chunks LIMIT 0",  # fails on another program's table
+        "ALTER TABLE chunks ADD COLUMN key TEXT",
+        "ALTER TABLE chunks ADD COLUMN fingerprint TEXT",
+        "UPDATE chunks SET key = id",
+        "CREATE TABLE joined (source TEXT, question TEXT, pages TEXT, PRIMARY KEY (source, question))",
+        "CREATE TABLE titled (source TEXT PRIMARY KEY)",
+    ],
+)
+
+_IN_SLOT = "(source, question, page) = (?, ?, ?)"
 
 
 class Slot(NamedTuple):
-    """The place of one document. `question` is empty for a transcription, and `page` is -1 for a joined file."""
+    """The place of one document. `question` is empty for a transcription, and `page` may be `WHOLE_FILE`."""
 
     source: str
     question: str
     page: int
 
 
+class Entry(NamedTuple):
+    """What is known of one id in the store.
+
+    Attributes:
+        key: Our own id for the chunk. Most stores use the key as their id.
+        digest: A hash of the chunk as it was written. Empty while a write is unconfirmed, and once the chunk is
+            stale: the store may or may not hold such an id, and must not keep it.
+        fingerprint: A hash of the chunk as the store gave it back, if the store was asked.
+    """
+
+    key: str
+    digest: str = ""
+    fingerprint: str | None = None
+
+
 class Ledger:
-    """An SQLite file. A chunk's digest is empty while the store may or may not have it."""
+    """An SQLite file, locked against other runs until it is closed. Each change is committed at once."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        self._path = str(path)
         try:
-            self._db = sqlite3.connect(path)
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(path, timeout=_LOCK_POLL_SECONDS)
+            try:
+                self._lock()
+                self._migrate()
+            except BaseException:
+                self.close()
+                raise
+        except (sqlite3.Error, OSError) as error:
+            raise InputError(self._path, f"it can't be used as a ledger: {error}") from error
+
+    def _lock(self) -> None:
+        if not self._try_to_lock():
+            log.warning("Waiting for another run to finish with the ledger %r", self._path)
+            while not self._try_to_lock():
+                pass
+        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")  # from now on, a commit does not release the lock
+
+    def _try_to_lock(self) -> bool:
+        try:
+            self._db.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            return False
+        return True
+
+    def _migrate(self) -> None:
+        with self._db:
             [version] = self._db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise InputError(
-                    str(path), f"format version {version} is unknown to this release; upgrade consensus-ocr"
+                    self._path, f"format version {version} is unknown to this release; upgrade consensus-ocr"
                 )
-            self._db.executescript(f"{_TABLE}; PRAGMA user_version = {FORMAT_VERSION}")
-        except sqlite3.Error as error:
-            raise InputError(str(path), f"it can't be used as a ledger: {error}") from error
-
-    def digests(self, slot: Slot) -> dict[str, str]:
-        """By the chunks' ids."""
-        return dict(self._db.execute("SELECT id, digest FROM chunks WHERE (source, question, page) = (?, ?, ?)", slot))
+            for statements in _MIGRATIONS[version:]:
+                for statement in statements:
+                    self._db.execute(statement)
+            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def slots(self, source: str | None = None) -> list[Slot]:
         query = "SELECT DISTINCT source, question, page FROM chunks"
@@ -49,12 +112,42 @@ class Ledger:
         rows = self._db.execute(query) if source is None else self._db.execute(f"{query} WHERE source = ?", [source])
         return [Slot(*row) for row in rows]
 
-    def replace(self, slot: Slot, digests: Mapping[str, str]) -> None:
+    def __contains__(self, slot: Slot) -> bool:
+        return self._db.execute(f"SELECT 1 FROM chunks WHERE {_IN_SLOT} LIMIT 1", slot).fetchone() is not None
+
+    def entries(self, slot: Slot) -> dict[str, Entry]:
+        """By the store's ids."""
+        rows = self._db.execute(f"SELECT id, key, digest, fingerprint FROM chunks WHERE {_IN_SLOT}", slot)
+        return {id: Entry(*entry) for id, *entry in rows}
+
+    def record(self, slot: Slot, entries: Mapping[str, Entry], *, forget: Iterable[str] = ()) -> None:
+        """Remove the ids in `forget`, then add or replace the entries, in one transaction."""
         with self._db:
-            self._db.execute("DELETE FROM chunks WHERE (source, question, page) = (?, ?, ?)", slot)
+            self._db.executemany(f"DELETE FROM chunks WHERE {_IN_SLOT} AND id = ?", [(*slot, id) for id in forget])
             self._db.executemany(
-                "INSERT INTO chunks VALUES (?, ?, ?, ?, ?)", [(*slot, *row) for row in digests.items()]
+                "REPLACE INTO chunks (source, question, page, id, key, digest, fingerprint) VALUES (?,?,?,?,?,?,?)",
+                [(*slot, id, *entry) for id, entry in entries.items()],
             )
+
+    def joined_pages(self, slot: Slot) -> set[int] | None:
+        """The pages whose text the store holds only in this whole-file slot. Version 1 did not record them."""
+        query = "SELECT pages FROM joined WHERE (source, question) = (?, ?)"
+        row = self._db.execute(query, (slot.source, slot.question)).fetchone()
+        return set(json.loads(row[0])) if row else None
+
+    def record_joined_pages(self, slot: Slot, pages: set[int]) -> None:
+        if pages != self.joined_pages(slot):
+            with self._db:
+                row = (slot.source, slot.question, json.dumps(sorted(pages)))
+                self._db.execute("REPLACE INTO joined VALUES (?, ?, ?)", row)
+
+    def is_titled(self, source: str) -> bool:
+        """Whether the file was indexed with a schema whose own title is "Record", the name of untitled ones."""
+        return self._db.execute("SELECT 1 FROM titled WHERE source = ?", [source]).fetchone() is not None
+
+    def record_titled(self, source: str) -> None:
+        with self._db:
+            self._db.execute("INSERT OR IGNORE INTO titled VALUES (?)", [source])
 
     def close(self) -> None:
         self._db.close()

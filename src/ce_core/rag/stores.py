@@ -1,0 +1,255 @@
+"""Replacing one document's chunks in a vector store, so that no failure loses a chunk or leaves a stale one.
+
+Stores differ in every respect that matters here. Given an id that it has, a store may replace the chunk, ignore it,
+double it or raise. It may keep other ids than it was given, fail without raising, or fall back to an earlier state.
+So each id is in the ledger before it is in the store, no id is written twice, and the store is asked what it holds.
+"""
+
+import logging
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
+
+from ce_core.model.errors import ConfigurationError, ConsensusOCRError
+from ce_core.rag.documents import ScoredDocument
+from ce_core.rag.metadata import stable_id
+from ce_core.storage.ledger import WHOLE_FILE, Entry, Ledger, Slot
+
+log = logging.getLogger(__name__)
+
+Chunk = TypeVar("Chunk")
+
+SETTLING_SECONDS = 20  # how long an eventually consistent store may take to show a change
+_IDS_PER_LOOKUP = 100  # stores cap the size of a request and of its reply
+
+
+class StoreError(ConsensusOCRError):
+    """A vector store did not carry out a write or a deletion."""
+
+
+def is_a(instance: object, class_name: str) -> bool:
+    """`isinstance` for a class from a package that we don't import."""
+    return any(base.__name__ == class_name for base in type(instance).__mro__)
+
+
+class Store(ABC, Generic[Chunk]):
+    """A framework's splitter, filter and vector store. A chunk's key is our id for it, and its id is the store's."""
+
+    def __init__(self, store: object) -> None:
+        self.name = type(store).__name__
+        self.hides_failures = is_a(store, "WeaviateVectorStore")  # both frameworks use this name
+
+    @abstractmethod
+    def chunks_of(self, document: ScoredDocument) -> dict[str, Chunk]:
+        """By key."""
+
+    @abstractmethod
+    def digest(self, chunk: Chunk) -> str:
+        """A hash of all that is stored of the chunk."""
+
+    @abstractmethod
+    def expected_id(self, document_id: str, key: str) -> str:
+        """The id that `add` should return for this key."""
+
+    @abstractmethod
+    def add(self, chunks: Mapping[str, Chunk]) -> list[str]:
+        """Write chunks whose ids the store does not have. Returns their ids, in order."""
+
+    @abstractmethod
+    def delete(self, ids: list[str]) -> bool:
+        """Returns False if the store reports a failure."""
+
+    @abstractmethod
+    def fingerprints(self, ids: list[str]) -> dict[str, str]:
+        """For each of these ids that the store holds, a hash that tells the chunk from earlier ones with that id.
+
+        Raises `NotImplementedError` if the store can't look ids up.
+        """
+
+    @abstractmethod
+    def defect(self) -> str | None:
+        """Why this store would be corrupted by updates, if it is one of those known for that."""
+
+    def embedded(self, chunks: Mapping[str, Chunk]) -> Mapping[str, Chunk]:
+        """The chunks, ready for `add`. Some stores embed for themselves."""
+        return chunks
+
+    def is_ready(self) -> bool:
+        """False while the store may have no collection yet, so that a lookup of new ids could raise."""
+        return True
+
+
+def refuse_if_unsafe(store: Store[Chunk], *, verify: bool) -> None:
+    defect = store.defect()
+    if not defect and _is_missing(store.delete):
+        defect = "it can't delete chunks by id"
+    if not defect and verify and store.hides_failures and _is_missing(store.fingerprints):
+        defect = "it hides failed writes, and can't be asked what it holds; pass verify=False to take that risk"
+    if defect:
+        raise ConfigurationError(f"{store.name} can't be kept up to date: {defect}")
+
+
+def _is_missing(method: Callable[[list[str]], object]) -> bool:
+    """Try a method on an id that no chunk has. Other errors are normal, for an unknown id or a missing collection."""
+    with suppress(Exception):
+        try:
+            method([str(uuid.uuid4())])
+        except NotImplementedError:
+            return True
+    return False
+
+
+class Replaced(NamedTuple):
+    """Counts of chunks. `restored` are those of the `written` that the store had lost."""
+
+    written: int
+    unchanged: int
+    deleted: int
+    restored: int
+
+
+@dataclass
+class Writer(Generic[Chunk]):
+    """Changes a store and its ledger together. Wherever a run is stopped, the next run finishes the change."""
+
+    store: Store[Chunk]
+    ledger: Ledger
+    verify: bool
+    can_look_up: bool = True
+
+    def replace(self, slot: Slot, chunks: Mapping[str, Chunk]) -> Replaced:
+        """New chunks go in before old ones go out."""
+        digests = {key: self.store.digest(chunk) for key, chunk in chunks.items()}
+        recorded = self._entries(slot)
+        found = self._look_up(recorded)
+        current = {id: entry for id, entry in recorded.items() if entry.digest == digests.get(entry.key)}
+        kept = {id: entry for id, entry in current.items() if _is_intact(id, entry, found)}
+        unchanged = {entry.key for entry in kept.values()}
+
+        changed = {key: chunk for key, chunk in chunks.items() if key not in unchanged}
+        written = self._write(slot, changed, digests, recorded) if changed else set()
+
+        # A deleted id stays in the ledger, since a store that falls back to an earlier state brings the chunk back.
+        stale = {
+            id: entry
+            for id, entry in recorded.items()
+            if id not in kept and id not in written and (entry.digest or found is None or id in found)
+        }
+        self._delete(slot, stale)
+        return Replaced(
+            written=len(changed),
+            unchanged=len(unchanged),
+            deleted=len({entry.key for entry in stale.values()} - chunks.keys()),
+            restored=len({entry.key for entry in current.values()} - unchanged),
+        )
+
+    def holds_any(self, slot: Slot) -> bool:
+        ids = self._entries(slot)
+        found = self._look_up(ids)
+        return bool(ids if found is None else found)
+
+    def has_recorded(self, slot: Slot, chunks: Mapping[str, Chunk]) -> bool:
+        """Whether these are the very chunks that were last written to the slot."""
+        recorded = {entry.key: entry.digest for entry in self._entries(slot).values() if entry.digest}
+        return bool(chunks) and recorded == {key: self.store.digest(chunk) for key, chunk in chunks.items()}
+
+    def _entries(self, slot: Slot) -> dict[str, Entry]:
+        """A version 1 ledger has keys in place of ids, so a chunk may really be under the id expected for its key."""
+        entries = self.ledger.entries(slot)
+        return {self._expected_id(slot, id): entry for id, entry in entries.items() if id == entry.key} | entries
+
+    def _expected_id(self, slot: Slot, key: str) -> str:
+        document_id = stable_id(slot.source, None if slot.page == WHOLE_FILE else slot.page, slot.question or None)
+        return self.store.expected_id(document_id, key)
+
+    def _write(
+        self, slot: Slot, chunks: Mapping[str, Chunk], digests: Mapping[str, str], recorded: Collection[str]
+    ) -> set[str]:
+        """Returns the chunks' ids. An id that is in use is freed first, while a copy of its new chunk stands in."""
+        chunks = self.store.embedded(chunks)
+        keys = {self._expected_id(slot, key): key for key in chunks}
+        in_use = self._look_up(keys) if self.store.is_ready() else keys
+        taken = {id: Entry(key) for id, key in keys.items() if id in (recorded if in_use is None else in_use)}
+
+        copies = self._add(slot, {str(uuid.uuid4()): chunks[entry.key] for entry in taken.values()})
+        self._delete(slot, taken)
+        added = self._add(slot, chunks)
+        self.ledger.record(slot, {id: entry._replace(digest=digests[entry.key]) for id, entry in added.items()})
+        self._delete(slot, copies)
+        self.ledger.record(slot, {}, forget=copies)
+        return set(added)
+
+    def _add(self, slot: Slot, chunks: Mapping[str, Chunk]) -> dict[str, Entry]:
+        """The ledger is written ahead, so that the next run can find whatever a stopped run left in the store."""
+        if not chunks:
+            return {}
+        expected = {self._expected_id(slot, key): Entry(key) for key in chunks}
+        self.ledger.record(slot, expected)
+        ids = self.store.add(chunks)
+        entries = expected
+        if len(ids) == len(chunks) and set(ids) != expected.keys():
+            entries = {id: Entry(key) for id, key in zip(ids, chunks, strict=True)}
+            self.ledger.record(slot, entries, forget=expected)
+        found = self._confirm(slot, entries, held=True, reported=len(ids) == len(chunks))
+        return {id: entry._replace(fingerprint=found.get(id)) for id, entry in entries.items()}
+
+    def _delete(self, slot: Slot, entries: Mapping[str, Entry]) -> None:
+        self.ledger.record(slot, {id: Entry(entry.key) for id, entry in entries.items()})
+        found = self._look_up(entries)
+        if ids := list(entries if found is None else found):  # FAISS raises on an id that it lacks
+            self._confirm(slot, ids, held=False, reported=self.store.delete(ids))
+        if found is None:
+            self.ledger.record(slot, {}, forget=entries)
+
+    def _confirm(self, slot: Slot, ids: Collection[str], *, held: bool, reported: bool) -> dict[str, str]:
+        """Wait until the store holds all of the ids, or none of them, and return their fingerprints.
+
+        `reported` is whether the store claimed success. That is all there is to go by if it can't look ids up.
+        """
+        failure = StoreError(
+            f"{self.store.name} failed to {'write' if held else 'delete'} chunks of {slot.source!r}. "
+            "See its log for the cause, and run again to finish the update."
+        )
+
+        def check() -> dict[str, str]:
+            found = self._look_up(ids)
+            if found is not None and len(found) != (len(ids) if held else 0):
+                raise failure
+            return found or {}
+
+        found = Retrying(
+            retry=retry_if_exception_type(StoreError),
+            wait=wait_exponential(0.05, max=1),
+            stop=stop_after_delay(SETTLING_SECONDS),
+            reraise=True,
+        )(check)
+        if self.verify and not self.can_look_up and not reported:
+            raise failure
+        return found
+
+    def _look_up(self, ids: Collection[str]) -> dict[str, str] | None:
+        """The fingerprints of those ids that the store holds, or None if that is unknown."""
+        if not (self.verify and self.can_look_up):
+            return None
+        asked, found = list(ids), {}
+        try:
+            for start in range(0, len(asked), _IDS_PER_LOOKUP):
+                found.update(self.store.fingerprints(asked[start : start + _IDS_PER_LOOKUP]))
+        except NotImplementedError:
+            self.can_look_up = False
+            log.warning(
+                "%s can't look chunks up by id, so a chunk that it loses or fails to write may go unnoticed. "
+                "Pass verify=False to silence this warning.",
+                self.store.name,
+            )
+            return None
+        return found
+
+
+def _is_intact(id: str, entry: Entry, found: Mapping[str, str] | None) -> bool:
+    return found is None or (id in found and entry.fingerprint in (None, found[id]))
