@@ -37,7 +37,7 @@ from .readers.imported.reader import imported as imported
 from .readers.prices import Price as Price
 from .readers.prompts import Prompts as Prompts
 from .readers.protocol import Reader as Reader
-from .readers.wrappers.budget import Budget as Budget
+from .readers.spending import Budget as Budget
 from .review.document import write_report as write_report
 from .storage.profile import Profile as Profile
 from .storage.results import load_results as load_results

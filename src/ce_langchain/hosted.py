@@ -8,7 +8,7 @@ from ce_core import ConfigurationError, MissingExtraError, Reader
 from ce_core.rag import known, needs_extra
 from ce_core.readers.chat import field
 from ce_langchain import wrappers
-from ce_langchain.models import ChatModel, ChatReader
+from ce_langchain.models import ChatModel, RunnableReader
 
 with needs_extra("openai"):
     from langchain.chat_models import init_chat_model
@@ -16,7 +16,7 @@ with needs_extra("openai"):
 PLACEHOLDER_KEY = "no-key"
 _ANTHROPIC_CREDENTIALS = ("api_key", "auth_token", "credentials")
 _ROOM_FOR_A_PAGE = {"anthropic": {"max_tokens": 8192}, "ollama": {"num_ctx": 16384}}
-"""In place of these clients' 4,096 tokens, which cut a dense page off."""
+"""These clients default to 4,096 tokens, which cut a dense page off."""
 
 
 def hosted_reader(
@@ -45,7 +45,7 @@ def hosted_reader(
     room = _ROOM_FOR_A_PAGE.get(provider, {})
     if raised := {key: size for key, size in room.items() if key not in given and (field(stock, key) or 0) < size}:
         model = _chat_model(provider, name, options | given | raised)
-    return ChatReader(model, name, prompt, samples, former_identity=wrappers.identity(stock) if raised else None)
+    return RunnableReader(model, name, prompt, samples, former_identity=wrappers.identity(stock) if raised else None)
 
 
 def _chat_model(provider: str, name: str, options: dict[str, Any]) -> ChatModel:
@@ -63,7 +63,7 @@ def _chat_model(provider: str, name: str, options: dict[str, Any]) -> ChatModel:
 
 def _client_options(provider: str, base_url: str | None, api_key: str | None, timeout: float | None) -> dict[str, Any]:
     options: dict[str, Any]
-    if provider == "ollama":  # it never retries, and takes these only as options of its HTTP client
+    if provider == "ollama":  # Ollama's client never retries, and takes a timeout and a key only in `client_kwargs`
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         options = {"client_kwargs": {"timeout": timeout, "headers": headers}}
     else:

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +10,7 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from ce_core import ConfigurationError, PageImage, Reader, ReaderError, Reading, Usage
-from ce_core.readers.chat import (
-    StructuredOutput,
-    billed_tier,
-    field,
-    may_await,
-    on_a_thread,
-    reading_of,
-    schema_in,
-    secrets_of,
-    stop_reasons,
-    usage_in,
-    warn_of_a_low_limit,
-)
+from ce_core.readers.chat import ChatReader, billed_tier, field, reading_of, schema_in, stop_reasons, usage_in
 from ce_langchain import wrappers
 
 ChatModel = Runnable[Any, Any]
@@ -38,29 +27,19 @@ def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None =
     name = name or wrappers.name_of(model)
     if wrappers.gives_structured_output(model):
         raise ConfigurationError(f"{name} gives structured output, and a reader must give text; pass the plain model")
-    return ChatReader(model, name, prompt, samples)
+    return RunnableReader(model, name, prompt, samples)
 
 
-class ChatReader:
-    kind = "model"
-
+class RunnableReader(ChatReader):
     def __init__(
         self, model: ChatModel, name: str, prompt: str | None, samples: int, former_identity: str | None = None
     ) -> None:
-        self.name, self.prompt, self.samples = name, prompt, samples
+        self._model = wrappers.direct(model)
         self.identity, self.former_identity = wrappers.identity(model), former_identity
-        own, *fallbacks = wrappers.billed_models(model)
-        self.model_name, self.endpoint, self.fallback_models = own.name, own.endpoint, tuple(fallbacks)
-        self.service_tier, self.max_output_tokens = own.service_tier, own.max_output_tokens
         self.retries_itself = wrappers.retries(model)
-        self.secrets = secrets_of(wrappers.parts(model))
-        self._model, self._structured = wrappers.direct(model), StructuredOutput(self.secrets)
-        warn_of_a_low_limit(name, wrappers.parts(model))
+        super().__init__(name, prompt, samples, wrappers.billed_models(model))
 
-    def __repr__(self) -> str:
-        return f"as_reader({self.name!r})"
-
-    # Neither call passes keyword arguments: no option is accepted by every provider.
+    # Neither call passes keyword arguments, since no option is accepted by every provider.
     def read(self, image: PageImage, prompt: str) -> Reading:
         with wrappers.watching_fallbacks() as fallbacks:
             try:
@@ -69,15 +48,16 @@ class ChatReader:
                 return _unfinished(error)
         return replace(self._reading(reply, prompt), fallback=next(iter(fallbacks), None))
 
-    async def aread(self, image: PageImage, prompt: str) -> Reading:
-        if not may_await(wrappers.parts(self._model)):
-            return await on_a_thread(lambda: self.read(image, prompt))
+    async def _aread(self, image: PageImage, prompt: str) -> Reading:
         with wrappers.watching_fallbacks() as fallbacks:
             try:
                 reply = await self._model_for(prompt).ainvoke(_messages(image, prompt), self._config())
             except Exception as error:
                 return _unfinished(error)
         return replace(self._reading(reply, prompt), fallback=next(iter(fallbacks), None))
+
+    def _parts(self) -> Iterable[object]:
+        return wrappers.parts(self._model)
 
     def _model_for(self, prompt: str) -> ChatModel:
         schema = schema_in(prompt)
@@ -106,7 +86,7 @@ def _usage(reply: BaseMessage) -> Usage:
     tokens = field(reply, "usage_metadata")
 
     def detail(side: str, *names: str) -> int | None:
-        """By the end of the key, since ChatOpenAI puts the service tier first, as in `flex_cache_read`."""
+        """Keys are matched by their end, since ChatOpenAI puts the service tier first, as in `flex_cache_read`."""
         details = field(tokens, f"{side}_token_details") or {}
         return sum(count or 0 for key, count in details.items() if key.endswith(names)) or None
 
@@ -128,7 +108,7 @@ def _tool_arguments(reply: BaseMessage) -> str | None:
 
 
 def _unfinished(error: Exception) -> Reading:
-    """For structured output, OpenAI's client raises where a reply was cut off or filtered."""
+    """The reading in an error that OpenAI's client raises for a cut-off or filtered record. Others are raised."""
     stop = {"LengthFinishReasonError": "length", "ContentFilterFinishReasonError": "content_filter"}.get(
         type(error).__name__
     )

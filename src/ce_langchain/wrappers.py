@@ -1,6 +1,6 @@
 """Seeing through `bind`, `with_retry`, `with_fallbacks` and the like, to the chat models inside."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ def model_name_of(runnable: AnyRunnable) -> str:
 
 
 def gives_structured_output(runnable: AnyRunnable) -> bool:
-    """Whether it ends as `with_structured_output` left it. A further step of the user's may make text again."""
+    """Whether the last step is the parser of `with_structured_output`. A later step may make text again."""
     if not isinstance(runnable, RunnableSequence):
         return any(map(gives_structured_output, _inside(runnable)))
     before_parser = runnable.steps[-2]
@@ -67,7 +67,7 @@ def watching_fallbacks() -> Iterator[list[str]]:
 
 
 def identity(runnable: AnyRunnable) -> str | None:
-    """None where the output depends on code or on each call's config: a lambda, a chain, a configurable model."""
+    """Its identity in the cache; None for a lambda, a chain or a configurable model, whose settings don't show."""
     return identity_of(name_of(runnable), _settings(runnable))
 
 
@@ -83,31 +83,29 @@ def direct(runnable: AnyRunnable) -> AnyRunnable:
     HTTP streaming, where OpenAI-compatible servers report no usage.
     """
     if isinstance(runnable, BaseChatModel):
-        # Only a serialisable model is sure to be no more than its fields; a finaliser would close the shared client.
+        # Only a serialisable model is safe to copy. A copy's `__del__` would close the client that both share.
         if not runnable.is_lc_serializable() or hasattr(runnable, "__del__"):
             return runnable
         return runnable.model_copy(
             update={"cache": False, "disable_streaming": not getattr(runnable, "streaming", False)}
         )
-    update: dict[str, Any] = {
-        key: [direct(part) for part in value] if isinstance(value, list | tuple) else direct(value)
-        for key, value in _wrapped(runnable).items()
-    }
-    if isinstance(runnable, RunnableWithFallbacks):
-        update["fallbacks"] = [
-            part | RunnableLambda(partial(_note, model_name_of(part))) for part in update["fallbacks"]
-        ]
-    return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
+    copied = _with_inner(runnable, direct)
+    if isinstance(copied, RunnableWithFallbacks):
+        copied.fallbacks = [part | RunnableLambda(partial(_note, model_name_of(part))) for part in copied.fallbacks]
+    return copied
 
 
 def with_schema(runnable: AnyRunnable, schema: JsonSchema, structured: StructuredOutput) -> AnyRunnable:
     """The same Runnable, with each chat model inside set to its provider's structured output. It gives messages."""
     if isinstance(runnable, BaseChatModel):
         return _WithSchema(runnable, schema, structured)
-    update: dict[str, Any] = {
-        key: [with_schema(each, schema, structured) for each in value]
-        if isinstance(value, list | tuple)
-        else with_schema(value, schema, structured)
+    return _with_inner(runnable, lambda inner: with_schema(inner, schema, structured))
+
+
+def _with_inner(runnable: AnyRunnable, change: Callable[[AnyRunnable], AnyRunnable]) -> AnyRunnable:
+    """A copy of a wrapper, with `change` applied to each Runnable directly inside it."""
+    update = {
+        key: [change(each) for each in value] if isinstance(value, list | tuple) else change(value)
         for key, value in _wrapped(runnable).items()
     }
     return runnable.model_copy(update=update) if update else runnable  # type: ignore[attr-defined]
@@ -203,7 +201,7 @@ def _settings(runnable: AnyRunnable) -> object:
             "client_url": _client_url(runnable),
             "own": runnable._identifying_params,
         }
-    return object()  # opaque
+    return object()  # `identity_of` gives None for a value that it can't describe
 
 
 def _part_retries(part: AnyRunnable) -> bool:

@@ -1,33 +1,35 @@
 """A LlamaIndex LLM as a reader."""
 
+import json
 import re
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from llama_index.core.base.llms.base import BaseLLM
 from llama_index.core.base.llms.types import ChatMessage, ChatResponse, ImageBlock, TextBlock
 from llama_index.core.llms import CustomLLM
+from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.multi_modal_llms import MultiModalLLM
+from llama_index.core.tools import FunctionTool, ToolMetadata
+from pydantic import BaseModel
 
 from ce_core import ConfigurationError, PageImage, Reader, Reading, Usage
 from ce_core.readers.chat import (
-    StructuredOutput,
+    ChatReader,
+    JsonSchema,
+    UnsendableSchemaError,
     billed_model,
     field,
     identity_of,
-    may_await,
     model_name,
-    on_a_thread,
     reading_of,
     schema_in,
-    secrets_of,
     settings_of,
     stop_reasons,
     usage_in,
-    warn_of_a_low_limit,
 )
 from ce_llamaindex.pickling import model_from, model_state
-from ce_llamaindex.structured import achat, chat
 
 _GEMINI_STOP = re.compile(r"Response was terminated early: (\w+)")
 
@@ -44,25 +46,14 @@ def as_reader(model: BaseLLM, *, name: str | None = None, prompt: str | None = N
         raise ConfigurationError(
             f"{name} is not set up as a chat model, so LlamaIndex would drop the image; pass is_chat_model=True"
         )
-    warn_of_a_low_limit(name, [model])
     return _LLMReader(model, name, prompt, samples)
 
 
-class _LLMReader:
-    kind = "model"
-
+class _LLMReader(ChatReader):
     def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int) -> None:
-        self.name, self.prompt, self.samples = name, prompt, samples
-        self.identity, self.model_name = _identity(model), model_name(model)
-        billed = billed_model(name, model)
-        self.endpoint, self.service_tier = billed.endpoint, billed.service_tier
-        self.max_output_tokens = billed.max_output_tokens
+        self._model, self.identity = model, _identity(model)
         self.retries_itself = bool(field(model, "max_retries"))
-        self.secrets = secrets_of([model])
-        self._model, self._structured = model, StructuredOutput(self.secrets)
-
-    def __repr__(self) -> str:
-        return f"as_reader({self.name!r})"
+        super().__init__(name, prompt, samples, [billed_model(model_name(model) or name, model)])
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_model": model_state(self._model)}
@@ -71,27 +62,28 @@ class _LLMReader:
         vars(self).update(state, _model=model_from(state["_model"]))
 
     def read(self, image: PageImage, prompt: str) -> Reading:
-        send = partial(chat, self._model, _messages(image, prompt))
+        send = partial(_chat, self._model, _messages(image, prompt))
         try:
             return _reading(self._structured.ask(self.name, schema_in(prompt), send), prompt)
         except RuntimeError as error:
             return _stopped_early(error)
 
-    async def aread(self, image: PageImage, prompt: str) -> Reading:
-        if not may_await([self._model]):
-            return await on_a_thread(lambda: self.read(image, prompt))
-        send = partial(achat, self._model, _messages(image, prompt))
+    async def _aread(self, image: PageImage, prompt: str) -> Reading:
+        send = partial(_achat, self._model, _messages(image, prompt))
         try:
             return _reading(await self._structured.aask(self.name, schema_in(prompt), send), prompt)
         except RuntimeError as error:
             return _stopped_early(error)
+
+    def _parts(self) -> Iterable[object]:
+        return [self._model]
 
 
 def _chats(model: BaseLLM) -> bool:
     """Whether `chat` keeps a message's image. Completion models get the messages' text, and the rest is dropped."""
     if "is_chat_model" in type(model).model_fields:
         return bool(field(model, "is_chat_model"))
-    # `metadata` would say, but some integrations ask their server for it, and fail for a model they don't list.
+    # `metadata.is_chat_model` is avoided: some integrations ask their server for it, and fail on an unlisted model.
     return next(kind for kind in type(model).__mro__ if "chat" in vars(kind)) is not CustomLLM
 
 
@@ -104,6 +96,59 @@ def _identity(model: BaseLLM) -> str | None:
 def _messages(image: PageImage, prompt: str) -> list[ChatMessage]:
     blocks = [ImageBlock(image=image.data, image_mimetype=image.mime_type), TextBlock(text=str(prompt))]
     return [ChatMessage(role="user", blocks=blocks)]
+
+
+def _chat(model: BaseLLM, messages: list[ChatMessage], schema: JsonSchema | None) -> ChatResponse:
+    """`as_structured_llm` is of no use here: it takes no JSON Schema, raises on a broken reply, and drops the usage."""
+    options = _schema_options(model, schema)
+    if schema is None or options or not isinstance(model, FunctionCallingLLM):
+        return model.chat(messages, **options)
+    return _as_text(model, model.chat_with_tools([_tool(schema)], chat_history=messages, tool_required=True))
+
+
+async def _achat(model: BaseLLM, messages: list[ChatMessage], schema: JsonSchema | None) -> ChatResponse:
+    options = _schema_options(model, schema)
+    if schema is None or options or not isinstance(model, FunctionCallingLLM):
+        return await model.achat(messages, **options)
+    return _as_text(model, await model.achat_with_tools([_tool(schema)], chat_history=messages, tool_required=True))
+
+
+def _schema_options(model: BaseLLM, schema: JsonSchema | None) -> dict[str, Any]:
+    """The keywords with which `chat` takes a schema, if it does. Each integration is a package, so go by class name."""
+    if schema is None:
+        return {}
+    named = {"name": schema["title"], "schema": schema}
+    by_class: dict[str, dict[str, Any]] = {
+        "OpenAI": {"response_format": {"type": "json_schema", "json_schema": named}},
+        "Ollama": {"format": schema},
+        "GoogleGenAI": {
+            "generation_config": {"response_mime_type": "application/json", "response_json_schema": schema}
+        },
+    }
+    return next((by_class[kind.__name__] for kind in type(model).__mro__ if kind.__name__ in by_class), {})
+
+
+def _tool(schema: JsonSchema) -> FunctionTool:
+    """A tool whose arguments are the record. Some integrations ask its metadata for the schema, others `fn_schema`."""
+    if "properties" not in schema:
+        raise UnsendableSchemaError("its root must be an object")
+
+    class Arguments(BaseModel):
+        @classmethod
+        def model_json_schema(cls, *args: Any, **kwargs: Any) -> JsonSchema:
+            return schema
+
+    class Metadata(ToolMetadata):
+        def get_parameters_dict(self) -> JsonSchema:  # LlamaIndex's own drops most of the root's keywords
+            return schema
+
+    return FunctionTool(lambda **record: record, Metadata("Hand in the record.", schema["title"], Arguments))
+
+
+def _as_text(model: FunctionCallingLLM, response: ChatResponse) -> ChatResponse:
+    if calls := model.get_tool_calls_from_response(response, error_on_no_tool_call=False):
+        response.message = ChatMessage(json.dumps(calls[0].tool_kwargs, ensure_ascii=False), role="assistant")
+    return response
 
 
 def _reading(response: ChatResponse, prompt: str) -> Reading:

@@ -18,7 +18,7 @@ from pydantic import BaseModel, RootModel
 import ce_langchain
 import ce_llamaindex
 from ce_core import Pipeline
-from ce_llamaindex.structured import _tool
+from ce_llamaindex.models import _tool
 from tests.support.fakes import inked_page, numbered_pages
 from tests.support.providers import (
     anthropic_reply,
@@ -135,7 +135,7 @@ def warnings_in(caplog):
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_schema_reaches_the_provider_or_the_prompt_alone_is_used(client, caplog, monkeypatch):
-    monkeypatch.setattr("ce_core.readers.chat.event_loop._first_loop", [])
+    monkeypatch.setattr("ce_core.readers.chat.reader._first_loop", [])
     (provider, model), taken, case = CLIENTS[client], [], {}
 
     def answer(body):

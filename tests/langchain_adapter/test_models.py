@@ -97,7 +97,7 @@ def test_a_model_with_state_is_called_itself(global_cache):
 
 
 def test_one_model_serves_one_event_loop_after_another(server, chat, monkeypatch):
-    monkeypatch.setattr("ce_core.readers.chat.event_loop._first_loop", [])
+    monkeypatch.setattr("ce_core.readers.chat.reader._first_loop", [])
     reader = as_reader(chat("m", "Hello"))
     assert [asyncio.run(reader.aread(IMAGE, "Read.")).text for _ in range(3)] == ["Hello"] * 3
     assert [request.headers["x-stainless-async"] != "false" for request in server.requests] == [True, False, False]

@@ -41,7 +41,7 @@ def holds_the_image(body):
     ],
 )
 def test_the_image_arrives_and_the_stop_reason_counts(provider, reply, outcome, monkeypatch):
-    monkeypatch.setattr("ce_core.readers.chat.event_loop._first_loop", [])
+    monkeypatch.setattr("ce_core.readers.chat.reader._first_loop", [])
     with replying(reply) as server:
         reader = hosted_reader(f"{provider}:m", base_url=server.url, timeout=30)
         readings = [reader.read(IMAGE, "Read."), *(asyncio.run(reader.aread(IMAGE, "Read.")) for _ in range(2))]

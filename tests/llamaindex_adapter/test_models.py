@@ -39,7 +39,7 @@ class Scripted(Completing):
 
 
 def test_the_image_arrives_from_one_event_loop_after_another(server, llm, monkeypatch):
-    monkeypatch.setattr("ce_core.readers.chat.event_loop._first_loop", [])
+    monkeypatch.setattr("ce_core.readers.chat.reader._first_loop", [])
     reader = as_reader(llm("m", "Hello"))
     readings = [reader.read(IMAGE, "Read {this}."), *(asyncio.run(reader.aread(IMAGE, "Read {this}.")) for _ in "12")]
     assert {(r.text, r.outcome, r.usage) for r in readings} == {("Hello", "complete", Usage.of_call(100, 10))}

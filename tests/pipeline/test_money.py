@@ -15,7 +15,7 @@ import ce_core
 from ce_core import Budget, ConfigurationError, Limits, PageImage, Pipeline, Price, Reading, Usage
 from ce_core.cli.flags import prices_of
 from ce_core.cli.main import run as ce_ocr
-from ce_core.readers.tokens import BilledModel
+from ce_core.readers.prices import BilledModel
 from ce_langchain import as_reader
 from tests.support.fakes import FakeReader, inked_page, numbered_pages, pdf_of
 from tests.support.indexing import CLEAN
@@ -214,7 +214,7 @@ def test_a_fallback_without_a_price_is_called_once_at_most(server, caplog):
 
 
 def test_a_page_that_has_started_has_room_for_its_retries(monkeypatch):
-    monkeypatch.setattr("ce_core.readers.wrappers.resilient.BACKOFF", lambda state: 0)
+    monkeypatch.setattr("ce_core.readers.retries.BACKOFF", lambda state: 0)
     tried = set()
 
     def time_out_once(image, prompt):

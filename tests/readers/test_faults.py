@@ -15,8 +15,8 @@ import pytest
 from langchain_openai import ChatOpenAI
 
 from ce_core import Budget, Outcome, PageImage, Pipeline, ReaderError, Status
-from ce_core.readers.wrappers import circuit_breaker
-from ce_core.runtime.scope import CallScope
+from ce_core.readers import retries
+from ce_core.runtime import CallScope
 from ce_langchain import as_reader
 from ce_langchain.hosted import hosted_reader
 from tests.support.fakes import FakeReader, inked_page, numbered_pages
@@ -135,7 +135,7 @@ def test_secrets_echoed_by_a_server_are_blanked(model, echo):
 
 def test_a_reader_that_is_down_is_skipped_until_it_has_rested(model, server, monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(circuit_breaker, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(retries, "time", SimpleNamespace(monotonic=lambda: now[0]))
     readers = [FakeReader("a", TEXT), FakeReader("b", TEXT), model("m", Reply("maintenance", status=503))]
     pipeline = Pipeline(readers, retries=0, max_concurrency=1)
 
@@ -147,10 +147,10 @@ def test_a_reader_that_is_down_is_skipped_until_it_has_rested(model, server, mon
     assert page.status is Status.ACCEPTED
     assert "the reader is down" in page.problems[0]
     assert "maintenance" in page.problems[0]
-    now[0] += circuit_breaker.FIRST_REST
+    now[0] += retries.FIRST_REST
     assert outcomes(2) == ["failed", "skipped"]
     server.replies["m"] = TEXT
-    now[0] += 2 * circuit_breaker.FIRST_REST
+    now[0] += 2 * retries.FIRST_REST
     assert outcomes(2) == ["complete"] * 2
     assert pipeline.usage["m"].calls == len(server.requests) == 8
 

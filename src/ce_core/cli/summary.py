@@ -14,7 +14,7 @@ from ce_core.model.errors import InputError, PageError
 from ce_core.model.page import PageResult, Status
 from ce_core.model.reading import Reading, Usage
 from ce_core.pipeline.estimate import Estimate
-from ce_core.readers.wrappers.priced import OUT_OF_MONEY
+from ce_core.readers.spending import OUT_OF_MONEY
 from ce_core.review.display import dollars, figure, token_count
 
 MOST_WORDS_LISTED = 6

@@ -11,7 +11,7 @@ from ce_core.agreement.screening.screen import screen
 from ce_core.model.reading import Outcome, Reading
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.panel import PanelMember
-from ce_core.runtime.scope import CallScope
+from ce_core.runtime import CallScope
 
 
 def ask(prompts: Mapping[PanelMember, str], image: PageImage, method: Method) -> dict[str, Reading]:

@@ -9,7 +9,7 @@ from ce_core.model.reading import Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.panel import Panel, PanelMember
 from ce_core.pipeline.rendering import RenderedPage
-from ce_core.readers.tokens import TYPICAL_REPLY_TOKENS
+from ce_core.readers.prices import TYPICAL_REPLY_TOKENS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from ce_core.model.errors import ConfigurationError
 from ce_core.pages.limits import Limits
 from ce_core.readers.prices import Prices, check_prices
 from ce_core.readers.prompts import Prompts
-from ce_core.readers.wrappers.budget import Budget
+from ce_core.readers.spending import Budget
 from ce_core.storage.profile import Profile
 
 if TYPE_CHECKING:

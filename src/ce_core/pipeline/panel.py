@@ -16,14 +16,9 @@ from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.options import Settings
 from ce_core.readers.protocol import Reader, Traits
-from ce_core.readers.wrappers.bounded import Bounded
-from ce_core.readers.wrappers.budget import Budget, Budgeted
-from ce_core.readers.wrappers.cache import Cached
-from ce_core.readers.wrappers.circuit_breaker import CircuitBreaker
-from ce_core.readers.wrappers.priced import Priced, Spending
-from ce_core.readers.wrappers.resilient import Resilient
-from ce_core.readers.wrappers.sanitised import Sanitised
-from ce_core.readers.wrappers.upright import Upright
+from ce_core.readers.retries import CircuitBreaker, Resilient
+from ce_core.readers.spending import Budget, Budgeted, Priced, Spending
+from ce_core.readers.wrappers import Bounded, Cached, Sanitised, Upright
 from ce_core.storage.readings import ReadingStore
 
 log = logging.getLogger("ce_core")

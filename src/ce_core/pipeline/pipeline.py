@@ -25,7 +25,7 @@ from ce_core.pipeline.rendering import OnError, page_indexes, render_many, rende
 from ce_core.pipeline.revision import Revision
 from ce_core.readers.protocol import Reader
 from ce_core.readers.text_layer import TextLayer
-from ce_core.runtime.executor import OrderedExecutor
+from ce_core.runtime import OrderedExecutor
 from ce_core.storage.ocr_files.formats import page_in
 
 

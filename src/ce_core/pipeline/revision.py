@@ -17,7 +17,7 @@ from ce_core.pipeline.processor import PageProcessor
 from ce_core.pipeline.rendering import OnError, warn
 from ce_core.pipeline.result import PagePlace, page_result
 from ce_core.pipeline.verdict import UNREAD, Verdict
-from ce_core.runtime.executor import OrderedExecutor
+from ce_core.runtime import OrderedExecutor
 
 _OPEN = (Status.DISPUTED, Status.UNVERIFIED)
 

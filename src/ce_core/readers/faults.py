@@ -1,4 +1,4 @@
-"""What a client's exception means. Each provider has its own classes, so they are judged by what they carry."""
+"""What a client's exception means. Each provider has its own classes, so go by HTTP status and message."""
 
 import re
 import time
@@ -12,6 +12,9 @@ from typing import Any
 from ce_core.model.secrets import without_secrets
 
 MAX_REASON_CHARS = 300
+
+LONGEST_REST = 600.0
+"""The seconds for which a reader that is out of credit, or has long been down, is not asked."""
 
 _BAD_KEY = re.compile(
     r"api[ _-]?key.{0,20}(not valid|invalid|expired)|(invalid|incorrect).{0,3}api[ _-]?key"
@@ -33,13 +36,12 @@ _NOT_SENT = re.compile(r"ConnectError|ConnectTimeout|ConnectionRefused|EndpointC
 _NO_CREDENTIALS = re.compile(r"Credential|AuthToken|Token(Retrieval|Load)|SSOToken|NoRegion")  # AWS's and Google's
 _ABOUT_A_SCHEMA = re.compile(r"schema|grammar|\bformat\b|\btool", re.I)
 _DAILY_QUOTA = re.compile(r"per[ _]?day|daily (quota|limit)", re.I)
-_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")  # Gemini says it in the body
-_SPENT_REST = 600.0
+_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")  # Gemini's, in the body and not in a header
 
 
 class FaultKind(Enum):
-    SETUP = auto()  # it would recur on every page
-    PASSING = auto()  # worth another try
+    SETUP = auto()  # the reader is set up wrongly, so every page would fail
+    PASSING = auto()  # the fault may pass, so another try is worthwhile
     BLOCKED = auto()  # the provider will not read this page
     OTHER = auto()
 
@@ -62,7 +64,7 @@ def diagnose(error: BaseException, secrets: Iterable[str] = ()) -> Fault:
     chain = list(_causes(error))
     status, message = _status(chain), " ".join(str(error).split())
     if status == 401 or _BAD_KEY.search(message):
-        # The provider's own words are left out: they tend to quote the key.
+        # The provider's message is left out, since it tends to quote the key.
         return Fault(FaultKind.SETUP, "the API key was rejected" + (f" (HTTP {status})" if status else ""))
     reason = without_secrets(f"{type(error).__name__}: {message}".removesuffix(": "), secrets)[:MAX_REASON_CHARS]
     wait = next(filter(None, map(_retry_after, chain)), None)
@@ -73,9 +75,9 @@ def diagnose(error: BaseException, secrets: Iterable[str] = ()) -> Fault:
     if _BLOCKED.search(message) and not _is_passing(chain, status):
         return Fault(FaultKind.BLOCKED, reason)
     if status == 402 or _NO_CREDIT.search(message):
-        return Fault(FaultKind.SETUP, f"the account is out of credit ({reason})", _SPENT_REST)
-    if status == 429 and _DAILY_QUOTA.search(message) and not wait:  # whatever delay the body names
-        return Fault(FaultKind.SETUP, f"the daily quota is spent ({reason})", _SPENT_REST)
+        return Fault(FaultKind.SETUP, f"the account is out of credit ({reason})", LONGEST_REST)
+    if status == 429 and _DAILY_QUOTA.search(message) and not wait:  # the body's short delay would not help
+        return Fault(FaultKind.SETUP, f"the daily quota is spent ({reason})", LONGEST_REST)
     if status in (403, 404):
         return Fault(FaultKind.SETUP, f"the model or address is unknown, or closed to this key ({reason})")
     if _is_passing(chain, status):
@@ -102,7 +104,7 @@ def may_refuse_a_schema(error: BaseException) -> bool:
 
 
 def _causes(error: BaseException | None, depth: int = 8) -> Iterator[BaseException]:
-    """The error and those it wraps: frameworks re-raise their SDK's, which re-raise their HTTP client's."""
+    """The error and its causes. A framework wraps its SDK's errors, and an SDK wraps its HTTP client's."""
     if error is not None and depth:
         yield error
         yield from _causes(error.__cause__, depth - 1)

@@ -1,4 +1,4 @@
-"""What models are told."""
+"""The prompts for the panel and the expert."""
 
 import hashlib
 import json
@@ -69,7 +69,7 @@ def schema_in(prompt: str) -> dict[str, Any] | None:
 
 
 def record_prompt(prompts: Prompts, schema: dict[str, Any], attempts: Sequence[tuple[str, str]] = ()) -> SchemaPrompt:
-    """With tagged `attempts`, it is the expert's."""
+    """The panel's prompt for a record; or the expert's, if there are `attempts`, each a tag and a text."""
     instruction = (
         f"{prompts.expert_extract if attempts else prompts.extract}\n\n{json.dumps(schema, ensure_ascii=False)}"
     )
@@ -93,7 +93,7 @@ def expert_prompt(
 
 
 def regions_prompt(prompts: Prompts, candidates: Sequence[Sequence[str]]) -> str:
-    """The candidates are not listed in the form of the reply, which small models would only copy."""
+    """The candidates are worded unlike the reply that is asked for, or small models would only copy them."""
     quoted = (" or ".join(json.dumps(text, ensure_ascii=False) for text in texts) for texts in candidates)
     attempts = "\n".join(f"Strip {number} was read as {texts}" for number, texts in enumerate(quoted, 1))
     return (
@@ -102,7 +102,10 @@ def regions_prompt(prompts: Prompts, candidates: Sequence[Sequence[str]]) -> str
 
 
 def _with_data(instruction: str, blocks: Sequence[tuple[str, str]]) -> str:
-    # No text can close its own block, since the tag holds a hash of them all. The cache needs it repeatable.
+    """Append untrusted texts, each between tags.
+
+    The tags hold a hash of the texts, so no text can contain its own closing tag. A random tag would defeat the cache.
+    """
     seal = hashlib.sha256(json.dumps([text for _, text in blocks]).encode()).hexdigest()[:12]
     return "\n\n".join(
         [

@@ -7,10 +7,10 @@ from typing import Protocol, get_args, runtime_checkable
 from ce_core.model.checks import is_count
 from ce_core.model.reading import ReaderKind, Reading
 from ce_core.pages.image import PageImage
-from ce_core.readers.tokens import BilledModel
+from ce_core.readers.prices import BilledModel
 
 BROKEN_OFF = "the reply was broken off"
-"""How the reason of a reading starts if the provider, and not a token limit, ended it. Such a one is not cached."""
+"""The start of a reading's `reason` if the provider stopped early, and not at a token limit. It is not cached."""
 
 
 @runtime_checkable
@@ -43,20 +43,20 @@ class Traits:
     Attributes:
         prompt: Its own transcription prompt, in place of the pipeline's.
         samples: How many separate times it reads each page.
-        kind: What it is; None if it does not say.
-        takes_prompt: It does as a prompt says, and so can answer a question.
+        kind: "model", "engine" or "stored"; None if it does not say.
+        takes_prompt: It follows a prompt, and so can answer a question.
         metered: Its calls cost tokens.
         remote: It waits on a server, so a call may time out and is worth another try.
         retries_itself: Its client retries failed requests, so we must not.
         secrets: Strings to blank out of its error messages, since servers may echo a key.
-        model_name: The provider's name for its model, by which another reader's fallback is recognised.
+        model_name: The provider's name for its model. It shows when another reader falls back to the same model.
         endpoint: The address of its provider, by which its model's price is looked up.
-        service_tier: The tier that it asks for, such as "flex". A tier that a reply's usage names goes first.
+        service_tier: The tier that it asks for, such as "flex". A tier that a reply names overrides this one.
         max_output_tokens: The limit on a reply, reasoning included. Under a cap, a low one lets more pages run at once.
         fallback_models: The models that may answer in place of its own, so that a cap can allow for their prices.
-        former_identity: Its identity under a lower token limit. What was read whole then is still valid.
+        former_identity: Its identity under a lower token limit. Complete readings cached under that one are used too.
         has_page: Whether it has anything to say about a page. If not, it is left out of that page's panel.
-        check_source: Given a file's name and number of pages before any is read. It may raise an `InputError`.
+        check_source: Called with a file's name and page count before any page is read. It may raise an `InputError`.
     """
 
     prompt: str | None = None

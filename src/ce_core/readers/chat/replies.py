@@ -1,16 +1,20 @@
-"""From a chat model's reply to a reading. Providers report refusals and cut-offs as successes, in their own words."""
+"""From a chat model's reply to a reading: why the reply ended, and which tokens were billed.
 
-import logging
+Providers report refusals and cut-offs as successes, each in its own words.
+"""
+
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ce_core.model.reading import Outcome, Reading, Usage
+from ce_core.readers.prices import STANDARD
 from ce_core.readers.protocol import BROKEN_OFF
 
 _STOP_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _UNFINISHED, _PROMPT_BLOCKED = "unfinished", "prompt_blocked"
 
-# In lower case. Any other stated reason, such as vLLM's "abort", means that the reply was broken off.
+# Stop reasons, in lower case. A reason that is in none of these sets, such as vLLM's "abort", means "broken off".
 _NORMAL = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "completed", "finished"}
 _TOOL_CALLS = {"tool_use", "tool_calls"}  # normal only for a record, which some providers give as a tool's arguments
 _UNSTATED = {"finish_reason_unspecified", "blocked_reason_unspecified", "block_reason_unspecified", "null", "none"}
@@ -28,10 +32,8 @@ _FILTERS = {
     "safety",
     "spii",
 }
-_FULL_PAGE_TOKENS = 4096
-"""A dense page, or a model's reasoning about it, takes more than this."""
-
-log = logging.getLogger("ce_core")
+_STANDARD_TIERS = {"default", "standard", "standard_only", "on_demand"}
+_UNSTATED_TIERS = {"auto", "unspecified", "traffic_type_unspecified"}
 
 
 def field(holder: object, *path: str | int) -> Any:
@@ -45,11 +47,11 @@ def field(holder: object, *path: str | int) -> Any:
 
 
 def stop_reasons(reply: object) -> list[str]:
-    """Every word that a provider's reply, or a framework's summary of it, has on why it ended."""
+    """All the stop reasons in a provider's reply, or in a framework's summary of one."""
     reasons = [field(reply, key) for key in _STOP_KEYS]
     reasons += [field(reply, "choices", 0, "finish_reason"), field(reply, "incomplete_details", "reason")]
     if (summary := field(reply, "normalized_finish_reason")) in ("length", "refusal", "content_filter"):
-        reasons.append(summary)  # LangChain's. For a word that it does not know, ours may.
+        reasons.append(summary)  # LangChain's summary; its other values say less than the provider's own word
     if field(reply, "object") == "response" and not any(reasons):  # OpenAI's Responses API
         reasons.append(field(reply, "status"))
     if field(reply, "done") is False:  # Ollama, when its guard against repetition stops the model
@@ -78,11 +80,63 @@ def reading_of(
     return Reading(text, usage=usage)
 
 
-def warn_of_a_low_limit(name: str, models: Iterable[object]) -> None:
-    """Some clients set a limit of their own, and a page that it cuts off is paid for in vain."""
-    for limit in (field(model, "max_tokens") for model in models):
-        if isinstance(limit, int) and limit <= _FULL_PAGE_TOKENS:
-            log.warning("%r has max_tokens=%d, which may cut a full page off", name, limit)
+def usage_in(reply: object, summary: object = None) -> Usage:
+    """The usage in a provider's own reply. Token counts in a framework's `summary` of the reply go first."""
+    usage, gemini = field(reply, "usage"), field(reply, "usage_metadata")
+    given, written = next(
+        (
+            counts
+            for holder in (summary, usage)
+            for names in (("prompt_tokens", "completion_tokens"), ("input_tokens", "output_tokens"))
+            if (counts := tuple(field(holder, name) for name in names)) != (None, None)
+        ),
+        (None, None),
+    )
+    if given is None and written is None:
+        return Usage.of_call()
+
+    def detail(name: str, *parts: str) -> Any:
+        return first(field(usage, f"{part}_tokens_details", name) for part in parts)
+
+    # Anthropic and Bedrock leave cache reads and writes out of the input, and Gemini its thinking out of the output.
+    read = field(usage, "cache_read_input_tokens") or field(usage, "cacheReadInputTokens") or 0
+    stored = field(usage, "cache_creation_input_tokens") or field(usage, "cacheWriteInputTokens") or 0
+    thinking = field(gemini, "thoughts_token_count") or 0
+    for_an_hour = [field(each, "inputTokens") for each in field(usage, "cacheDetails") or [] if each["ttl"] == "1h"]
+    counted = Usage.of_call(
+        (given or 0) + read + stored if read or stored else given,
+        (written or 0) + thinking if thinking else written,
+        cached_tokens=read or detail("cached_tokens", "prompt", "input") or field(gemini, "cached_content_token_count"),
+        reasoning_tokens=thinking or detail("reasoning_tokens", "completion", "output"),
+    )
+    return replace(
+        counted,
+        cache_write_tokens=stored or detail("cache_write_tokens", "prompt", "input"),
+        cache_write_1h_tokens=first([field(usage, "cache_creation", "ephemeral_1h_input_tokens"), *for_an_hour]),
+        service_tier=billed_tier(reply),
+    )
+
+
+def billed_tier(reply: object) -> str | None:
+    """The service tier that a provider's reply names. It may not be the tier that was asked for."""
+    return tier_in([reply, field(reply, "usage"), field(reply, "usage_metadata")])
+
+
+def tier_in(holders: Iterable[object]) -> str | None:
+    """The first service tier that these replies or settings state, in the words of `Usage.service_tier`."""
+    for holder in holders:
+        if field(holder, "speed") == "fast":  # Anthropic's fast mode, whose `service_tier` is "standard"
+            return "fast"
+        # `serviceTier` is Bedrock's. `traffic_type` is Vertex AI's, which writes ON_DEMAND_FLEX for "flex".
+        for tier in field(holder, "service_tier"), field(holder, "serviceTier", "type"), field(holder, "traffic_type"):
+            word = getattr(tier, "value", tier)
+            if isinstance(word, str) and word.lower() not in _UNSTATED_TIERS:
+                return STANDARD if word.lower() in _STANDARD_TIERS else word.lower().removeprefix("on_demand_")
+    return None
+
+
+def first(values: Iterable[Any]) -> Any:
+    return next(filter(None, values), None)
 
 
 def _word(reason: object) -> str | None:

@@ -1,19 +1,72 @@
-"""Many pages in flight, results in order, for sync and async callers."""
+"""The threads of one call to the pipeline: many pages in flight, results in order, and one signal to stop.
+
+Sync and async callers share one engine, built on threads. The frameworks' async clients break when a second event loop
+uses them, so we never start a loop of our own.
+"""
 
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from threading import Semaphore
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from threading import Semaphore, Thread
 from typing import Any, TypeVar
 
-from ce_core.runtime.scope import CallScope
+T = TypeVar("T")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 LOOKAHEAD = 32
-"""How many times the width may wait, finished, behind one slow page. Results are small: they hold no image."""
+"""Up to this many results for each slot may wait behind one slow page. Results are small: they hold no image."""
+
+
+_current: ContextVar["CallScope"] = ContextVar("scope")
+
+
+class CallScope:
+    """The state that the threads of one call to the pipeline share.
+
+    Attributes:
+        loop: The caller's event loop, if the caller is async.
+        stopped: Done once the caller has left. It is a future so that `wait` can watch it together with the calls.
+    """
+
+    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        self.loop = loop
+        self.stopped: Future[None] = Future()
+
+    @classmethod
+    def current(cls) -> "CallScope":
+        """The scope that spawned this thread."""
+        return _current.get(None) or cls()
+
+    def stop(self) -> None:
+        with suppress(InvalidStateError):
+            self.stopped.set_result(None)
+
+    def sleep(self, seconds: float) -> None:
+        wait([self.stopped], seconds)
+
+    def spawn(self, work: Callable[[], T], *, daemon: bool = False) -> Future[T]:
+        """Do `work` on a new thread that sees the caller's context variables, so that traces nest.
+
+        Use `daemon` for work that waits on a network, so that a hung request can't keep the process from exiting.
+        Don't use it for native code, which can crash if the interpreter shuts down while it runs.
+        """
+        future: Future[T] = Future()
+        future.set_running_or_notify_cancel()
+
+        def settle() -> None:
+            _current.set(self)
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        Thread(target=copy_context().run, args=(settle,), name="ce-ocr", daemon=daemon).start()
+        return future
 
 
 class OrderedExecutor:
@@ -28,7 +81,7 @@ class OrderedExecutor:
     ) -> Generator[Result, None, None]:
         """`work` on each item, in order. Items are drawn only while the caller waits for a result.
 
-        An error, whether from `work` or from `items`, starts nothing more and is raised in its turn.
+        After an error in `work` or `items` no further item starts. The results before it are yielded first.
         """
         scope = scope or CallScope()
         window: deque[Future[Result]] = deque()
@@ -57,7 +110,7 @@ class OrderedExecutor:
     async def amap(
         self, work: Callable[[Item], Result], items: Generator[Item, None, None]
     ) -> AsyncGenerator[Result, None]:
-        """`map` off the event loop. It keeps out of the loop's small executor, which the readers may need."""
+        """`map` for async callers. It has its own threads, since readers may need the few in the loop's executor."""
         scope = CallScope(asyncio.get_running_loop())
         results = self.map(work, items, scope)
         while True:
@@ -74,7 +127,7 @@ class OrderedExecutor:
     def _start_next(
         self, work: Callable[[Item], Result], items: Generator[Item, None, None], scope: CallScope
     ) -> Future[Result] | None:
-        """Spend the slot that the caller holds on the next item, if there is one."""
+        """Start the next item in the slot that the caller has acquired. With no item left, release the slot."""
         try:
             item = next(items)
         except BaseException as error:

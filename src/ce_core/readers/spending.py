@@ -1,28 +1,163 @@
-"""Dollars on each call's usage, and `max_cost`, the cap on the dollars of a whole run."""
+"""Counting what calls cost, and keeping the caps: `max_cost` on a run's dollars, and `budget` on the expert."""
 
 import logging
 import math
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
-from threading import Lock
+from threading import Condition, Lock
 
+from ce_core.model.checks import is_count
+from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.readers.faults import may_be_billed
-from ce_core.readers.prices import Prices, Tariff, tariff_for
+from ce_core.readers.prices import BilledModel, Prices, Tariff, tariff_for
 from ce_core.readers.protocol import Reader, Wrapper
-from ce_core.readers.tokens import BilledModel
-from ce_core.readers.wrappers.budget import Cap
 
 log = logging.getLogger("ce_core")
 
 OUT_OF_MONEY = "max_cost is reached"
-"""How the reason of a reading starts if it was not asked for, to keep the cap."""
+"""The start of a reading's `reason` if its call was left out to keep `max_cost`."""
+
+
+_ASSUMED_TOKENS = 4000
+"""The least that a budget is charged for a call whose tokens are unknown: an image, the readings and a reply."""
+
+_ROUNDING = 1e-12
+
+
+class Cap:
+    """A limit on dollars or tokens that holds while calls of unknown cost are in flight.
+
+    Each call in flight holds a reservation for the most that it can cost. New calls are admitted only if the limit
+    has room for them beside all those reservations, so only the calls that were admitted last can pass it.
+    """
+
+    def __init__(self, limit: float) -> None:
+        self.limit, self.spent = limit, 0.0
+        self._reservations: list[float] = []
+        self._queue: deque[object] = deque()
+        self._changed = Condition()
+
+    @property
+    def is_passed(self) -> bool:
+        return self.spent > self.limit + _ROUNDING
+
+    def admit(self, reservations: Callable[[], Sequence[float]], needed: Callable[[], float | None]) -> list[float]:
+        """Wait in line for room, and return the reservations to `release`; an empty list if the limit is reached.
+
+        Both arguments are functions, since each call that ends during the wait improves the estimates.
+
+        Args:
+            reservations: The most that each of the new calls can cost.
+            needed: The room that the new calls need together; None if any room will do.
+        """
+
+        def has_room() -> bool:
+            room, cost = self.limit - self.spent - sum(self._reservations), needed()
+            return room > _ROUNDING if cost is None else room + _ROUNDING >= cost
+
+        with self._changed:
+            self._queue.append(turn := object())
+            try:
+                self._changed.wait_for(lambda: self._queue[0] is turn and (not self._reservations or has_room()))
+                admitted = list(reservations()) if has_room() else []
+                self._reservations += admitted
+                return admitted
+            finally:
+                self._queue.remove(turn)
+                self._changed.notify_all()
+
+    def charge(self, cost: float) -> None:
+        with self._changed:
+            self.spent += cost
+
+    def release(self, reservation: float) -> None:
+        """Call this after `charge`, so that a call's cost is at all times either reserved or spent."""
+        with self._changed:
+            self._reservations.remove(reservation)
+            self._changed.notify_all()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """What the expert may spend over a pipeline's life. Pages past it keep the panel's text, and say so.
+
+    Attributes:
+        calls: Requests, our retries included. Never exceeded.
+        tokens: Input and output tokens. A call's cost is known only afterwards, so the last may overshoot.
+    """
+
+    calls: int | None = None
+    tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in {"calls": self.calls, "tokens": self.tokens}.items():
+            if value is not None and not (is_count(value) or value == math.inf):
+                raise ConfigurationError(f"budget must be whole {name}, and can't be negative: {value!r}")
+
+
+class Budgeted(Wrapper):
+    """Skips the calls that the budget has no room for. `models` are those that may answer."""
+
+    def __init__(self, inner: Reader, *, budget: Budget, models: Sequence[BilledModel]) -> None:
+        super().__init__(inner)
+        self._budget, self._models = budget, models
+        self._tokens = Cap(math.inf if budget.tokens is None else budget.tokens)
+        self._lock = Lock()
+        self._calls = self._dearest = 0
+        self._unmetered = False
+
+    def read(self, image: PageImage, prompt: str) -> Reading:
+        largest = 0 if self._budget.tokens is None else self._largest_call(image, prompt)
+        admitted = self._tokens.admit(lambda: [max(largest, self._dearest)], lambda: None)
+        if not admitted:
+            return Reading(outcome=Outcome.SKIPPED, reason=f"the budget of {self._budget.tokens} tokens is spent")
+        try:
+            if reason := self._count_call():
+                return Reading(outcome=Outcome.SKIPPED, reason=reason)
+            reading = self.inner.read(image, prompt)
+            self._charge(self._tokens_of(reading))
+            return reading
+        except Exception as error:
+            self._charge(self._unknown_tokens if may_be_billed(error) else 0)
+            raise
+        finally:
+            self._tokens.release(*admitted)
+
+    def _largest_call(self, image: PageImage, prompt: str) -> int:
+        return max(model.largest_call(image, prompt).tokens or 0 for model in self._models)
+
+    def _count_call(self) -> str | None:
+        """Count one more call, or say why it may not be made."""
+        with self._lock:
+            if self._budget.calls is not None and self._calls >= self._budget.calls:
+                return f"the budget of {self._budget.calls} calls is spent"
+            if self._budget.tokens is not None and self._unmetered:
+                return "the expert reports no token counts, so a budget of tokens can't be kept"
+            self._calls += 1
+            return None
+
+    @property
+    def _unknown_tokens(self) -> int:
+        return max(self._dearest, _ASSUMED_TOKENS)
+
+    def _tokens_of(self, reading: Reading) -> int:
+        if reading.usage.tokens is not None:
+            return reading.usage.tokens
+        self._unmetered |= reading.outcome.votes
+        return self._unknown_tokens if reading.usage.unmetered else 0
+
+    def _charge(self, tokens: int) -> None:
+        self._tokens.charge(tokens)
+        with self._lock:
+            self._dearest = max(self._dearest, tokens)
 
 
 class Spending(Cap):
-    """The dollars of one pipeline that has a `max_cost`."""
+    """The cap on the dollars of one pipeline: its `max_cost`."""
 
     def __init__(self, max_cost: float) -> None:
         super().__init__(max_cost)
@@ -30,7 +165,7 @@ class Spending(Cap):
         self._has_warned = False
 
     def admit_page(self, prompts: Mapping["Priced", str], image: PageImage) -> dict["Priced", float]:
-        """Wait for room for all of a page's calls, and return each reader's reservation; none if no room can come.
+        """Wait for room for all of a page's calls, and return each reader's reservation; none if the cap is reached.
 
         A page needs as much room as its readers' dearest calls so far took. So the cap is passed only by a page that
         is dearer than every page before it.
@@ -105,11 +240,11 @@ class Priced(Wrapper):
         return [model.name for model in self._models[1:] if self._tariff(model) is None]
 
     def cost_bound(self, image: PageImage, prompt: str) -> Callable[[], float]:
-        """A function for the most that this page's tries can cost, by what is known when it is called."""
+        """A function that gives the most that this page's tries can cost, by the prices known when it is called."""
         largest = {model: model.largest_call(image, prompt) for model in self._models}
 
         def bound() -> float:
-            # The first reply shows the service tier, and whether tokens are reported, so other pages wait for it.
+            # An infinite bound makes other pages wait. Only a first reply shows the tier, and if tokens are reported.
             if self._is_untried or self.unpriced_fallbacks:
                 return math.inf
             costs = (

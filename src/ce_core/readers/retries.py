@@ -1,29 +1,80 @@
-"""From exceptions to readings: retry what may pass, record what does not, and stop for what never will."""
+"""What follows a failed call: another try, a failed reading, a rest for the reader, or the end of the run."""
 
+import time
 from dataclasses import replace
+from threading import Lock
 
 from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt, wait_random_exponential
 
 from ce_core.model.errors import ConsensusOCRError, ReaderError
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
-from ce_core.readers.faults import Fault, FaultKind, diagnose
+from ce_core.readers.faults import LONGEST_REST, Fault, FaultKind, diagnose
 from ce_core.readers.protocol import Reader, Traits, Wrapper
-from ce_core.readers.wrappers.circuit_breaker import CircuitBreaker
-from ce_core.runtime.scope import CallScope
+from ce_core.runtime import CallScope
 
 LONGEST_WAIT = 120.0
-"""A reader that asks for a longer pause than this is left to rest, and pages go on without it."""
+"""The most seconds that a page waits to try again. If a provider asks for more, pages go on without its reader."""
 
 BACKOFF = wait_random_exponential(multiplier=1, min=0.25, max=30)
+
+FAILURES_UNTIL_DOWN = 5
+FIRST_REST = 30.0
+
+
+class CircuitBreaker:
+    """Keeps pages from waiting for a reader that is down.
+
+    After several failures in a row the reader rests. Then one page tries it, and a further failure doubles the rest.
+
+    Attributes:
+        answers: How often the reader has answered.
+    """
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self.answers = 0
+        self._failures = 0
+        self._rest = FIRST_REST
+        self._down_until = 0.0
+        self._down_because: str | None = None
+
+    def down_because(self) -> str | None:
+        """Why the reader should not be asked now; None if it should."""
+        with self._lock:
+            if self._down_because and time.monotonic() >= self._down_until:
+                self._rest = min(2 * self._rest, LONGEST_REST)
+                self._down_until = time.monotonic() + self._rest  # this caller tries the reader; the others skip it
+                return None
+            return self._down_because
+
+    def answered(self) -> None:
+        with self._lock:
+            self.answers += 1
+            self._failures, self._rest, self._down_because = 0, FIRST_REST, None
+
+    def failed(self, reason: str, *, answers_before: int) -> None:
+        """Count a reading that failed despite its retries.
+
+        Hung requests time out late and together, so a failure counts only if no answer came since its call began.
+        """
+        with self._lock:
+            self._failures += self.answers == answers_before
+            down = self._failures >= FAILURES_UNTIL_DOWN
+        if down:
+            self.rest(self._rest, reason)
+
+    def rest(self, seconds: float, reason: str) -> None:
+        with self._lock:
+            self._down_until, self._down_because = max(self._down_until, time.monotonic() + seconds), reason
 
 
 class Resilient(Wrapper):
     """Returns a reading whatever happens, with every request counted in its usage.
 
     Raises:
-        ReaderError: The reader is set up wrongly. Once it has answered, the same fault is an outage
-            instead, so that a gateway's stray 404 can't end a night's run.
+        ReaderError: The reader is set up wrongly. Once it has answered, the same fault counts as an outage,
+            so that a gateway's stray 404 can't end a night's run.
     """
 
     def __init__(self, inner: Reader, *, traits: Traits, breaker: CircuitBreaker, retries: int) -> None:

@@ -1,1 +1,0 @@
-"""Readers that add one behaviour to another reader: a cache, retries, a budget."""
