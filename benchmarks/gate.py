@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import fmean
 
 import ce_core
+from ce_core.pipeline.gate import judge
 from ce_core.pipeline.options import Settings
-from ce_core.pipeline.verdict import judge
 
 PANELS = 3
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel, Field, model_validator
 
 from ce_core import Alternative, ConfigurationError, Profile, Reading, consensus, consensus_record
 from ce_core.agreement.records.values import read_date
@@ -90,7 +91,19 @@ def test_strings_that_nearly_agree_are_merged_but_numbers_are_not():
     assert all(field.confidence <= 0.5 for field in record.fields.values())
 
 
-@pytest.mark.parametrize(("a", "b"), [("-5", "5"), ("10.50", "1050"), (0, None), (False, None), ("काम", "कम")])
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("-5", "5"),
+        ("10.50", "1050"),
+        (0, None),
+        (False, None),
+        ("काम", "कम"),
+        ("(5.00)", "5.00"),
+        ("108.43 CR", "108.43 DR"),
+        ("12 34", "1234"),
+    ],
+)
 def test_these_differ(a, b):
     assert consensus_record([{"a": a}, {"a": b}]).delta == 1
 
@@ -112,6 +125,14 @@ def test_these_differ(a, b):
         "12 34": [],
         "5k": [],
         "n/a": [],
+        "120,-": ["120"],
+        "INV-0042": [],
+        "l2.50": [],
+        "S12.50": [],
+        "108.43 CR": [],
+        "10²": [],
+        "(-5)": [],
+        "١٢٣": ["123"],
     }.items(),
 )
 def test_numbers(text, values):
@@ -188,7 +209,106 @@ def test_a_profile_stops_two_weak_readers_from_outvoting_a_strong_one():
         consensus_record({"c": INVOICE}, profile=profile)
 
 
-@pytest.mark.parametrize("schema", [{"type": "table"}, {"$ref": "elsewhere.json"}, "Invoice"])
+@pytest.mark.parametrize("schema", [{"type": "table"}, {"$ref": "elsewhere.json"}, "Invoice", {"pattern": "("}])
 def test_a_bad_schema_is_refused(schema):
     with pytest.raises(ConfigurationError, match="schema"):
         consensus_record([INVOICE], schema=schema)
+
+
+def one_field(kind, *values):
+    schema = {"type": "object", "properties": {"x": kind}}
+    return consensus_record([{"x": value} for value in values], schema=schema)
+
+
+@pytest.mark.parametrize("text", ["INV-0042", "l2.50", "108.43 CR", "1,234"])
+def test_a_number_that_cannot_be_read_whole_stays_as_written_and_is_doubted(text):
+    record = one_field({"type": "number"}, text, text, text)
+    assert (record.value, record.fields["/x"].confidence) == ({"x": text}, 0.5) and record.errors
+
+
+def test_credit_and_debit_disagree_in_a_number_field():
+    assert one_field({"type": "number"}, "108.43 CR", "108.43 DR").delta == 1
+
+
+@pytest.mark.parametrize("kind", [{"type": ["string", "integer"]}, {"anyOf": [{"type": "number"}, {"type": "string"}]}])
+def test_a_string_stays_a_string_where_the_schema_allows_one(kind):
+    assert one_field(kind, "0042", "0042").value == {"x": "0042"}
+
+
+def test_a_year_without_its_century_is_doubted():
+    assert one_field({"type": "string", "format": "date"}, "15.06.68", "15.06.68").fields["/x"].confidence == 0.5
+
+
+class Priced(BaseModel):
+    name: str = Field(pattern=r"^\p{L}+$")
+    price: float = Field(multiple_of=0.01)
+    exact: Decimal = Decimal(0)
+    currency: str = "EUR"
+
+
+@pytest.mark.parametrize("schema", [Priced, Priced.model_json_schema()])
+class TestValidation:
+    def test_cents_and_letters_of_any_script_pass(self, schema):
+        assert consensus_record([{"name": "Öl", "price": 19.99}] * 2, schema=schema).errors == ()
+
+    @pytest.mark.parametrize("fault", [{"name": "Öl 2"}, {"price": 19.995}])
+    def test_what_breaks_the_same_rules_fails(self, schema, fault):
+        assert consensus_record([{"name": "Öl", "price": 1} | fault] * 2, schema=schema).errors
+
+    def test_null_for_a_field_with_a_default_costs_no_vote(self, schema):
+        record = consensus_record([{"name": "Öl", "price": 2, "currency": None}] * 3, schema=schema)
+        assert (record.value, record.delta, record.errors) == ({"name": "Öl", "price": 2}, 0, ())
+
+    def test_one_bad_field_costs_a_reader_only_that_field(self, schema):
+        record = consensus_record([{"name": "Öl", "price": each} for each in ("lots", 2, 2)], schema=schema)
+        assert (record.value["price"], len(record.weights)) == (2, 3)
+
+
+def test_a_decimal_field_is_a_number():
+    assert (
+        consensus_record([{"name": "a", "price": 1, "exact": "1,234.50"}] * 2, schema=Priced).value["exact"] == 1234.5
+    )
+
+
+def test_two_unrelated_numbers_do_not_beat_a_reader_that_sees_nothing():
+    field = one_field({"type": ["number", "null"]}, 17.25, 940, None).fields["/x"]
+    assert field.value is None and field.confidence <= 0.5
+
+
+@pytest.mark.parametrize("values", [("Smith", "Jones", None), (17.25, 17.26, None)])
+def test_other_values_that_differ_beside_a_blank_are_never_trusted(values):
+    assert one_field({}, *values).fields["/x"].confidence <= 0.5
+
+
+def test_a_tie_keeps_a_row():
+    record = consensus_record([invoice(items=ITEMS[1:]), INVOICE])
+    assert record.value == INVOICE and record.fields["/items/0/price"].confidence <= 0.5
+
+
+def test_two_swaps_repair_a_record_that_no_single_reader_has_right():
+    def items(*prices):
+        return invoice(items=[item | {"price": price} for item, price in zip(ITEMS, prices, strict=True)])
+
+    record = consensus_record([items(9.5, 72, 1218), items(9.5, 12, 1218), items(4.5, 72, 1218)], schema=Invoice)
+    assert (record.value, len(record.notes)) == (INVOICE, 2)
+
+
+def test_a_validator_that_crashes_makes_the_record_invalid():
+    class Fragile(BaseModel):
+        items: list[int]
+
+        @model_validator(mode="after")
+        def has_a_first(self):
+            return self.items[0] and self
+
+    assert "IndexError" in consensus_record([{"items": []}] * 2, schema=Fragile).errors[0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_row_that_most_readers_have_survives_and_none_is_made_up(seed):
+    draw = random.Random(seed)
+    rows = [{"name": f"Hex bolt M{at}", "price": draw.randrange(100, 130)} for at in range(40)]
+    skipped = draw.sample(range(40), 3 * (count := 1 + seed % 4))
+    lists = [[row for at, row in enumerate(rows) if at not in skipped[reader::3]] for reader in range(3)]
+    lists[seed % 3].insert(draw.randrange(40 - count), {"name": "Subtotal", "price": 0})
+    assert consensus_record([{"rows": each} for each in lists]).value == {"rows": rows}

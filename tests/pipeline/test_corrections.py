@@ -11,7 +11,7 @@ from langchain_text_splitters import RecursiveCharacterTextSplitter
 
 import ce_langchain
 import ce_llamaindex
-from ce_core import InputError, Pipeline, apply_corrections, export_results, save_results
+from ce_core import InputError, PageResult, Pipeline, apply_corrections, export_results, save_results
 from ce_core.agreement.editing import edited, words_in
 from ce_core.cli.main import run
 from ce_core.model.correction import Edit
@@ -167,3 +167,61 @@ def test_after_any_edit_each_word_is_where_it_says(text, new, data):
     assert [(each.word.text, each.word.start) for each in words] == [
         (word.text, word.start) for word in words_in(result)
     ]
+
+
+def test_two_corrections_of_one_word_in_a_row_can_be_applied_again(scan, corrections):
+    between = MISREAD.replace("11mber", "lumber")
+    file = corrections(
+        {"edits": [edit("11mber", "lumber")]}, {"text": between, "edits": [edit("lumber", "oak", seen=between)]}
+    )
+    page, errors = corrected(scan, file)
+    assert (page.text, errors) == (MISREAD.replace("11mber", "oak"), [])
+    assert (list(apply_corrections([page], file, on_error=errors.append)), errors) == ([page], [])
+
+
+def test_a_stale_correction_is_reported_although_a_later_one_fits(scan, corrections):
+    older = MISREAD.replace("11mber", "copper")
+    file = corrections(
+        {"text": older, "edits": [edit("copper", "tin", seen=older)]}, {"edits": [edit("cleak", "clerk")]}
+    )
+    assert "“copper” to “tin”" in corrected(scan, file)[1][0]
+
+
+def test_an_edit_needs_more_than_a_blank_on_each_side_to_find_its_place(scan, corrections):
+    seen = f"{TEXT}\nRope 10 paid"
+    now = f"{TEXT}\nSalt 10 owes"
+    file = corrections({"text": seen, "edits": [{"start": len(seen) - 7, "end": len(seen) - 5, "text": "18"}]})
+    page, errors = corrected(scan, file, panel(now, now))
+    assert page.text == now and errors
+
+
+def test_settling_the_numbers_does_not_release_a_page_whose_readers_disagree(scan, corrections):
+    [page] = Pipeline(panel(), threshold=0, corrections=corrections({"edits": [edit("11mber", "timber")]})).read(scan)
+    assert (page.status, page.notes) == ("disputed", ())
+
+
+@pytest.mark.parametrize(
+    ("stored", "status"),
+    [({}, "corrected"), ({"threshold": 0}, "disputed"), ({"notes": ["some other reason"]}, "disputed")],
+)
+def test_a_page_that_was_stored_without_doubts_is_released_as_its_notes_allow(scan, corrections, stored, status):
+    line = json.loads(next(Pipeline(panel()).read(scan)).model_dump_json(exclude={"doubts"}))
+    line |= stored | {"notes": line["notes"] + stored.get("notes", [])}
+    page = PageResult.model_validate_json(json.dumps(line))
+    [page] = apply_corrections([page], corrections({"edits": [edit("11mber", "timber")]}))
+    assert (page.status, list(page.notes)) == (status, stored.get("notes", []))
+
+
+def test_a_few_words_typed_on_a_failed_page_leave_it_unverified(scan, corrections):
+    file = corrections({"text": "", "edits": [{"start": 0, "end": 0, "text": "Total"}]})
+    assert corrected(scan, file, panel("", ""))[0].status == "unverified"
+
+
+def test_a_page_that_a_person_empties_is_blank(scan, corrections):
+    assert corrected(scan, corrections({"truth": "", "edits": []}))[0].status == "blank"
+
+
+def test_a_note_that_a_program_added_outlives_a_correction(scan, corrections):
+    [page] = Pipeline(panel()).read(scan)
+    page = page.model_copy(update={"notes": (*page.notes, "box 12")})
+    assert next(apply_corrections([page], corrections({"edits": [edit("11mber", "timber")]}))).notes == ("box 12",)

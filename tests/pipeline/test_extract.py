@@ -4,12 +4,20 @@ import csv
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ce_core
-from ce_core import ConfigurationError, Pipeline
+import ce_langchain
+from ce_core import Cause, ConfigurationError, Pipeline, Reading
+from ce_core.agreement.placing.witness import Witness
+from ce_core.agreement.records.locating import FieldLocator
+from ce_core.agreement.records.schema import Schema
 from tests.support.fakes import FakeReader, inked_page
 from tests.support.records import INVOICE, ITEMS, Invoice, invoice, readers_of
 from tests.support.scans import printed
+
+SMALL = inked_page(size=(200, 100))
 
 
 def extract(*records, source=None, schema=Invoice, **options):
@@ -127,3 +135,112 @@ def test_csv_has_a_row_for_each_item_and_cells_that_stay_text(tmp_path):
     assert path.name == "Invoice.csv"
     assert [row["/items/name"] for row in rows] == ["'=1+1", "'@SUM(A1)", "'007", 'Öl, "fine"']
     assert {(row["/total"], row["/items/price"], row["doubtful"]) for row in rows} == {("-4", "-1", "/vendor")}
+
+
+AWKWARD = st.sampled_from(
+    ["1e999", "9" * 5000, "1e400", "\ud800", "\0", "0/0/0", "99999999999999999999 May", "", "(", "null"]
+)
+FIELDS = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | AWKWARD,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "price", "\ud800"]), inner),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.lists(st.dictionaries(st.sampled_from(list(INVOICE)), FIELDS), min_size=2, max_size=3))
+def test_no_reply_stops_a_run(replies):
+    for schema in Invoice, Invoice.model_json_schema():
+        record = extract(*(INVOICE | each for each in replies), schema=schema, source=SMALL)
+        assert ce_core.PageResult.model_validate_json(record.model_dump_json()).value == record.value
+
+
+@pytest.mark.parametrize("reply", ['{"total": 1e999}', '{"total": %s}' % ("9" * 5000), "[" * 5000, '{"other": 1}'])
+def test_a_reply_with_no_vote_does_not_stay_in_the_cache(tmp_path, reply):
+    assert extract(INVOICE, reply, cache=tmp_path).status == "unverified"
+    assert extract(INVOICE, INVOICE, cache=tmp_path).status == "accepted"
+
+
+@pytest.mark.parametrize("schema", [{"$ref": "#"}, {"$defs": {"a": {"anyOf": [{"$ref": "#/$defs/a"}]}}}])
+def test_a_cyclic_schema_is_refused_before_any_call(schema):
+    readers = readers_of(INVOICE, INVOICE)
+    with pytest.raises(ConfigurationError, match="leads back to itself"):
+        list(Pipeline(readers).extract(inked_page(), schema))
+    assert not readers[0].calls
+
+
+def test_an_invalid_record_that_belongs_to_no_file_is_not_accepted_either():
+    [document] = ce_langchain.to_documents(ce_core.consensus_record([invoice(total=9)] * 2, schema=Invoice))
+    assert document.metadata["ce_status"] == "disputed"
+
+
+def untitled(name):
+    return extract(*[{name: 1}] * 2, schema={"type": "object", "properties": {name: {"type": "integer"}}})
+
+
+def test_two_untitled_schemas_keep_their_own_tables_and_documents(tmp_path):
+    records = [untitled("a"), untitled("b")]
+    assert len(ce_core.export_results(records, tmp_path, format="csv")) == 2
+    assert len({document.id for document in ce_langchain.to_documents(records)}) == 2
+
+
+def test_a_correction_that_names_an_untitled_schema_just_record_still_applies(correct):
+    file = correct(untitled("a").model_copy(update={"question": "Extract Record"}), a="2")
+    errors = []
+    [fixed] = ce_core.apply_corrections([untitled("a")], file, on_error=errors.append)
+    assert (fixed.value, errors) == ({"a": 2}, [])
+
+
+def test_settling_one_field_does_not_demote_the_expert_s_record(correct):
+    expert = FakeReader("big", json.dumps(invoice(vendor="Harbour Storage")))
+    record = extract(INVOICE, invoice(vendor="Other"), expert=expert)
+    [fixed] = ce_core.apply_corrections([record], correct(record, total="1234.5"))
+    assert (record.status, fixed.status) == ("corrected", "corrected")
+
+
+def test_two_corrections_in_a_row_can_be_applied_again(correct, tmp_path):
+    record, errors = extract(INVOICE, invoice(vendor="Other")), []
+    first = correct(record, vendor="First").rename(tmp_path / "first.jsonl")
+    files = [first, correct(next(ce_core.apply_corrections([record], first)), vendor="Second")]
+    [once] = ce_core.apply_corrections([record], files, on_error=errors.append)
+    assert (once.value["vendor"], errors) == ("Second", [])
+    assert (list(ce_core.apply_corrections([once], files, on_error=errors.append)), errors) == ([once], [])
+
+
+def test_an_edit_does_not_land_on_another_row_with_the_same_value(correct):
+    def bill(*names):
+        return extract(*[invoice(items=[{"name": name, "price": 5} for name in names], total=10)] * 2)
+
+    errors, now = [], bill("Rope", "Oil")
+    file = correct(bill("Oil", "Rope"), **{"items/0/price": "6"})
+    assert next(ce_core.apply_corrections([now], file, on_error=errors.append)).value == now.value and errors
+
+
+def test_a_value_that_is_not_printed_holds_its_record_until_that_field_is_settled(correct):
+    record = extract(INVOICE, INVOICE)
+    doubt = ce_core.Doubt(Cause.UNPRINTED_FIELD, "12", fields=("/items/1/price",))
+    record = record.with_doubts([doubt]).model_copy(update={"status": ce_core.Status.DISPUTED})
+    assert next(ce_core.apply_corrections([record], correct(record, vendor="Other"))).status == "disputed"
+    assert next(ce_core.apply_corrections([record], correct(record, **{"items/1/price": "12"}))).status == "accepted"
+
+
+@pytest.mark.parametrize(("coverage", "causes"), [(1, [Cause.UNPRINTED_FIELD]), (0.5, [])])
+def test_a_value_may_be_in_the_ink_that_the_engine_missed(coverage, causes):
+    engine = Reading("Total", coverage=coverage, boxes=[(0, 5, (0, 0, 1, 1))])
+    locator = FieldLocator(Witness(engine, lambda word: True), Schema({}))
+    doubts = locator.checked(ce_core.consensus_record([{"total": 5}] * 2)).doubts
+    assert [doubt.cause for doubt in doubts if doubt.holds] == causes
+
+
+@pytest.mark.parametrize("option", [{"raw": True}, {"metric": "semantic", "embed": lambda texts: [[1]] * len(texts)}])
+def test_an_option_that_records_cannot_honour_is_refused(option):
+    with pytest.raises(ConfigurationError, match=f"extract can't use {next(iter(option))}"):
+        extract(INVOICE, INVOICE, **option)
+
+
+def test_records_honour_merge_and_aggregate():
+    replies = invoice(vendor="Other"), invoice(price=72), invoice(date="2021-04-24")
+    schema = Invoice.model_json_schema()
+    voted, selected = (extract(*replies, schema=schema, merge=merge) for merge in ("vote", "select"))
+    assert (voted.value, selected.value) == (INVOICE, replies[0])
+    assert extract(*replies, schema=schema, aggregate="max").delta != voted.delta

@@ -4,6 +4,7 @@ import pytest
 from PIL import ImageDraw, ImageFont
 
 from ce_core import Pipeline
+from ce_core.agreement.placing.matching import Matching
 from tests.support.fakes import FakeReader
 from tests.support.placed import PAGE, TEXT
 from tests.support.scans import PARAGRAPHS, printed
@@ -76,3 +77,17 @@ def test_the_page_goes_to_the_expert_whose_text_is_checked_too():
 def test_verify_uses_the_witness():
     pipeline = Pipeline([FakeReader("a", PARAGRAPHS[0])], locate=True)
     assert pipeline.verify(PARAGRAPHS[0], PAGE).status == "disputed"
+
+
+def test_a_cascade_asks_a_third_reader_when_the_print_objects():
+    readers = [FakeReader(name, f"{PARAGRAPHS[0]}\n\n{PARAGRAPHS[2]}") for name in "ab"] + [FakeReader("c", TEXT)]
+    [page] = Pipeline(readers, locate=True, cascade=True).read(PAGE)
+    assert list(page.readings) == ["a", "b", "c"]
+
+
+def test_a_repeated_word_is_found_beside_its_neighbour():
+    matching = Matching(
+        ["canvas", "5", "timber", "5", "wool", "5"],
+        ["wool", "5", "per", "bale", "timber", "5", "each", "canvas", "5", "a", "roll"],
+    )
+    assert matching.pieces() == [[7], [8], [4], [5], [0], [1]]

@@ -49,7 +49,7 @@ def advise(
 
 def _print(advice: "Advice") -> None:
     from ce_core.learning.choosing.advice import CAVEAT
-    from ce_core.review.display import dollars
+    from ce_core.model.display import dollars
 
     def price(of_a_page: float | None) -> str:
         return dollars(None if of_a_page is None else of_a_page * _PAGES)

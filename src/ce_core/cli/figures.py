@@ -1,8 +1,8 @@
 """An evaluation, as tables."""
 
 from ce_core.cli.terminal import out, table
+from ce_core.model.display import figure
 from ce_core.model.evaluation import Evaluation
-from ce_core.review.display import figure
 
 _TENTHS = [tenth / 10 for tenth in range(1, 11)]
 _BAR = 24

@@ -28,7 +28,7 @@ def revise(
 ) -> None:
     """Send the disputed pages of stored results to an expert, worst first, while its budget lasts."""
     from ce_core.cli.models import hosted
-    from ce_core.review.display import dollars
+    from ce_core.model.display import dollars
 
     flags.check_output(output)
     reader, errors = hosted(expert, timeout=timeout), list[InputError]()

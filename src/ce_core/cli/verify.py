@@ -85,9 +85,8 @@ def _against_scan(
 
 
 def _against_references(path: Path, files: list[Path], options: "PipelineOptions") -> "Iterator[ce_core.PageResult]":
+    from ce_core.pipeline.gate import PageId, Verdict, judge, page_result
     from ce_core.pipeline.options import Settings
-    from ce_core.pipeline.result import PagePlace, page_result
-    from ce_core.pipeline.verdict import Verdict, judge
 
     settings, texts = Settings.of(options), _pages_of(path)
     # A profile knows readers by name, so a reference is named by its file's stem where that tells it apart.
@@ -98,10 +97,10 @@ def _against_references(path: Path, files: list[Path], options: "PipelineOptions
             raise InputError(name, f"it has {len(theirs)} page(s), and {path} has {len(texts)}")
     for index, text in enumerate(texts):
         readings = {name: theirs[index] for name, theirs in references.items()}
-        verdict = Verdict(ce_core.Status.BLANK)
+        verdict = Verdict(is_blank=True)
         if any(each.text.strip() for each in (text, *readings.values())):
             verdict = judge(settings.method.verify(text, readings).consensus, settings)
-        yield page_result(PagePlace.unlabelled(str(path), index, len(texts)), verdict)
+        yield page_result(PageId.unlabelled(str(path), index, len(texts)), verdict)
 
 
 def _pages_of(path: Path) -> "list[ce_core.Reading]":

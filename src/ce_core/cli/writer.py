@@ -8,10 +8,10 @@ from rich.text import Text
 
 from ce_core.cli.terminal import out, plain, plain_json
 from ce_core.model.consensus import Word
+from ce_core.model.display import pieces
 from ce_core.model.errors import InputError
 from ce_core.model.json_text import dumps
 from ce_core.model.page import PageResult, Status
-from ce_core.review.display import pieces
 from ce_core.storage.earlier import EarlierResults
 from ce_core.storage.output import Output
 

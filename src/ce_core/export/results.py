@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -22,7 +22,6 @@ from ce_core.model.page import PageResult
 from ce_core.pages.image import PageImage
 from ce_core.pages.source import Document, Source, bytes_of, open_source
 from ce_core.pipeline.rendering import OnError
-from ce_core.pipeline.verdict import UNREAD
 from ce_core.storage.output import writing
 
 if TYPE_CHECKING:
@@ -153,10 +152,8 @@ class _Exporter:
         if sum(word.box is not None for word in page.words) >= _LOCATED * len(page.words):
             return page
         locator = self._locator
-        witness = Witness(
-            replace(UNREAD, text=page.text, words=page.words), locator.reader.read(image, ""), locator.can_read
-        )
-        return page.model_copy(update={"words": witness.located().words})
+        witness = Witness(locator.reader.read(image, ""), locator.can_read)
+        return page.model_copy(update={"words": witness.located(page.words)})
 
     @cached_property
     def _locator(self) -> "Locator":

@@ -1,26 +1,57 @@
 """The result for one page. Its JSON form is the stored results format."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any, Literal, Self
 
+import pydantic
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 
-from ce_core.model.consensus import Word, number_confidence
+from ce_core.model.consensus import Word, number_confidence, search_terms
+from ce_core.model.display import figure, marked_html
+from ce_core.model.doubts import Cause, Doubt, doubt_in, notes_of
 from ce_core.model.json_text import Json, loads
 from ce_core.model.markdown import to_markdown
 from ce_core.model.reading import Reading, Usage
 from ce_core.model.record import Field, fields_of
-from ce_core.model.search_terms import search_terms
 
 
 class Status(StrEnum):
-    ACCEPTED = "accepted"  # δ ≤ θ
+    ACCEPTED = "accepted"  # δ ≤ θ, and no doubt holds it back
     CORRECTED = "corrected"  # the expert's text was used, or a person settled its doubts
-    DISPUTED = "disputed"  # routed, and no expert text could be used
+    DISPUTED = "disputed"  # held back by δ or another doubt, and no expert text could be used
     UNVERIFIED = "unverified"  # one usable reading, so δ is unknown
     BLANK = "blank"  # no ink; no model was called
     FAILED = "failed"  # no usable reading
+
+
+def status_of(doubts: Iterable[Doubt], *, is_rewritten: bool = False) -> Status:
+    """The gate, and the only place where a page with ink gets its status. A δ above θ is one of the doubts.
+
+    Args:
+        is_rewritten: The text is the expert's or a person's, in place of the panel's.
+    """
+    causes = {doubt.cause for doubt in doubts if doubt.holds}
+    if Cause.NO_READING in causes:
+        return Status.FAILED
+    if Cause.ONE_READING in causes:
+        return Status.UNVERIFIED
+    return Status.DISPUTED if causes else Status.CORRECTED if is_rewritten else Status.ACCEPTED
+
+
+def _doubts_behind(stored: dict[str, Any]) -> tuple[Doubt, ...]:
+    """For a result that was stored or built without doubts: doubts that give the same status and notes."""
+    status, doubts = stored["status"], list(map(doubt_in, stored["notes"]))
+    if status is Status.FAILED:
+        doubts = [replace(doubt, cause=Cause.NO_READING) if doubt.cause is Cause.OTHER else doubt for doubt in doubts]
+        return (*doubts, Doubt(Cause.NO_READING))
+    if status is Status.UNVERIFIED:
+        return (*doubts, Doubt(Cause.ONE_READING))
+    if status is not Status.DISPUTED:
+        return tuple(doubt.as_remark() for doubt in doubts)
+    is_hard = (stored["delta"] or 0) > (stored["threshold"] or 0) or not any(doubt.holds for doubt in doubts)
+    return (*doubts, *[Doubt(Cause.DISAGREEMENT)] * is_hard)
 
 
 def expert_label(name: str | None) -> str:
@@ -41,9 +72,10 @@ class PageResult(BaseModel):
         readings: The panel's readings, failed ones included.
         expert: The expert's reading, if the page was sent to one.
         ensemble: The panel's merged text, where the expert's replaced it.
-        notes: Whatever besides δ lowered the page's standing, in words.
+        notes: The `doubts` in words, but for those that the status and δ already tell.
         reviewed: A person checked the whole page.
         json_schema: For a record from `extract`, its schema. Then `text` is its JSON, and `words` are its scalars.
+        doubts: Each reason why the text may be wrong, with its cause. The status follows from them.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -69,6 +101,7 @@ class PageResult(BaseModel):
     notes: tuple[str, ...] = ()
     reviewed: bool = False
     json_schema: dict[str, Any] | None = None
+    doubts: tuple[Doubt, ...] = pydantic.Field(default_factory=_doubts_behind)
 
     @model_validator(mode="after")
     def _has_its_text(self, info: ValidationInfo) -> Self:
@@ -77,6 +110,12 @@ class PageResult(BaseModel):
         if info.mode == "json" and "text" not in self.model_fields_set and not is_textless:
             raise ValueError(f"the page is {self.status}, but has no `text`")
         return self
+
+    def with_doubts(self, doubts: Iterable[Doubt]) -> Self:
+        """With other doubts, and with their notes. Notes that a user's program added stay, and so does the status."""
+        doubts, written = tuple(dict.fromkeys(doubts)), notes_of(self.doubts)
+        notes = dict.fromkeys([*notes_of(doubts), *(note for note in self.notes if note not in written)])
+        return self.model_copy(update={"doubts": doubts, "notes": tuple(notes)})
 
     @property
     def number_confidence(self) -> float | None:
@@ -91,7 +130,7 @@ class PageResult(BaseModel):
     @property
     def fields(self) -> dict[str, Field]:
         """A record's scalars, by JSON Pointer."""
-        return {} if self.json_schema is None else fields_of(self.text, self.words)
+        return {} if self.json_schema is None else fields_of(self.text, self.words, self.index)
 
     @property
     def search_terms(self) -> list[str]:
@@ -133,9 +172,9 @@ class PageResult(BaseModel):
 
     def _repr_html_(self) -> str:
         """How a notebook shows the page: its scores, and its text with the doubtful words marked."""
-        from ce_core.review.notebook import as_html  # notebooks look for this hook on the class itself
-
-        return as_html(self)
+        heading = f"{self.source}, page {self.label}: {self.status}"
+        scores = f"δ {figure(self.delta)}, confidence {figure(self.confidence)}"
+        return marked_html(heading, [scores, *self.problems], self.text, self.words)
 
     @property
     def all_readings(self) -> dict[str, Reading]:

@@ -14,8 +14,8 @@ from pydantic import BeforeValidator
 from ce_core.model.box import Box, Placed
 from ce_core.model.role import RoleSpan
 
-SURE = 1.001
-"""The highest probability, with room for an engine's rounding."""
+MAX_PROBABILITY = 1.001
+"""The highest probability that an engine may report: 1, with room for its rounding."""
 
 Number = TypeVar("Number", int, float)
 
@@ -182,7 +182,7 @@ class Reading:
             set_field("kind", "engine")
         if self.coverage is not None and not math.isfinite(self.coverage):
             set_field("coverage", None)
-        if not all(0 <= span[2] <= SURE for span in self.probabilities):
+        if not all(0 <= span[2] <= MAX_PROBABILITY for span in self.probabilities):
             warnings.warn(
                 "a Reading's probabilities must be from 0 to 1; higher ones and NaN are ignored", stacklevel=3
             )

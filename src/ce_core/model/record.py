@@ -14,9 +14,10 @@ class Field:
     """One scalar of a record.
 
     Attributes:
-        alternatives: What other readers have, as it would be written in the JSON. Empty text means nothing.
+        alternatives: Other readers' values, as they would be written in the JSON. Empty text means no value.
         box: Where the value is printed; None if that is unknown.
-        reviewed: A person wrote or confirmed it.
+        reviewed: A person wrote or confirmed the value.
+        page: The index of the page that the value is from; None for a record that belongs to no file.
     """
 
     value: Json
@@ -24,15 +25,21 @@ class Field:
     alternatives: tuple[Alternative, ...] = ()
     box: Box | None = None
     reviewed: bool = False
+    page: int | None = None
 
     @property
     def doubtful(self) -> bool:
         return self.confidence is not None and self.confidence < DOUBTFUL
 
 
-def fields_of(text: str, words: Sequence[Word]) -> dict[str, Field]:
-    found = zip(scalars(text), words, strict=False)
-    return {pointer(s.path): Field(s.value, w.confidence, w.alternatives, w.box, w.reviewed) for s, w in found}
+def fields_of(text: str, words: Sequence[Word], page: int | None = None) -> dict[str, Field]:
+    """A record's scalars by JSON Pointer. `page` is for the words that don't name their own."""
+    return {
+        pointer(scalar.path): Field(
+            scalar.value, w.confidence, w.alternatives, w.box, w.reviewed, page if w.page is None else w.page
+        )
+        for scalar, w in zip(scalars(text), words, strict=False)
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +48,7 @@ class Record(Consensus):
 
     Attributes:
         errors: Why the value does not pass its schema; none if it does.
-        notes: What besides the vote decided a field, in words.
+        notes: The `doubts` in words: what besides the vote decided a field.
     """
 
     errors: tuple[str, ...] = ()

@@ -1,23 +1,24 @@
 """The same pipeline on Ray Data."""
 
+import hashlib
+import json
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from ce_core.model.errors import ConfigurationError, InputError, needs_extra
-from ce_core.model.page import PageResult, Status
+from ce_core.model.page import PageResult
 from ce_core.pages.folders import find_files
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import open_source
-from ce_core.pipeline.attempts import Attempts
+from ce_core.pipeline.gate import PageId, Verdict, page_result
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError, warn
-from ce_core.pipeline.result import PagePlace, page_result
-from ce_core.pipeline.verdict import Verdict
 
 with needs_extra("ray"):
     import pyarrow as pa
@@ -137,6 +138,24 @@ def _shares(page_counts: dict[str, int], size: int) -> Iterator[Share]:
         yield short
 
 
+class Attempts:
+    """Counts the workers that died on a piece of work. Each attempt adds a byte to a file; success removes it."""
+
+    def __init__(self, folder: Path, *work: object) -> None:
+        self._marker = folder / hashlib.sha256(json.dumps(work).encode()).hexdigest()
+
+    @property
+    def deaths(self) -> int:
+        return self._marker.stat().st_size if self._marker.exists() else 0
+
+    @contextmanager
+    def one_more(self) -> Iterator[None]:
+        with self._marker.open("ab") as file:
+            file.write(b".")
+        yield
+        self._marker.unlink(missing_ok=True)
+
+
 class _Worker:
     """A task that has killed two workers goes on page by page, and a page that kills two more is `failed`."""
 
@@ -181,8 +200,7 @@ class _Worker:
                 yield self._failed(error.source, index, total, error.cause)
 
     def _failed(self, source: str, index: int, total: int, cause: str) -> PageResult:
-        verdict = Verdict(Status.FAILED, notes=(cause,))
-        return page_result(PagePlace.unlabelled(source, index, total), verdict, question=self._question)
+        return page_result(PageId.unlabelled(source, index, total), Verdict.failed(cause), question=self._question)
 
 
 class _JsonLines(BlockBasedFileDatasink):

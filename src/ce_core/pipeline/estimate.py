@@ -1,7 +1,7 @@
 """What a run would cost, found without calling a reader."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from ce_core.model.page import expert_label
@@ -9,6 +9,7 @@ from ce_core.model.reading import Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.panel import Panel, PanelMember
 from ce_core.pipeline.rendering import RenderedPage
+from ce_core.pipeline.tasks import PageTask
 from ce_core.readers.prices import TYPICAL_REPLY_TOKENS
 
 
@@ -91,9 +92,7 @@ class _Forecast:
         )
 
 
-def estimate(
-    panel: Panel, question: str | None, prompt_for: Callable[[PanelMember], str], rendered: Iterable[RenderedPage]
-) -> Estimate:
+def estimate(panel: Panel, task: PageTask, rendered: Iterable[RenderedPage]) -> Estimate:
     forecasts = {member.name: _Forecast(member) for member in panel.members}
     if panel.expert:
         forecasts[expert_label(panel.expert.name)] = _Forecast(panel.expert)
@@ -104,15 +103,16 @@ def estimate(
         if not isinstance(image := page.image, PageImage) or image.is_blank:
             continue
         inked += 1
-        first, others = panel.rounds(image, question)
-        for member in (*first, *others):
-            if stored := member.cached(image, prompt := prompt_for(member)):
+        rounds = panel.rounds(image, task.question)
+        members = [member for each in rounds for member in each]
+        for member in members:
+            if stored := member.cached(image, prompt := task.prompt_for(member)):
                 forecasts[member.name].add_cached(image, prompt, stored.usage)
             else:
-                forecasts[member.name].add_call(image, prompt, is_certain=member in first)
+                forecasts[member.name].add_call(image, prompt, is_certain=member in rounds[0])
         if panel.expert and (not budget or budget.calls is None or inked <= budget.calls):
-            shown = (len(first) + len(others) + 1) * TYPICAL_REPLY_TOKENS  # each reading, and their merge
-            forecasts[expert_label(panel.expert.name)].add_call(image, prompt_for(panel.expert), more_input=shown)
+            shown = (len(members) + 1) * TYPICAL_REPLY_TOKENS  # each reading, and their merge
+            forecasts[expert_label(panel.expert.name)].add_call(image, task.prompt_for(panel.expert), more_input=shown)
     return Estimate(
         pages=pages,
         free_pages=pages - inked,

@@ -1,11 +1,11 @@
 """The pipeline's options, as keywords and once validated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from math import ulp
 from numbers import Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, get_args
+from typing import Any, Literal, Self, TypeAlias, TypedDict, get_args
 
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
@@ -21,9 +21,7 @@ from ce_core.readers.prompts import Prompts
 from ce_core.readers.spending import Budget
 from ce_core.storage.profile import Profile
 
-if TYPE_CHECKING:
-    from ce_core.pipeline.corrections.apply import CorrectionFiles
-
+CorrectionFiles: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 ExpertScope = Literal["page", "regions"]
 
 _SWITCHES = ("cascade", "text_layer", "locate")
@@ -49,7 +47,7 @@ class PipelineOptions(TypedDict, total=False):
     text_layer: bool
     locate: bool
     expert_scope: ExpertScope
-    corrections: "CorrectionFiles | None"
+    corrections: CorrectionFiles | None
     timeout: float | None
     retries: int
     max_concurrency: int
@@ -113,10 +111,12 @@ class Settings:
 
     @property
     def theta(self) -> float | None:
-        """The threshold in force; None where `route` decides."""
-        if self.route:
-            return None
-        return self.method.threshold if self.threshold is None else self.threshold
+        """The threshold in force for text and answers."""
+        return self.theta_or(self.method.threshold)
+
+    def theta_or(self, default: float) -> float | None:
+        """The user's threshold if there is one, and None where `route` decides."""
+        return None if self.route else default if self.threshold is None else self.threshold
 
     def asking(self, question: str | None) -> Self:
         """These settings for one call. A question makes the task `answer`, where a profile for pages has no say."""

@@ -1,12 +1,15 @@
-"""Readers, named and wrapped for a pipeline's life."""
+"""The panel: its readers, named and wrapped for a pipeline's life, and how several are asked about a page at once."""
 
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from numbers import Integral
 from threading import Lock, Semaphore
+from typing import Any
 
 from ce_core.agreement.families import family
 from ce_core.engines.local import locator_for
@@ -19,6 +22,7 @@ from ce_core.readers.protocol import Reader, Traits
 from ce_core.readers.retries import CircuitBreaker, Resilient
 from ce_core.readers.spending import Budget, Budgeted, Priced, Spending
 from ce_core.readers.wrappers import Bounded, Cached, Sanitised, Upright
+from ce_core.runtime import CallScope
 from ce_core.storage.readings import ReadingStore
 
 log = logging.getLogger("ce_core")
@@ -101,14 +105,14 @@ class Panel:
             if member.traits.check_source:
                 member.traits.check_source(name, total_pages)
 
-    def rounds(self, image: PageImage, question: str | None) -> tuple[list[PanelMember], list[PanelMember]]:
-        """The members that are asked about this page first, and those that are asked only if the first differ."""
+    def rounds(self, image: PageImage, question: str | None) -> list[list[PanelMember]]:
+        """The members that are asked about this page first; and in a cascade, those that are asked if doubt is left."""
         members = [member for member in self.members if member.can_read(image, question)]
-        if not self.settings.cascade:
-            return members, []
+        if not self.settings.cascade or len(members) <= 2:
+            return [members]
         # Stored texts, which are free, and then different models: two samples of one are a poor check on each other.
         first = sorted(members, key=lambda member: (member.traits.kind != "stored", member.name != member.family))[:2]
-        return [member for member in members if member in first], [member for member in members if member not in first]
+        return [[each for each in members if each in first], [each for each in members if each not in first]]
 
     def without_repeats(self, readings: Mapping[str, Reading]) -> dict[str, Reading]:
         """Set aside a fallback's reading where its model has read the page already: it would agree with itself."""
@@ -160,6 +164,37 @@ class Panel:
         if fallbacks := {name for each in members if each.priced for name in each.priced.unpriced_fallbacks}:
             message = "the fallback %s has no price, so pages go one at a time to keep max_cost; give prices="
             log.warning(message, ", ".join(sorted(fallbacks)))
+
+
+def ask(prompts: Mapping[PanelMember, str], image: PageImage) -> dict[str, Reading]:
+    """The readings by name. If `max_cost` leaves no room for them all, nobody is asked.
+
+    One reader's setup error is raised without waiting for the others.
+    """
+    spending = next((member.spending for member in prompts), None)
+    to_pay = {m.priced: text for m, text in prompts.items() if spending and m.priced and not m.cached(image, text)}
+    reservations = spending.admit_page(to_pay, image) if spending and to_pay else {}
+    if spending and to_pay and not reservations:
+        return {member.name: spending.refusal() for member in prompts}
+
+    def read(member: PanelMember) -> Reading:
+        try:
+            return member.read(image, prompts[member])
+        finally:  # on the call's own thread, since a call goes on, and is billed, after its caller has left
+            if spending and member.priced in reservations:
+                spending.release(reservations[member.priced])
+
+    scope = CallScope.current()
+    calls = {member.name: scope.spawn(partial(read, member), daemon=member.traits.remote) for member in prompts}
+    pending: set[Future[Any]] = set(calls.values())
+    while pending:
+        done, _ = wait({*pending, scope.stopped}, return_when=FIRST_COMPLETED)
+        if scope.stopped in done:
+            raise CancelledError
+        for call in done:
+            call.result()
+        pending -= done
+    return {name: call.result() for name, call in calls.items()}
 
 
 def _named(readers: Sequence[Reader]) -> Iterator[tuple[str, Reader]]:

@@ -3,12 +3,11 @@
 import copy
 import hashlib
 import uuid
-from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self, Unpack
 
-from ce_core.agreement.consensus import check_record_profile
 from ce_core.agreement.records.schema import Schema, SchemaLike
 from ce_core.engines.local import local_readers
 from ce_core.model.errors import ConfigurationError
@@ -17,12 +16,12 @@ from ce_core.model.reading import Reading, Usage
 from ce_core.pages.source import Source
 from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.estimate import Estimate, estimate
-from ce_core.pipeline.extraction import RecordProcessor
 from ce_core.pipeline.options import PipelineOptions, Settings
 from ce_core.pipeline.panel import Panel
-from ce_core.pipeline.processor import PageProcessor
-from ce_core.pipeline.rendering import OnError, page_indexes, render_many, render_pages
+from ce_core.pipeline.processor import Processor
+from ce_core.pipeline.rendering import OnError, RenderedPage, page_indexes, render_many, render_pages
 from ce_core.pipeline.revision import Revision
+from ce_core.pipeline.tasks import Extraction, FreeText, PageTask
 from ce_core.readers.protocol import Reader
 from ce_core.readers.text_layer import TextLayer
 from ce_core.runtime import OrderedExecutor
@@ -100,7 +99,7 @@ class Pipeline:
             ReaderError: A reader has a bad key, an unknown model or no vision.
         """
         rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
-        return self._executor.map(self._processor(question).read, rendered)
+        return self._executor.map(self._reading(FreeText(self._settings, question)), rendered)
 
     def aread(
         self,
@@ -113,7 +112,7 @@ class Pipeline:
     ) -> AsyncGenerator[PageResult, None]:
         """`read`, for `async for`."""
         rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
-        return self._executor.amap(self._processor(question).read, rendered)
+        return self._executor.amap(self._reading(FreeText(self._settings, question)), rendered)
 
     def read_many(
         self,
@@ -129,7 +128,7 @@ class Pipeline:
         A file that can't be read goes to `on_error`, by default a logged warning, and the others go on.
         """
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        return self._executor.map(self._processor(question).read, rendered)
+        return self._executor.map(self._reading(FreeText(self._settings, question)), rendered)
 
     def aread_many(
         self,
@@ -142,7 +141,7 @@ class Pipeline:
     ) -> AsyncGenerator[PageResult, None]:
         """`read_many`, for `async for`."""
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        return self._executor.amap(self._processor(question).read, rendered)
+        return self._executor.amap(self._reading(FreeText(self._settings, question)), rendered)
 
     def extract(
         self,
@@ -159,7 +158,7 @@ class Pipeline:
             schema: A pydantic model or a JSON Schema. The other arguments are those of `read`.
         """
         rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
-        return self._executor.map(self._extractor(schema).read, rendered)
+        return self._executor.map(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
 
     def aextract(
         self,
@@ -172,7 +171,7 @@ class Pipeline:
     ) -> AsyncGenerator[PageResult, None]:
         """`extract`, for `async for`."""
         rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
-        return self._executor.amap(self._extractor(schema).read, rendered)
+        return self._executor.amap(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
 
     def extract_many(
         self,
@@ -185,7 +184,7 @@ class Pipeline:
     ) -> Generator[PageResult, None, None]:
         """The records of many files and folders, as `read_many` gives their pages."""
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        return self._executor.map(self._extractor(schema).read, rendered)
+        return self._executor.map(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
 
     def aextract_many(
         self,
@@ -198,7 +197,7 @@ class Pipeline:
     ) -> AsyncGenerator[PageResult, None]:
         """`extract_many`, for `async for`."""
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        return self._executor.amap(self._extractor(schema).read, rendered)
+        return self._executor.amap(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
 
     def revise(
         self,
@@ -239,7 +238,9 @@ class Pipeline:
         """
         given = text if isinstance(text, Reading) else page_in(text, page)
         rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes([page]))
-        [result] = self._executor.map(partial(self._processor(question).verify, given), rendered)
+        [result] = self._executor.map(
+            partial(self._processor(FreeText(self._settings, question)).verify, given), rendered
+        )
         return result
 
     def estimate(
@@ -257,8 +258,9 @@ class Pipeline:
         It renders each page, and calls no reader.
         """
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        processor = self._processor(question) if schema is None else self._extractor(schema)
-        return estimate(self._panel, processor.question, processor.prompt_for, rendered)
+        task = FreeText(self._settings, question) if schema is None else Extraction(self._settings, Schema.of(schema))
+        task.check(self._panel)
+        return estimate(self._panel, task, rendered)
 
     @property
     def usage(self) -> dict[str, Usage]:
@@ -287,18 +289,14 @@ class Pipeline:
         twin._settings = Settings.of(twin._options)
         return twin
 
-    def _processor(self, question: str | None) -> PageProcessor:
-        settings = self._settings.asking(question)
-        if question and not any(member.traits.takes_prompt for member in self._panel.members):
-            raise ConfigurationError("local OCR engines can't answer a question; give the panel a vision model")
-        return PageProcessor(self._panel, settings, question, self._corrections)
+    def _processor(self, task: PageTask) -> Processor:
+        task.check(self._panel)
+        return Processor(self._panel, task)
 
-    def _extractor(self, schema: SchemaLike) -> RecordProcessor:
-        known = Schema.of(schema)
-        if not (members := [member.name for member in self._panel.members if member.traits.takes_prompt]):
-            raise ConfigurationError("local OCR engines can't fill in a schema; give the panel vision models")
-        check_record_profile(self._settings.record_profile, members)
-        return RecordProcessor(self._panel, self._settings, known, self._corrections)
+    def _reading(self, task: PageTask) -> Callable[[RenderedPage], PageResult]:
+        """A function that reads one page, and applies what people have corrected in it."""
+        processor, schema = self._processor(task), task.schema if isinstance(task, Extraction) else None
+        return lambda page: self._corrections.applied_to(processor.read(page), schema=schema)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

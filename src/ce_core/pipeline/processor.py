@@ -1,106 +1,118 @@
-"""What is done with one page: read, merge, judge, and route to the expert."""
+"""What is done with one page, whatever the task: ask the panel, merge, check the print, judge, and ask the expert."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
-from ce_core.agreement.merge import Merge
 from ce_core.agreement.placing.witness import Witness
 from ce_core.model.consensus import Consensus
+from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.errors import InputError
 from ce_core.model.page import PageResult, Status
 from ce_core.model.reading import Reading
 from ce_core.pages.image import PageImage
-from ce_core.pipeline.asking import ask
-from ce_core.pipeline.corrections.apply import Corrections
-from ce_core.pipeline.expert import ExpertReply, consult
-from ce_core.pipeline.options import Settings
-from ce_core.pipeline.panel import Panel, PanelMember
-from ce_core.pipeline.regions.choice import find_regions
-from ce_core.pipeline.regions.consulting import consult_on_regions
+from ce_core.pipeline.gate import UNREAD, ExpertReply, PageId, Verdict, judge, page_result
+from ce_core.pipeline.panel import Panel, PanelMember, ask
+from ce_core.pipeline.regions import consult_on_regions, find_regions
 from ce_core.pipeline.rendering import RenderedPage
-from ce_core.pipeline.result import page_result
-from ce_core.pipeline.verdict import UNREAD, Verdict, is_settled, judge
-from ce_core.readers.prompts import reader_prompt
+from ce_core.pipeline.tasks import PageTask
+
+_PrintCheck = Callable[[Consensus], Consensus]
 
 
 @dataclass(frozen=True)
-class PageProcessor:
+class Processor:
     panel: Panel
-    settings: Settings
-    question: str | None
-    corrections: Corrections
+    task: PageTask
 
     def read(self, page: RenderedPage) -> PageResult:
-        image, reply = page.image, None
+        image = page.image
         if isinstance(image, InputError):
-            verdict = Verdict(Status.FAILED, notes=(image.cause,))
-        elif image.is_blank:
-            verdict = Verdict(Status.BLANK)
-        else:
-            _, merge = self._consult_panel(image)
-            verdict = self._judge(merge.consensus, image)
-            reply = self.consult_expert(image, merge, verdict)
-        return self.corrections.applied_to(page_result(page.place, verdict, reply, question=self.question))
+            return self._result(page.id, Verdict.failed(image.cause))
+        if image.is_blank:
+            return self._result(page.id, Verdict(is_blank=True))
+        check = self._print_check(image)
+        _, verdict = self._consult_panel(image, check)
+        return self._result(page.id, verdict, self._consult_expert(image, verdict, check))
 
     def verify(self, given: Reading, page: RenderedPage) -> PageResult:
         """Judge someone else's text by the panel's readings. The expert has no part in it."""
-        image, text = page.image, given.text
+        image, text, settings = page.image, given.text, self.task.settings
         if isinstance(image, InputError):
             raise image
         if not image.is_blank:
-            readings, _ = self._consult_panel(image)
-            verdict = self._judge(self.settings.method.verify(given, readings).consensus, image)
+            check = self._print_check(image)
+            readings, _ = self._consult_panel(image, check)
+            verdict = judge(check(settings.method.verify(given, readings).consensus), settings)
         elif text.strip():
-            verdict = Verdict(Status.DISPUTED, replace(UNREAD, text=text, confidence=0.0), ("the page is blank",))
+            verdict = Verdict(replace(UNREAD, text=text, confidence=0.0), (Doubt(Cause.BLANK_PAGE),))
         else:
-            verdict = Verdict(Status.BLANK, replace(UNREAD, text=text))
-        return page_result(page.place, verdict, question=self.question)
+            verdict = Verdict(replace(UNREAD, text=text), is_blank=True)
+        return self._result(page.id, verdict)
 
-    def prompt_for(self, member: PanelMember) -> str:
-        if not member.traits.takes_prompt:
-            return ""  # so that its cached readings outlive a change of prompt
-        return reader_prompt(self.settings.prompts, own=member.traits.prompt, question=self.question)
+    def revise(self, page: PageResult, image: PageImage) -> PageResult:
+        """A stored page, after the expert has had it. The panel is not asked again."""
+        verdict = Verdict.of(page)
+        reply = self._consult_expert(image, verdict, self._print_check(image))
+        return page if reply is None else self._result(PageId.of(page), verdict, reply)
 
-    def consult_expert(self, image: PageImage, merge: Merge, verdict: Verdict) -> ExpertReply | None:
-        if not (expert := self.panel.expert):
+    def _consult_panel(self, image: PageImage, check: _PrintCheck) -> tuple[dict[str, Reading], Verdict]:
+        """The readings as they were returned, and the verdict. A cascade goes on while any doubt is left."""
+        asked: dict[PanelMember, Reading] = {}
+        for members in self.panel.rounds(image, self.task.question):
+            asked |= self._ask({member: self.task.prompt_for(member) for member in members}, image)
+            readings = self.panel.without_repeats({m.name: asked[m] for m in self.panel.members if m in asked})
+            verdict = judge(check(self.task.merge(readings)), self.task.settings)
+            if verdict.is_settled:
+                break
+        for member in asked:
+            member.forget_if_useless(image, self.task.prompt_for(member), verdict.panel.readings[member.name])
+        return readings, verdict
+
+    def _consult_expert(self, image: PageImage, verdict: Verdict, check: _PrintCheck) -> ExpertReply | None:
+        task, expert = self.task, self.panel.expert
+        if not expert:
             return None
-        if self.settings.expert_scope == "regions" and (regions := find_regions(verdict, self.settings)):
-            return consult_on_regions(expert, image, verdict.panel, regions, self.settings)
+        if (
+            task.settings.expert_scope == "regions"
+            and task.covers_page
+            and (regions := find_regions(verdict, task.settings))
+        ):
+            return consult_on_regions(expert, image, verdict.panel, regions, task.settings)
         if verdict.status is Status.ACCEPTED:
             return None
-        reply = consult(expert, image, merge, self.settings, self.question)
+        prompt = task.expert_prompt(expert, verdict)
+        reply = task.expert_reply(expert.name, self._ask({expert: prompt}, image)[expert], verdict.panel)
+        expert.forget_if_useless(image, prompt, reply.reading)
         if not reply.correction:
             return reply
-        correction, doubts = self._on_the_page(reply.correction, image)
-        return replace(
-            reply, correction=correction, notes=(*reply.notes, *(f"in the expert's text, {each}" for each in doubts))
-        )
+        correction = check(replace(reply.correction, doubts=()))
+        return replace(reply, correction=correction, doubts=(*reply.doubts, *_as_the_experts(correction.doubts)))
 
-    def _judge(self, text: Consensus, image: PageImage) -> Verdict:
-        text, doubts = self._on_the_page(text, image)
-        return judge(text, self.settings, doubts)
+    def _ask(self, prompts: Mapping[PanelMember, str], image: PageImage) -> dict[PanelMember, Reading]:
+        readings = ask(prompts, image)
+        return {member: self.task.screened(readings[member.name], image) for member in prompts}
 
-    def _on_the_page(self, text: Consensus, image: PageImage) -> tuple[Consensus, tuple[str, ...]]:
-        """With `locate`, the text with its boxes, and the doubts that the print raises."""
+    def _print_check(self, image: PageImage) -> _PrintCheck:
+        """With `locate`, a function that holds a text against this page's print. The engine reads the page once."""
         locator, member = self.panel.locator, self.panel.witness
-        if not (locator and member and text.words):
-            return text, ()
-        reading = text.readings.get(member.name)
-        witness = Witness(text, reading if reading and reading.boxes else member.read(image, ""), locator.can_read)
-        return witness.checked() if self.settings.method.task.covers_page else (witness.located(), ())
+        if not (locator and member):
+            return lambda merged: merged
+        read_print = cache(lambda: member.read(image, ""))
 
-    def _consult_panel(self, image: PageImage) -> tuple[dict[str, Reading], Merge]:
-        """The readings as they were returned, and their merge."""
-        method, (first, others) = self.settings.method, self.panel.rounds(image, self.question)
-        prompts = {member: self.prompt_for(member) for member in first}
-        readings = self.panel.without_repeats(ask(prompts, image, method))
-        merge = method.combine(method.compare(readings))
-        if others and not is_settled(merge.consensus, self.settings):
-            more = {member: self.prompt_for(member) for member in others}
-            prompts |= more
-            readings |= ask(more, image, method)
-            in_order = {member.name: readings[member.name] for member in self.panel.members if member in prompts}
-            readings = self.panel.without_repeats(in_order)
-            merge = method.combine(method.compare(readings))
-        for member, prompt in prompts.items():
-            member.forget_if_useless(image, prompt, merge.readings[member.name])
-        return readings, merge
+        def check(merged: Consensus) -> Consensus:
+            if not merged.words:
+                return merged
+            own = merged.readings.get(member.name)  # the witness may be one of the panel
+            return self.task.against_print(
+                merged, Witness(own if own and own.boxes else read_print(), locator.can_read)
+            )
+
+        return check
+
+    def _result(self, page: PageId, verdict: Verdict, expert: ExpertReply | None = None) -> PageResult:
+        return page_result(page, verdict, expert, question=self.task.question, json_schema=self.task.json_schema)
+
+
+def _as_the_experts(doubts: Iterable[Doubt]) -> list[Doubt]:
+    return [replace(doubt, is_the_experts=True) for doubt in doubts]

@@ -9,8 +9,8 @@ from ce_core.model.secrets import without_url_secrets
 from ce_core.pages.folders import find_files
 from ce_core.pages.image import PageImage
 from ce_core.pages.source import Source, open_source
+from ce_core.pipeline.gate import PageId
 from ce_core.pipeline.panel import Panel
-from ce_core.pipeline.result import PagePlace
 
 log = logging.getLogger("ce_core")
 
@@ -21,7 +21,7 @@ OnError = Callable[[InputError], object]
 class RenderedPage:
     """A page on its way to the readers. `image` is an error if this one page of the file is damaged."""
 
-    place: PagePlace
+    id: PageId
     image: PageImage | InputError
 
 
@@ -58,7 +58,7 @@ def render_pages(
                 if total == 1:
                     raise
                 image = error
-            yield RenderedPage(PagePlace(printable, index, document.label(index), total), image)
+            yield RenderedPage(PageId(printable, index, document.label(index), total), image)
 
 
 def render_many(

@@ -1,7 +1,7 @@
 """A second pass over stored results, which spends the expert's budget on the worst pages first."""
 
 from collections.abc import Generator, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 from ce_core.agreement.records.schema import Schema
 from ce_core.model.errors import InputError
@@ -10,13 +10,11 @@ from ce_core.model.reading import Outcome
 from ce_core.pages.image import PageImage
 from ce_core.pages.source import Source, open_source
 from ce_core.pipeline.corrections.apply import Corrections
-from ce_core.pipeline.extraction import RecordProcessor
 from ce_core.pipeline.options import Settings
 from ce_core.pipeline.panel import Panel
-from ce_core.pipeline.processor import PageProcessor
+from ce_core.pipeline.processor import Processor
 from ce_core.pipeline.rendering import OnError, warn
-from ce_core.pipeline.result import PagePlace, page_result
-from ce_core.pipeline.verdict import UNREAD, Verdict
+from ce_core.pipeline.tasks import Extraction, FreeText, PageTask
 from ce_core.runtime import OrderedExecutor
 
 _OPEN = (Status.DISPUTED, Status.UNVERIFIED)
@@ -60,21 +58,17 @@ class Revision:
         except InputError as error:
             (self.on_error or warn)(error)
             return page
-        facts = {field.name: getattr(page, field.name) for field in fields(UNREAD)}
-        verdict = Verdict(page.status, replace(UNREAD, **facts), page.notes, page.threshold)
-        if page.json_schema is not None:
-            schema = self.schema if self.schema and self.schema.json == page.json_schema else Schema(page.json_schema)
-            reply = RecordProcessor(self.panel, self.settings, schema, self.corrections).consult_expert(image, verdict)
-        else:
-            settings = self.settings.asking(page.question)
-            method = replace(settings.method, profile=None)  # the page may be another panel's
-            processor = PageProcessor(self.panel, settings, page.question, self.corrections)
-            reply = processor.consult_expert(image, method.combine(method.compare(page.readings)), verdict)
-        if reply is None or (reply.reading.outcome is Outcome.SKIPPED and page.expert and page.expert.usage.calls):
-            return page
-        place = PagePlace(page.source, page.index, page.label, page.total_pages)
-        result = page_result(place, verdict, reply, question=page.question)
-        return result.model_copy(update={"json_schema": page.json_schema, "notes": tuple(dict.fromkeys(result.notes))})
+        revised = Processor(self.panel, self._task_of(page)).revise(page, image)
+        is_unasked = revised.expert and revised.expert.outcome is Outcome.SKIPPED
+        return page if is_unasked and page.expert and page.expert.usage.calls else revised  # keep a paid reply
+
+    def _task_of(self, page: PageResult) -> PageTask:
+        if page.json_schema is None:
+            return FreeText(self.settings, page.question)
+        is_given = self.schema and self.schema.json == page.json_schema
+        task = Extraction(self.settings, self.schema if self.schema and is_given else Schema(page.json_schema))
+        task.question = page.question
+        return task
 
     def _image_of(self, page: PageResult) -> PageImage:
         source = self.sources.get(page.source, page.source)

@@ -8,8 +8,7 @@ from itertools import accumulate, takewhile
 from operator import attrgetter
 from typing import TypeVar
 
-from ce_core.model.consensus import DOUBTFUL
-from ce_core.model.search_terms import new_terms
+from ce_core.model.consensus import DOUBTFUL, new_terms
 from ce_core.rag import metadata as keys
 from ce_core.rag.doubts import Doubt, doubts_string
 from ce_core.rag.lines import lines_string

@@ -7,9 +7,8 @@ from typing import TypeAlias
 from ce_core.model.consensus import Consensus
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
+from ce_core.pipeline.gate import PageId, judge, page_result
 from ce_core.pipeline.options import Settings
-from ce_core.pipeline.result import PagePlace, page_result
-from ce_core.pipeline.verdict import judge
 
 Results: TypeAlias = PageResult | Consensus | Iterable[PageResult | Consensus]
 
@@ -20,7 +19,7 @@ def as_pages(results: Results) -> Iterator[PageResult]:
         if isinstance(result, Consensus):
             readings = repr([(name, reading.text) for name, reading in result.readings.items()] + [result.text])
             source = "sha256:" + hashlib.sha256(readings.encode()).hexdigest()
-            yield page_result(PagePlace.unlabelled(source, 0, 1), judge(result, Settings.of({})))
+            yield page_result(PageId.unlabelled(source, 0, 1), judge(result, Settings.of({})))
         elif isinstance(result, PageResult):
             yield result
         else:

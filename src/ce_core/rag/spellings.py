@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ce_core.model.consensus import DOUBTFUL
+from ce_core.model.consensus import DOUBTFUL, terms_by_word
 from ce_core.model.numbers import has_digit
 from ce_core.model.page import PageResult
-from ce_core.model.search_terms import terms_by_word
 from ce_core.model.text import storable
 from ce_core.rag.packing import pack, unpack
 

@@ -16,9 +16,9 @@ from rapidfuzz.distance import Indel
 from ce_core.agreement.placing.direction import quarter_turns
 from ce_core.model.consensus import Word
 from ce_core.model.correction import Correction
+from ce_core.model.display import figure
 from ce_core.model.page import PageResult, expert_label
 from ce_core.model.text import CROSSED, TICKED, UNSPACED, UNTICKED
-from ce_core.review.display import figure
 
 _HARM_OF_A_VALUE = 3  # beside that of a word, which its context often repairs
 # A word with the blanks after it; in scripts without blanks, a character.

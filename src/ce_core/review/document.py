@@ -9,12 +9,12 @@ from os import PathLike
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ce_core.model.display import dollars, figure, short_names, token_count
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult, Status
 from ce_core.pages.source import Source
 from ce_core.review.bundle import bundled_script
 from ce_core.review.detail import listing, packed_detail
-from ce_core.review.display import dollars, figure, short_names, token_count
 from ce_core.review.overview import Overview
 from ce_core.review.scans import Scan, scan_of
 from ce_core.storage.output import writing

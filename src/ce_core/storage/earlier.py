@@ -6,11 +6,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.errors import InputError
 from ce_core.model.page import PageResult, Status
 from ce_core.storage.files import parse
-
-_KEPT = "kept from an earlier run, since the page could not be read again"
 
 
 class EarlierResults:
@@ -46,7 +45,7 @@ class EarlierResults:
         with self._path.open("rb") as file:
             file.seek(place)
             page = self._parse(file.readline())
-        return page if _KEPT in page.notes else page.model_copy(update={"notes": (*page.notes, _KEPT)})
+        return page.with_doubts([*page.doubts, Doubt(Cause.EARLIER_RUN, holds=False)])
 
     def _parse(self, line: bytes) -> PageResult:
         return parse(line.decode("utf-8-sig", errors="replace"), PageResult, str(self._path))

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 
 from ce_core.model.errors import InputError
 
-Record = TypeVar("Record", bound=BaseModel)
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
-def load_lines(path: str | PathLike[str], kind: type[Record]) -> Iterator[Record]:
+def load_lines(path: str | PathLike[str], kind: type[Stored]) -> Iterator[Stored]:
     """The records of a JSON Lines file. A bad one raises an `InputError` that names its line."""
     with reading_text(path) as file:
         for number, line in enumerate(file, 1):
@@ -33,7 +33,7 @@ def reading_text(path: str | PathLike[str]) -> Iterator[TextIO]:
         raise InputError(str(path), "not UTF-8 text; save it as UTF-8") from error
 
 
-def parse(json: str, kind: type[Record], where: str) -> Record:
+def parse(json: str, kind: type[Stored], where: str) -> Stored:
     """One stored record, or an `InputError` that names a fault."""
     try:
         return kind.model_validate_json(json)

@@ -129,7 +129,8 @@ class _Leftovers:
             return
         texts, groups = self.groups.readings, self.groups.of[self.a]
         shared = [(-1, -1), *((row, group[self.b]) for row, group in enumerate(groups) if self.b in group)]
-        expected = np.interp(ours, *zip(*shared, (len(groups), len(texts[self.b])), strict=True))
+        known = np.array([*shared, (len(groups), len(texts[self.b]))])
+        expected = np.interp(ours, known[:, 0], known[:, 1])
         rows_with: dict[str, list[int]] = defaultdict(list)
         for other in theirs:
             for word in _words(texts[self.b][other]):

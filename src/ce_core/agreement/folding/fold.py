@@ -12,7 +12,7 @@ from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string,
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
 from ce_core.agreement.folding.notations import find_notations
-from ce_core.model.reading import SURE, Reading
+from ce_core.model.reading import MAX_PROBABILITY, Reading
 from ce_core.model.text import UNSPACED
 
 USUAL_PROBABILITY = 0.98
@@ -184,5 +184,5 @@ def _in_units(found: list[Markup], starts: Ints, keys: Ints) -> list[Markup]:
 def _probabilities(text: str, source: Reading) -> Floats:
     given = np.full(len(source.text) + 1, np.nan)  # the offset -1 finds the spare NaN
     for start, end, probability in source.probabilities:
-        given[:-1][start:end] = min(max(probability, 0), 1) if probability <= SURE else np.nan
+        given[:-1][start:end] = min(max(probability, 0), 1) if probability <= MAX_PROBABILITY else np.nan
     return given[offsets_in(source.text, text)]

@@ -1,13 +1,14 @@
 """Finding a text's words among the printed ones, whatever order each was read in.
 
-Both are compared as strings without blanks, since two readers often part words differently. Long passages that occur
-once in each are paired first. The rest is paired by what stands around it, or by being the only one of its kind left.
+Both are compared as strings without blanks, since two readers often split words differently. Long passages that occur
+once in each are paired first. A remaining word is paired by its neighbours, or because no other word like it is left.
 """
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -17,8 +18,9 @@ from ce_core.agreement.arrays import Bools, Ints, count_in, stretches
 from ce_core.agreement.folding.alphabet import glyph_key
 
 _PASSAGES = (24, 12)  # in characters
-_ALIKE = 0.5  # for two stretches between the same neighbours
-_NEARLY, _SHORTEST_NEARLY = 80, 5  # in percent and in characters, for two words with no neighbours to go by
+_ALIKE = 0.5  # the least likeness of two stretches that stand between the same neighbours
+_NEARLY = 80  # the least likeness, in percent, of two strings with no neighbours to go by: the engine makes slips too
+_SHORTEST_NEARLY = 5  # in characters; shorter words resemble each other by chance
 
 
 class Words:
@@ -46,8 +48,21 @@ class Words:
         for start, end in stretches(self.partners < 0).tolist():
             yield from ((self.string[at : at + size], at) for at in range(start, end - size + 1))
 
+    def find(self, passage: str, most: int) -> list[tuple[int, int]]:
+        """The `[first, last)` words of up to `most` places that hold a passage, or else of the place most like it."""
+        wanted = _plain(passage)
+        spans = [found.span() for found in islice(re.finditer(re.escape(wanted), self.string), most)] if wanted else []
+        if not spans and (near := fuzz.partial_ratio_alignment(wanted, self.string, score_cutoff=_NEARLY)):
+            digits = {re.sub(r"\D", "", each) for each in (wanted, self.string[near.dest_start : near.dest_end])}
+            is_another_id = 2 * sum(map(str.isdigit, wanted)) > len(wanted) and len(digits) > 1
+            if near.src_end - near.src_start == len(wanted) > 0 and not is_another_id:
+                spans.append((near.dest_start, near.dest_end))
+        return [(int(self.owners[start]), int(self.owners[end - 1]) + 1) for start, end in spans]
+
 
 class Matching:
+    """Pairs each word of a text with at most one place in the print."""
+
     def __init__(self, ours: Iterable[str], printed: Iterable[str]) -> None:
         self.ours, self.printed = Words(ours), Words(printed)
         for size in _PASSAGES:
@@ -143,7 +158,7 @@ def _once_in_each(ours: Iterable[tuple[str, int]], theirs: Iterable[tuple[str, i
 
 
 def _plain(word: str) -> str:
-    """Without what engines get wrong most and models style as they like: case, accents, and kinds of dash."""
+    """A word without case, accents or kinds of dash, which engines misread and models style as they like."""
     if word.isascii():
         return word.lower()
     parts = unicodedata.normalize("NFKD", glyph_key(word)).casefold()

@@ -13,11 +13,12 @@ from ce_core.agreement import entropy, families
 from ce_core.agreement.arrays import Floats, Ints
 from ce_core.agreement.records.replies import Replies
 from ce_core.agreement.records.schema import Schema
-from ce_core.agreement.records.values import is_blank, key_of
+from ce_core.agreement.records.values import Unclear, is_blank, key_of
 from ce_core.agreement.records.vote import Leaf, Slot, Tree, Vote, align, leaves, repair, value_of
 from ce_core.agreement.voting.confidence import DISPUTED_VALUE, Evidence
 from ce_core.model.consensus import EVEN_CHANCE, Alternative, Word
-from ce_core.model.json_text import dumps, pointer, scalars, written
+from ce_core.model.doubts import Cause, Doubt, notes_of
+from ce_core.model.json_text import Path, dumps, pointer, scalars, written
 from ce_core.model.record import Record
 from ce_core.storage.profile import Profile
 
@@ -38,13 +39,13 @@ DEFAULT_WEIGHTS = {
 """Rounded from a fit on the benchmarks' data: docs/records.md says how."""
 
 _DECISIVE = 1e6  # a weight that outvotes all others
-_WAYS_TO_ERR = 2  # few, since models make the same mistakes
-_SMOOTHING = 0.5  # with less, the two readers that agree most on a short record would decide all of it
+_WAYS_TO_ERR = 2  # how many wrong values a field is taken to have: few, since models make the same mistakes
+_SMOOTHING = 0.5  # evens out the weights, or the two readers that agree most would decide all of a short record
 
 
 @dataclass(frozen=True)
 class RecordMerge:
-    """All that merging found. `record` is its public part.
+    """The vote on several readers' records, step by step. `record` is the result.
 
     Attributes:
         decides: A reader, such as the expert, whose record is taken as it is and scored by the others.
@@ -55,6 +56,7 @@ class RecordMerge:
     schema: Schema | None = None
     profile: Profile | None = None
     decides: str | None = None
+    aggregate: entropy.Aggregate = "mean_distance"
 
     @cached_property
     def names(self) -> list[str]:
@@ -75,7 +77,7 @@ class RecordMerge:
 
     @cached_property
     def distances(self) -> Floats:
-        """The share of the fields that either fills on which two readers differ."""
+        """For each two readers, the share of fields on which they differ. Fields that both leave empty don't count."""
         a, b = self.answers[:, None], self.answers[None]
         return np.asarray((a != b).sum(axis=2) / np.maximum(1, (a + b > 0).sum(axis=2)))
 
@@ -87,7 +89,7 @@ class RecordMerge:
 
     @cached_property
     def delta(self) -> float | None:
-        return entropy.delta(self.distances, self.names, "mean_distance") if len(self.names) > 1 else None
+        return entropy.delta(self.distances, self.names, self.aggregate) if len(self.names) > 1 else None
 
     @cached_property
     def weights(self) -> dict[str, float]:
@@ -100,22 +102,28 @@ class RecordMerge:
         return dict(zip(self.names, (own / own.sum()).tolist(), strict=True))
 
     @cached_property
-    def _voted(self) -> tuple[Tree, tuple[str, ...]]:
-        """The merged record, and a note on each change that validation made to it."""
+    def _voted(self) -> tuple[Tree, list[Doubt]]:
+        """The merged record, and a remark on each change that validation made to it."""
         tree = self._tree(self.decides)
         if not self.schema or self.decides or not (errors := self.schema.errors(value_of(tree))):
-            return tree, ()
+            return tree, []
         because = f"since the record then passes validation ({errors[0]})"
         if swaps := repair(tree, self.schema):
             places = dict(zip(leaves(tree), scalars(dumps(value_of(tree))), strict=True))
-            return tree, tuple(
-                f"{pointer(places[leaf].path)}: took {dumps(leaf.chosen.value)} for {dumps(was.value)}, {because}"
+            return tree, [
+                Doubt(
+                    Cause.REPAIRED,
+                    f"took {dumps(leaf.chosen.value)} for {dumps(was.value)}, {because}",
+                    fields=(pointer(places[leaf].path),),
+                    holds=False,
+                )
                 for leaf, was in swaps
-            )
-        for name in sorted(self.names, key=lambda name: -self.weights[name]):  # as where most readers skip a row
+            ]
+        # No swap of values brings back a row that most readers skipped, but one reader's whole record may.
+        for name in sorted(self.names, key=lambda name: -self.weights[name]):
             if not self.schema.errors(value_of(own := self._tree(name))):
-                return own, (f"took the record of {name}, {because}",)
-        return tree, ()
+                return own, [Doubt(Cause.REPAIRED, f"took the record of {name}, {because}", holds=False)]
+        return tree, []
 
     def _tree(self, decides: str | None) -> Tree:
         weights = self.weights | ({decides: _DECISIVE} if decides else {})
@@ -138,12 +146,7 @@ class RecordMerge:
         value = value_of(self._voted[0])
         text, chances = dumps(value), self._confidences()
         found = list(zip(scalars(text), self.leaves, strict=True))
-        unclear = (
-            f"{pointer(each.path)}: {dumps(leaf.unclear.written)[:80]} "
-            + ("may be read in two ways" if leaf.unclear.meanings else "can't be read as a value of its type")
-            for each, leaf in found
-            if leaf.unclear
-        )
+        doubts = (*self._voted[1], *(_doubt_on(leaf.unclear, each.path) for each, leaf in found if leaf.unclear))
         return Record(
             text=text,
             delta=self.delta,
@@ -156,7 +159,8 @@ class RecordMerge:
             ),
             readings=self.replies.readings,
             errors=self.schema.errors(value) if self.schema else (),
-            notes=(*self._voted[1], *unclear),
+            doubts=doubts,
+            notes=notes_of(doubts),
         )
 
     def _confidences(self) -> list[float]:
@@ -173,6 +177,12 @@ def vote_weights(errors: Floats) -> Floats:
     """The log odds that a reader with each error is right, and not wrong in one given way."""
     errors = errors.clip(0.01, 0.6)
     return np.asarray(np.log((1 - errors) / errors * _WAYS_TO_ERR))
+
+
+def _doubt_on(value: Unclear, path: Path) -> Doubt:
+    """Only a remark: the field's low confidence is what holds the record back."""
+    fault = "may be read in two ways" if value.meanings else "can't be read as a value of its type"
+    return Doubt(Cause.UNCLEAR_FIELD, f"{dumps(value.written)[:80]} {fault}", fields=(pointer(path),), holds=False)
 
 
 def _alternatives(leaf: Leaf) -> tuple[Alternative, ...]:

@@ -191,7 +191,7 @@ class Schema:
 
     def _check_keywords(self) -> None:
         patterns = jsonschema.FormatChecker([])
-        patterns.checks("regex", regex.error)(lambda pattern: not isinstance(pattern, str) or regex.compile(pattern))
+        patterns.checks("regex", regex.error)(lambda given: not isinstance(given, str) or bool(regex.compile(given)))
         self._draft.check_schema(self.json, format_checker=patterns)  # type: ignore[call-arg]
         for part in _parts_of(self.json):
             for pattern in part.get("patternProperties", {}):

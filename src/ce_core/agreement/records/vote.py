@@ -269,7 +269,7 @@ def _is_singled_out(leaf: Leaf, tree: Tree, schema: Schema) -> bool:
 
     A validator that merely wants some number there is no evidence that this number is printed.
     """
-    value, nearby = leaf.chosen.value, []
+    value, nearby = leaf.chosen.value, list[Json]()
     if isinstance(value, int | float) and not isinstance(value, bool):
         nearby = [value - 1, value + 1]
     elif isinstance(value, str) and (last := re.search(r"[0-9](?=\D*$)", value)):

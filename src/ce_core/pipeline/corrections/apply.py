@@ -10,22 +10,19 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ce_core.agreement.editing import applied
-from ce_core.agreement.records.schema import Schema
+from ce_core.agreement.records.schema import UNTITLED, Schema
 from ce_core.model.correction import Correction
+from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.errors import ConfigurationError, InputError
 from ce_core.model.page import PageResult
-from ce_core.model.text import quoted
-from ce_core.pipeline.corrections.fitting import conflict, rebased
-from ce_core.pipeline.corrections.records import corrected_record
-from ce_core.pipeline.corrections.settling import with_edits, with_truth
+from ce_core.pipeline.corrections.records import corrected_record, is_made_in_record
+from ce_core.pipeline.corrections.text import corrected_text, is_made_in_text
+from ce_core.pipeline.options import CorrectionFiles
 from ce_core.storage.files import load_lines
 
 log = logging.getLogger("ce_core")
 
-CorrectionFiles: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 _Key: TypeAlias = tuple[str | None, int, str | None]
-
-_NOT_APPLIED = "a correction was not applied"
 
 
 def apply_corrections(
@@ -43,15 +40,12 @@ def apply_corrections(
     def corrected() -> Iterator[PageResult]:
         unused = dict(loaded.by_page)
         for page in pages:
-            unused.pop(_key(page), None)
+            for key in _keys_of(page):
+                unused.pop(key, None)
             yield loaded.applied_to(page, report)
         for first, *_ in unused.values():
-            report(
-                InputError(
-                    first.source or "a line with no source",
-                    f"{_NOT_APPLIED}: the results have no page {first.index + 1} of it",
-                )
-            )
+            doubt = Doubt(Cause.STALE_CORRECTION, f"the results have no page {first.index + 1} of it")
+            report(InputError(first.source or "a line with no source", doubt.note))
 
     return corrected()
 
@@ -75,43 +69,33 @@ class Corrections:
         self, page: PageResult, report: Callable[[InputError], object] | None = None, schema: Schema | None = None
     ) -> PageResult:
         """A record is validated anew: by `schema` if that is given, else by the JSON Schema that it holds."""
-        if not (lines := self.by_page.get(_key(page))):
+        if not (lines := [line for key in _keys_of(page) for line in self.by_page.get(key, [])]):
             return page
-        page = page.model_copy(
-            update={"notes": tuple(note for note in page.notes if not note.startswith(_NOT_APPLIED))}
-        )
-        causes: list[str] = []
-        for line in lines:
-            if page.json_schema is not None:
-                try:
-                    page = corrected_record(page, line, schema or Schema(page.json_schema))
-                except ValueError as error:
-                    causes.append(str(error))
-                continue
-            truth = next(iter(line.truth), "") if isinstance(line.truth, list) else line.truth
-            if truth is None:
-                edits, stale = rebased(line, page.text)
-                page = with_edits(page, edits) if edits else page
-                was = line.text or ""
-                causes += [
-                    f"{quoted(was[e.start : e.end])} to {quoted(e.text)}, since the text has changed there"
-                    for e in stale
-                ]
-            elif words := conflict(line, truth, page):
-                causes.append(f"the whole page was checked, but it now reads {quoted(words)}")
-            else:
-                page, causes = with_truth(page, page.text if page.text in _truths(line) else truth), []
-        for cause in causes:
-            (report or _warn)(InputError(page.source, f"page {page.index + 1}: {_NOT_APPLIED}: {cause}"))
-        return page.model_copy(update={"notes": (*page.notes, *(f"{_NOT_APPLIED}: {cause}" for cause in causes))})
+        if page.json_schema is not None:
+            schema = schema or Schema(page.json_schema)
+        page = page.with_doubts(doubt for doubt in page.doubts if doubt.cause is not Cause.STALE_CORRECTION)
+        faults: list[str] = []
+        for at, line in enumerate(lines):
+            page, own = corrected_record(page, line, schema) if schema else corrected_text(page, line)
+            if line.truth is not None and not own:
+                faults = []  # the whole page is checked, so no earlier line matters
+            elif not any(_builds_on(later, line, schema) for later in lines[at + 1 :] if own):
+                faults += own
+        stale = [Doubt(Cause.STALE_CORRECTION, fault, holds=False) for fault in faults]
+        for doubt in stale:
+            (report or _warn)(InputError(page.source, f"page {page.index + 1}: {doubt.note}"))
+        return page.with_doubts([*page.doubts, *stale])
 
     def __repr__(self) -> str:
         """For a pipeline's fingerprint."""
         return f"Corrections({self._digest})"
 
 
-def _truths(line: Correction) -> list[str]:
-    return line.truth if isinstance(line.truth, list) else []
+def _builds_on(later: Correction, line: Correction, schema: Schema | None) -> bool:
+    """Whether the person saw one line's result while writing a later line. Then only the later one has to fit."""
+    if later.text is None:
+        return False
+    return is_made_in_record(line, later.text, schema) if schema else is_made_in_text(line, later.text)
 
 
 def _add(line: Correction, earlier: list[Correction]) -> None:
@@ -126,6 +110,13 @@ def _add(line: Correction, earlier: list[Correction]) -> None:
     elif line.truth is not None:
         earlier[:] = [each for each in earlier if each.text != line.text]
     earlier.append(line)
+
+
+def _keys_of(page: PageResult) -> list[_Key]:
+    """A line for an untitled schema may name it just "Record", as results once did."""
+    source, index, question = key = _key(page)
+    is_untitled = page.json_schema is not None and (question or "").startswith(f"Extract {UNTITLED}-")
+    return [(source, index, f"Extract {UNTITLED}"), key] if is_untitled else [key]
 
 
 def _key(page: PageResult | Correction) -> _Key:

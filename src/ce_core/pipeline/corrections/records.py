@@ -1,44 +1,60 @@
-"""A record after a person's edits. What is typed in a field's place is a value, and needs no quotes or escapes."""
+"""A record after a person's edits. Text that is typed in a field's place is a value, and needs no quotes or escapes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from ce_core.agreement.editing import applied
 from ce_core.agreement.records.schema import Schema
 from ce_core.agreement.records.values import Unclear
 from ce_core.model.consensus import Alternative, Word
 from ce_core.model.correction import Correction, Edit
-from ce_core.model.json_text import Json, Path, Scalar, dumps, loads, pointer, scalars, written
-from ce_core.model.page import PageResult, Status
-from ce_core.model.record import fields_of
-from ce_core.pipeline.verdict import NOT_VALID, UNSETTLED, record_doubts
+from ce_core.model.doubts import Cause, Doubt
+from ce_core.model.json_text import Json, Path, Scalar, dumps, loads, scalars, written
+from ce_core.model.page import PageResult
+from ce_core.model.record import Field, fields_of
+from ce_core.pipeline.gate import doubted_fields, invalidities, settled
 
 
-def corrected_record(page: PageResult, line: Correction, schema: Schema) -> PageResult:
-    """Raises `ValueError`, with the cause, if the correction can't be applied."""
-    seen = line.text if line.text is not None else page.text
-    was = {each.path: each for each in scalars(seen)}
-    typed = {path: each for path, each in was.items() if any(_is_within(edit, each) for edit in line.edits)}
+def corrected_record(page: PageResult, line: Correction, schema: Schema) -> tuple[PageResult, list[str]]:
+    """The record with the line's corrections; or as it was, and why they don't fit."""
+    try:
+        value, typed = _corrected(page.text, line, schema)
+    except ValueError as error:
+        return page, [str(error)]
+    return _settled(page, dumps(value), typed, schema, is_whole=line.truth is not None), []
+
+
+def is_made_in_record(line: Correction, text: str, schema: Schema) -> bool:
+    """Whether a record has this line's corrections already."""
+    try:
+        return dumps(_corrected(text, line, schema)[0]) == text
+    except ValueError:
+        return False
+
+
+def _corrected(text: str, line: Correction, schema: Schema) -> tuple[Json, set[Path]]:
+    """A record's new value, and the fields in which the person typed. Raises `ValueError` if the line does not fit."""
+    seen = line.text if line.text is not None else text
+    typed = {each.path: each for each in scalars(seen) if any(_is_within(edit, each) for edit in line.edits)}
     is_by_field = all(any(_is_within(edit, each) for each in typed.values()) for edit in line.edits)
     if line.edits and is_by_field and line.truth in (None, applied(seen, line.edits)):
-        value = _with_values(
-            loads(seen), {path: _typed(each, seen, line.edits, schema) for path, each in typed.items()}
-        )
+        values = {path: _typed(each, seen, line.edits, schema) for path, each in typed.items()}
+        value = _with_values(loads(seen), values)
+        if (
+            line.truth is None
+            and text
+            and (_has_same_rows(seen, text, typed) or _has_same_rows(dumps(value), text, typed))
+        ):
+            return _with_values(loads(text), values), set(typed)  # the other fields stay as they now are
     else:
         whole = applied(seen, line.edits) if line.truth is None else line.truth
         try:
             value = loads(whole) if isinstance(whole, str) else whole
         except ValueError as error:
             raise ValueError(f"the record is no longer JSON: {error}") from None
-    if dumps(value) != page.text and _has_other_rows(
-        seen, page.text, typed if line.truth is None and is_by_field else None
-    ):
+    if text not in (seen, dumps(value)):
         raise ValueError("the record has changed since it was checked")
-    settled = {each.path: each.value for each in scalars(dumps(value)) if each.path in typed}
-    if line.truth is None and is_by_field and seen != page.text:  # the other fields stay as they now are
-        value = _with_values(loads(page.text), settled)
-    return _settled(page, dumps(value), set(typed), schema, is_whole=line.truth is not None)
+    return value, set(typed)
 
 
 def _is_within(edit: Edit, field: Scalar) -> bool:
@@ -63,13 +79,11 @@ def _typed(field: Scalar, text: str, edits: Sequence[Edit], schema: Schema) -> J
     return raw if isinstance(value, Unclear) else value
 
 
-def _has_other_rows(seen: str, now: str, fields: dict[Path, Scalar] | None) -> bool:
-    """Whether what the person saw is gone: all of the record, or for single fields, those and their own rows."""
-    if fields is None:
-        return seen != now
+def _has_same_rows(seen: str, now: str, fields: Collection[Path]) -> bool:
+    """Whether some fields, and the rows that they stand in, are unchanged. A row that moved must not get the edit."""
     before, after = ({each.path: each.value for each in scalars(text)} for text in (seen, now))
     rows = {path[:-1] for path in fields if any(isinstance(step, int) for step in path)}
-    return any(after.get(path, ...) != value for path, value in before.items() if path in fields or path[:-1] in rows)
+    return all(after.get(path, ...) == value for path, value in before.items() if path in fields or path[:-1] in rows)
 
 
 def _with_values(value: Json, settled: dict[Path, Json], path: Path = ()) -> Json:
@@ -92,23 +106,21 @@ def _settled(page: PageResult, text: str, typed: set[Path], schema: Schema, *, i
             word = replace(word, confidence=1.0, reviewed=True, alternatives=others)
         words.append(word)
 
-    # What a pydantic model's validators found can't be checked again without it, and stands until all is checked.
-    known = record_doubts(schema.errors(page.value), {})
-    stand = [note for note in page.notes if note.startswith(NOT_VALID) and note not in known and not is_whole]
-    doubts = tuple(dict.fromkeys([*stand, *record_doubts(schema.errors(loads(text)), fields_of(text, words))]))
-    settled = tuple(f"{pointer(each.path)}: " for each, word in zip(scalars(text), words, strict=True) if word.reviewed)
-    remarks = () if is_whole else tuple(n for n in page.notes if not n.startswith((NOT_VALID, UNSETTLED, *settled)))
-    is_free = is_whole or (page.status is Status.DISPUTED and (page.delta or 0) <= (page.threshold or 0))
-    status = Status.DISPUTED if doubts and page.delta is not None else page.status
-    if not doubts and is_free:
-        status = Status.ACCEPTED if page.status is Status.ACCEPTED and text == page.text else Status.CORRECTED
-    confidences = [word.confidence for word in words if word.confidence is not None]
-    confidence = fmean(confidences) if confidences and len(confidences) == len(words) else None
-    changes = {
-        "text": text,
-        "words": tuple(words),
-        "notes": doubts + remarks,
-        "status": status,
-        "confidence": confidence,
-    }
-    return page.model_copy(update=changes | {"reviewed": is_whole or page.reviewed})
+    doubts = invalidities(schema.errors(loads(text)))
+    if not is_whole:
+        doubts += _still_open(page, fields_of(text, words), schema)
+    return settled(page, text, words, doubts, is_whole=is_whole)
+
+
+def _still_open(page: PageResult, fields: dict[str, Field], schema: Schema) -> Iterator[Doubt]:
+    """The record's earlier doubts, but for those on fields that the person has settled."""
+    # Without the pydantic model, a fault that only its validators find can't be checked again, and so it stands.
+    rechecked = invalidities(schema.errors(page.value)) if page.text else []
+    for doubt in page.doubts:
+        if doubt.cause is Cause.DOUBTED_FIELD:
+            own = {at: field for at, field in fields.items() if at in doubt.fields or not doubt.fields}
+            yield from (replace(doubt, detail="", fields=each.fields) for each in doubted_fields(own))
+        elif left := tuple(at for at in doubt.fields if at in fields and not fields[at].reviewed):
+            yield replace(doubt, fields=left)
+        elif not doubt.fields and doubt not in rechecked:
+            yield doubt

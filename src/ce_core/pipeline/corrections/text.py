@@ -1,22 +1,74 @@
-"""Whether a correction still fits a page, whose text may have changed since a person saw it."""
+"""A page of text after a person's corrections. The text may have changed since the person saw it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from rapidfuzz.distance import Indel, Levenshtein
 
 from ce_core.agreement.consensus import consensus
-from ce_core.agreement.editing import applied, in_the_result, words_in
+from ce_core.agreement.editing import EditedWord, applied, edited, in_the_result, words_in
 from ce_core.agreement.tasks import task_for
-from ce_core.model.consensus import DOUBTFUL
+from ce_core.model.consensus import DOUBTFUL, Alternative, Word
 from ce_core.model.correction import Correction, Edit
+from ce_core.model.doubts import Cause
 from ce_core.model.page import PageResult
 from ce_core.model.reading import Reading
+from ce_core.model.text import quoted, storable
+from ce_core.pipeline.gate import doubted_values, settled
 
 _SAME_PAGE = 0.6  # the least likeness of two readings of one page
 _CONTEXT = 4  # characters around an edit that must be unchanged, so that it is the same place
 
 
-def conflict(correction: Correction, truth: str, page: PageResult) -> str | None:
+def corrected_text(page: PageResult, line: Correction) -> tuple[PageResult, list[str]]:
+    """The page with as much of the line as still fits, and why the rest does not."""
+    if line.truth is None:
+        edits, stale = _rebased(line, page.text)
+        seen = line.text or ""
+        faults = [
+            f"{quoted(seen[e.start : e.end])} to {quoted(e.text)}, since the text has changed there" for e in stale
+        ]
+        return _with_edits(page, edits) if edits else page, faults
+    truths = [line.truth] if isinstance(line.truth, str) else line.truth or [""]
+    if words := _conflict(line, truths[0], page):
+        return page, [f"the whole page was checked, but it now reads {quoted(words)}"]
+    whole = Edit(start=0, end=len(page.text), text=page.text if page.text in truths else truths[0])
+    return settled(page, *_edited(page, [whole]), [], is_whole=True), []
+
+
+def is_made_in_text(line: Correction, text: str) -> bool:
+    """Whether a text has this line's corrections already."""
+    if line.truth is not None:
+        return line.truth == text
+    edits, stale = _rebased(line, text)
+    return not stale and applied(text, edits) == text
+
+
+def _with_edits(page: PageResult, edits: Sequence[Edit]) -> PageResult:
+    """A page that was held back only by its numbers is released once those are settled."""
+    text, words = _edited(page, edits)
+    readers = sum(reading.usable for reading in page.readings.values())
+    doubts = [doubt for doubt in page.doubts if doubt.cause is not Cause.DOUBTED_VALUE]
+    for earlier in (doubt for doubt in page.doubts if doubt.cause is Cause.DOUBTED_VALUE):
+        doubts += [replace(doubt, holds=earlier.holds) for doubt in doubted_values(words, readers)]
+    return settled(page, text, words, doubts, is_whole=False)
+
+
+def _edited(page: PageResult, edits: Sequence[Edit]) -> tuple[str, tuple[Word, ...]]:
+    text, words = edited(
+        page.text, page.words, [edit.model_copy(update={"text": storable(edit.text)}) for edit in edits]
+    )
+    return text, tuple(_reviewed(each) if each.is_edited else each.word for each in words)
+
+
+def _reviewed(each: EditedWord) -> Word:
+    """The word that the person replaced stays among the alternatives."""
+    others = tuple(other for other in each.word.alternatives if other.text not in (each.word.text, each.replaces))
+    before = (Alternative(each.replaces, ()),) if each.replaces else ()
+    return replace(each.word, confidence=1.0, reviewed=True, alternatives=before + others)
+
+
+def _conflict(correction: Correction, truth: str, page: PageResult) -> str | None:
     """For a wholly checked page, the first words that speak against the truth; None if it holds.
 
     Another reading of the same scan differs in doubtful words. Words that are sure, and that the person neither
@@ -35,8 +87,8 @@ def conflict(correction: Correction, truth: str, page: PageResult) -> str | None
     return " ".join(sure) or None
 
 
-def rebased(correction: Correction, text: str) -> tuple[list[Edit], list[Edit]]:
-    """The edits at their places in `text`, and those that no longer have one. An edit may be made already."""
+def _rebased(correction: Correction, text: str) -> tuple[list[Edit], list[Edit]]:
+    """The edits at their places in `text`, and the edits that no longer have a place. An edit may be made already."""
     seen, edits = correction.text or "", correction.edits
     if text == seen:
         return list(edits), []

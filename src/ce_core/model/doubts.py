@@ -1,0 +1,138 @@
+"""Doubts: each reason why a result may be wrong, as a value. A result's status and notes are made from them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from ce_core.model.box import Box
+from ce_core.model.text import quoted
+
+_MOST_LISTED = 20
+
+
+class Cause(StrEnum):
+    """Why a result, or a word in it, is doubted. The values are stored."""
+
+    NO_READING = "no_reading"
+    ONE_READING = "one_reading"
+    DISAGREEMENT = "disagreement"
+    CUT_OFF = "cut_off"
+    UNREAD_INK = "unread_ink"
+    READERS_NOTE = "readers_note"
+    DOUBTED_VALUE = "doubted_value"
+    SKIPPED_PRINT = "skipped_print"
+    NO_PRINT = "no_print"
+    BLANK_PAGE = "blank_page"
+
+    DOUBTED_FIELD = "doubted_field"
+    UNPRINTED_FIELD = "unprinted_field"
+    UNCLEAR_FIELD = "unclear_field"
+    INVALID = "invalid"
+    REPAIRED = "repaired"
+
+    EXPERT_OMISSION = "expert_omission"
+    EXPERT_INVALID = "expert_invalid"
+    STALE_CORRECTION = "stale_correction"
+    EARLIER_RUN = "earlier_run"
+    OTHER = "other"
+
+    @property
+    def summary(self) -> str:
+        """The cause in a few words, for a list of causes."""
+        return _WORDING[self][0]
+
+
+# Each cause's summary, and the template of its note. A cause that the status and δ already tell has no note.
+_WORDING = {
+    Cause.NO_READING: ("No reader could read the page", "{detail}"),
+    Cause.ONE_READING: ("Only one reader could read the page", ""),
+    Cause.DISAGREEMENT: ("The readers disagree too much", ""),
+    Cause.CUT_OFF: ("Every reading was cut off", "no reading reaches the end of the page"),
+    Cause.UNREAD_INK: ("Some ink was not read", "the local readings account for only {detail} of the ink"),
+    Cause.READERS_NOTE: ("The readers reported a problem", "{detail}"),
+    Cause.DOUBTED_VALUE: ("A number or tick is probably wrong", "more likely wrong than right: {words}{detail}"),
+    Cause.SKIPPED_PRINT: ("Printed text is missing", "no text accounts for the print {words}"),
+    Cause.NO_PRINT: ("Some text is not in the print", "there is no print under {words}"),
+    Cause.BLANK_PAGE: ("There is text for a blank page", "the page is blank"),
+    Cause.DOUBTED_FIELD: ("The vote on a field is open", "no more likely right than wrong: {fields}{detail}"),
+    Cause.UNPRINTED_FIELD: ("A value is not in the print", "{fields}: {detail} is not on the page"),
+    Cause.UNCLEAR_FIELD: ("A value has no single meaning", "{fields}: {detail}"),
+    Cause.INVALID: ("The record fails a check", "the record is not valid: {detail}"),
+    Cause.REPAIRED: ("A check decided against the vote", "{fields}: {detail}"),
+    Cause.EXPERT_OMISSION: ("The expert left text out", "the expert left out {words}, which most readers have"),
+    Cause.EXPERT_INVALID: ("The expert's record fails a check", "the expert's record is not valid: {detail}"),
+    Cause.STALE_CORRECTION: ("A correction no longer fits", "a correction was not applied: {detail}"),
+    Cause.EARLIER_RUN: ("Kept from an earlier run", "kept from an earlier run, since the page could not be read again"),
+    Cause.OTHER: ("See the notes", "{detail}"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """One reason why a result may be wrong.
+
+    Attributes:
+        detail: What the note says beyond the cause and its subject, such as a validator's message.
+        words: The words or passages that the doubt is about.
+        fields: The JSON Pointers of the fields that the doubt is about.
+        page: The index of the doubt's page, in a result that covers several.
+        box: Where the doubt lies on its page, if that is known.
+        holds: The doubt keeps the result from being accepted. Otherwise it is a remark, or the expert has settled it.
+        is_the_experts: The doubt is about the expert's text, not the panel's.
+    """
+
+    cause: Cause
+    detail: str = ""
+    words: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    page: int | None = None
+    box: Box | None = None
+    holds: bool = True
+    is_the_experts: bool = False
+
+    @property
+    def note(self) -> str:
+        """The doubt as a sentence; empty if the status says it all."""
+        template = _WORDING[self.cause][1] if self.fields else _WORDING[self.cause][1].removeprefix("{fields}: ")
+        words = _listed(list(map(quoted, self.words)))
+        note = template.format(detail=self.detail, words=words, fields=_listed(self.fields))
+        if self.is_the_experts:
+            note = f"in the expert's {'record' if self.fields else 'text'}, {note}"
+        return f"page {self.page + 1}: {note}" if note and self.page is not None else note
+
+    def as_remark(self) -> "Doubt":
+        return replace(self, holds=False)
+
+
+def notes_of(doubts: Iterable[Doubt]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (doubt.note for doubt in doubts))))
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
+
+
+# How results without `doubts` worded the notes that corrections act on, and whether each held its result back.
+_STORED_NOTES = (
+    (Cause.DOUBTED_VALUE, True, r"more likely wrong than right: (?P<detail>.*)"),
+    (Cause.DOUBTED_FIELD, True, r"no more likely right than wrong: (?P<detail>.*)"),
+    (Cause.INVALID, True, r"the record is not valid: (?P<detail>.*)"),
+    (Cause.UNPRINTED_FIELD, True, r"(?P<field>/.*?): (?P<detail>.*) is not on the page"),
+    (Cause.UNCLEAR_FIELD, False, r"(?P<field>/.*?): (?P<detail>.* may be read in two ways)"),
+    (Cause.REPAIRED, False, r"(?:(?P<field>/.*?): )?(?P<detail>took .*)"),
+    (Cause.EXPERT_INVALID, False, r"the expert's record is not valid: (?P<detail>.*)"),
+    (Cause.STALE_CORRECTION, False, r"a correction was not applied: (?P<detail>.*)"),
+    (Cause.EARLIER_RUN, False, r"kept from an earlier run, since the page could not be read again"),
+)
+
+
+def doubt_in(note: str) -> Doubt:
+    """The doubt behind a note of a result that was stored without doubts. A note that we don't know holds it back."""
+    for cause, holds, pattern in _STORED_NOTES:
+        if found := re.fullmatch(pattern, note, re.DOTALL):
+            parts = found.groupdict("")
+            fields = (parts["field"],) if parts.get("field") else ()
+            return Doubt(cause, parts.get("detail", ""), fields=fields, holds=holds)
+    return Doubt(Cause.OTHER, note)

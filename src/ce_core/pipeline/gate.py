@@ -1,0 +1,203 @@
+"""From a consensus to a result: the doubts that hold a page back, and the `PageResult` that states them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any, NamedTuple, Self
+
+from ce_core.agreement.folding.notations import spelled_out
+from ce_core.agreement.placing.witness import MIN_COVERAGE
+from ce_core.agreement.records.merge import THRESHOLD
+from ce_core.model.consensus import EVEN_CHANCE, Consensus, Word, mean_confidence
+from ce_core.model.doubts import Cause, Doubt, notes_of
+from ce_core.model.numbers import MINUS_SIGNS, is_numeric
+from ce_core.model.page import PageResult, Status, status_of
+from ce_core.model.reading import Outcome, Reading
+from ce_core.model.record import Field, Record
+from ce_core.model.text import TICKED, UNTICKED
+from ce_core.pipeline.options import Settings
+
+UNREAD = Consensus(text="", delta=None, confidence=None, entropies={}, weights={}, words=(), readings={})
+
+
+class PageId(NamedTuple):
+    """Which page of which file."""
+
+    source: str
+    page: int
+    label: str
+    total_pages: int
+
+    @classmethod
+    def unlabelled(cls, source: str, page: int, total_pages: int) -> Self:
+        return cls(source, page, str(page + 1), total_pages)
+
+    @classmethod
+    def of(cls, result: PageResult) -> Self:
+        return cls(result.source, result.index, result.label, result.total_pages)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A page's standing before any expert. `threshold` is the θ that was applied."""
+
+    panel: Consensus = UNREAD
+    doubts: tuple[Doubt, ...] = ()
+    threshold: float | None = None
+    is_blank: bool = False
+
+    @classmethod
+    def failed(cls, cause: str) -> Self:
+        return cls(doubts=(Doubt(Cause.NO_READING, cause),))
+
+    @classmethod
+    def of(cls, page: PageResult) -> Self:
+        """The standing of a stored page that no expert has rewritten."""
+        facts = page.model_dump(include={"text", "delta", "confidence", "entropies", "weights"})
+        return cls(Consensus(**facts, words=page.words, readings=page.readings), page.doubts, page.threshold)
+
+    @property
+    def status(self) -> Status:
+        return Status.BLANK if self.is_blank else status_of(self.doubts)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether more readers could add nothing: these all finished, and differ in formatting at most."""
+        complete = all(reading.outcome is Outcome.COMPLETE for reading in self.panel.readings.values())
+        return complete and self.panel.delta == 0 and self.status is Status.ACCEPTED
+
+
+@dataclass(frozen=True)
+class ExpertReply:
+    """`correction` is the expert's text, scored against the panel; None if the expert's text can't be used."""
+
+    name: str
+    reading: Reading
+    correction: Consensus | None = None
+    doubts: tuple[Doubt, ...] = ()
+
+
+def judge(panel: Consensus, settings: Settings) -> Verdict:
+    """Gather every doubt on a text or a record. Where the user's `route` decides, it also decides on single values."""
+    threshold, readers = settings.theta, sum(reading.usable for reading in panel.readings.values())
+    if isinstance(panel, Record):
+        threshold = settings.theta_or(settings.record_profile.threshold if settings.record_profile else THRESHOLD)
+        doubts = [*invalidities(panel.errors), *doubted_fields({} if settings.route else panel.fields), *panel.doubts]
+    else:
+        doubts = [
+            *_shared_faults(panel),
+            *panel.doubts,
+            *doubted_values(() if settings.route else panel.words, readers),
+        ]
+    if panel.delta is None or not readers:
+        doubts.append(Doubt(Cause.ONE_READING if readers else Cause.NO_READING))
+    elif settings.route(panel) if settings.route else panel.delta > (threshold or 0):
+        doubts.append(Doubt(Cause.DISAGREEMENT))
+    return Verdict(panel, tuple(doubts), threshold)
+
+
+def _shared_faults(panel: Consensus) -> Iterator[Doubt]:
+    """Reasons why readers that agree may all be wrong."""
+    usable = [reading for reading in panel.readings.values() if reading.usable]
+    if usable and all(reading.outcome is not Outcome.COMPLETE for reading in usable):
+        yield Doubt(Cause.CUT_OFF)
+    coverage = max((reading.coverage for reading in usable if reading.coverage is not None), default=1.0)
+    if coverage < MIN_COVERAGE:
+        yield Doubt(Cause.UNREAD_INK, f"{coverage:.0%}")
+    notes = Counter(note for reading in usable for note in reading.notes)
+    yield from (Doubt(Cause.READERS_NOTE, note) for note, readers in notes.items() if 2 * readers > len(usable))
+
+
+def doubted_values(words: Sequence[Word], readers: int) -> list[Doubt]:
+    """One wrong total or one lost minus ruins a page, and barely moves δ. `readers` counts the usable readings."""
+    wrong = tuple(
+        word.text
+        for word, following in zip_longest(words, words[1:])
+        if word.confidence is not None and word.confidence < EVEN_CHANCE and _is_value(word, following, readers)
+    )
+    return [Doubt(Cause.DOUBTED_VALUE, words=wrong)] if wrong else []
+
+
+def _is_value(word: Word, following: Word | None, readers: int) -> bool:
+    """A number, its sign or a tick box; or a word in whose place most readers have a number."""
+    is_sign = word.text in {"+", *MINUS_SIGNS} and following is not None and is_numeric(following.text)
+    with_number = sum(len(other.readers) for other in word.alternatives if any(map(is_numeric, other.text.split())))
+    is_tick = spelled_out(word.text) in (TICKED, UNTICKED)
+    return is_numeric(word.text) or is_sign or is_tick or 2 * with_number > readers
+
+
+def doubted_fields(fields: Mapping[str, Field]) -> list[Doubt]:
+    """Every field matters, so one tied vote holds the record back."""
+    tied = tuple(at for at, field in fields.items() if field.confidence is not None and field.confidence <= EVEN_CHANCE)
+    return [Doubt(Cause.DOUBTED_FIELD, fields=tied)] if tied else []
+
+
+def invalidities(errors: Sequence[str]) -> list[Doubt]:
+    return [Doubt(Cause.INVALID, error) for error in errors]
+
+
+def page_result(
+    page: PageId,
+    verdict: Verdict,
+    expert: ExpertReply | None = None,
+    *,
+    question: str | None = None,
+    json_schema: dict[str, Any] | None = None,
+) -> PageResult:
+    """A text of the expert's settles the panel's doubts, which stay as remarks."""
+    panel, correction = verdict.panel, expert.correction if expert else None
+    final, doubts = correction or panel, (*verdict.doubts, *(expert.doubts if expert else ()))
+    is_rewritten = correction is not None and not (verdict.status is Status.ACCEPTED and final.text == panel.text)
+    if correction:
+        doubts = tuple(doubt.as_remark() for doubt in doubts)
+    return PageResult(
+        source=page.source,
+        index=page.page,
+        label=page.label,
+        total_pages=page.total_pages,
+        question=question,
+        json_schema=json_schema,
+        status=Status.BLANK if verdict.is_blank else status_of(doubts, is_rewritten=is_rewritten),
+        text=final.text,
+        delta=None if verdict.status is Status.FAILED else panel.delta,  # with `raw`, empty readings would agree
+        threshold=verdict.threshold,
+        confidence=final.confidence,
+        words=final.words,
+        readings={name: _without_places(reading) for name, reading in panel.readings.items()},
+        entropies=dict(panel.entropies),
+        weights=dict(panel.weights),
+        expert_name=expert.name if expert else None,
+        expert=_without_places(expert.reading) if expert else None,
+        ensemble=panel.text if is_rewritten else None,
+        doubts=tuple(dict.fromkeys(doubts)),
+        notes=notes_of(doubts),
+    )
+
+
+def _without_places(reading: Reading) -> Reading:
+    """The merged words keep the boxes and roles. A copy for each reader would double a result's size."""
+    return replace(reading, boxes=(), roles=())
+
+
+def settled(
+    page: PageResult, text: str, words: Sequence[Word], doubts: Sequence[Doubt], *, is_whole: bool
+) -> PageResult:
+    """A result after a person's work, with the doubts that are left. `is_whole` if the person checked all of it."""
+    if page.status in (Status.BLANK, Status.FAILED) and not is_whole:
+        if not words:
+            return page
+        # Nobody vouches for the rest of the page.
+        doubts = [*(doubt.as_remark() for doubt in doubts), Doubt(Cause.ONE_READING)]
+    if is_whole:
+        is_rewritten = page.status is not Status.ACCEPTED or text != page.text
+    else:  # a few settled words don't make an accepted page the person's own
+        is_rewritten = page.status is Status.CORRECTED or (page.status is not Status.ACCEPTED and text != page.text)
+    changes = {
+        "text": text,
+        "words": tuple(words),
+        "confidence": mean_confidence(words),
+        "status": Status.BLANK if is_whole and not text.strip() else status_of(doubts, is_rewritten=is_rewritten),
+        "reviewed": is_whole or page.reviewed,
+    }
+    return page.with_doubts(doubts).model_copy(update=changes)

@@ -1,1 +1,0 @@
-"""The expert on the disputed lines alone."""
