@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 import ce_core
+from ce_core.engines import tesseract
 from ce_core.engines.languages import foreign_letters, tesseract_codes
-from ce_core.engines.recognition import tesseract
 from ce_core.model.text import UNSPACED
 from tests.support.scans import PARAGRAPHS, printed
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import ce_core
-from ce_core.engines.recognition.tesseract import installed_languages
+from ce_core.engines.tesseract import installed_languages
 from tests.support.scans import PARAGRAPHS, grainy, paper, printed, write
 
 

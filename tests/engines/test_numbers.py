@@ -3,10 +3,9 @@
 import pytest
 from PIL import ImageDraw, ImageFont
 
-from ce_core.engines.amounts import mend_amounts
-from ce_core.engines.line_box import LineBox
-from ce_core.engines.recognition.second_look import look_again
-from ce_core.engines.recognition.view import Token, View, text_of
+from ce_core.engines.amounts import look_again, mend_amounts
+from ce_core.engines.lines import LineBox, Token, text_of
+from ce_core.engines.views import View
 from tests.support.scans import paper, write
 
 

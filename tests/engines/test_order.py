@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ce_core.engines.layout.order import arrange
-from ce_core.engines.line_box import LineBox
+from ce_core.engines.lines import LineBox
 
 HEIGHT, PITCH = 30, 36
 

@@ -7,7 +7,8 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageOps
 
 import ce_core
-from ce_core.engines.layout.layout import Layout
+from ce_core.engines.layout.protocol import Layout
+from ce_core.engines.lines import LineBox
 from tests.support.scans import PARAGRAPHS, grainy, paper, printed, write
 
 TEXT = PARAGRAPHS[0]
@@ -153,10 +154,23 @@ def test_the_example_has_one_doubtful_word_and_it_is_the_smudged_one(tesseract):
     assert page.text[word.end :].startswith(" before")
 
 
+def test_another_layout_finder_decides_the_lines_and_their_order():
+    class LastLineFirst:
+        identity = "last line first"
+
+        def find(self, page):
+            return Layout(page, [[[LineBox(page.shape[1] / 2, y, page.shape[1] - 40, 38)] for y in (96, 56)]])
+
+    readers = ce_core.local_readers(tesseract=False, layout=LastLineFirst())
+    [page] = ce_core.Pipeline(readers).read(PAGE)
+    assert (page.text.splitlines(), page.status) == (TEXT.splitlines()[1::-1], "accepted")
+    assert readers[0].identity != ce_core.local_readers(tesseract=False)[0].identity
+
+
 @pytest.mark.parametrize("turns", range(4))
 def test_a_point_of_the_upright_page_leads_back_to_the_image(turns):
     image = np.zeros((20, 40), np.uint8)
     image[2, 10] = 1
     upright = np.rot90(image, turns)
     [[y, x]] = np.argwhere(upright)
-    assert Layout(upright, [], None, turns).on_image(x, y) == pytest.approx((10.5 / 40, 2.5 / 20))
+    assert Layout(upright, [], turns).on_image(x, y) == pytest.approx((10.5 / 40, 2.5 / 20))

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ce_core.engines.layout.components import Components
-from ce_core.engines.layout.layout import Layout
-from ce_core.engines.line_box import LineBox
-from ce_core.engines.recognition.view import Token
-from ce_core.engines.transcript import assemble
+from ce_core.engines.ink import Components
+from ce_core.engines.layout.protocol import Layout
+from ce_core.engines.lines import LineBox, Token
+from ce_core.engines.transcript import transcribe
 
 STEP = 20
 
@@ -16,13 +15,14 @@ def reading_of(letters, guessed=""):
     count = len(letters)
     middles = (np.arange(count) + 0.5) * STEP
     components = Components(middles, np.zeros(count), np.full(count, 16), np.full(count, 20), np.zeros(count, bool))
-    layout = Layout(np.zeros((1, 1, 3), np.uint8), [[[LineBox(count * STEP / 2, 0, count * STEP, 36)]]], components)
+    line = LineBox(count * STEP / 2, 0, count * STEP, 36)
+    layout = Layout(np.zeros((1, 1, 3), np.uint8), [[[line]]], known_ink=components)
     tokens = [
         Token(letter, 0.2 if letter in guessed else 0.99, (at + 0.3) / count, (at + 0.7) / count)
         for at, letter in enumerate(letters)
         if letter != "_"
     ]
-    return assemble(layout, [tokens])
+    return transcribe(layout, {line: tokens})
 
 
 def doubted(reading):

@@ -1,4 +1,4 @@
-"""Languages, the scripts that they are written in, and the models that read those."""
+"""Languages, their scripts, and the recognisers that read each script."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ BUNDLED_DETECTOR = "PP-OCRv6_det_small.onnx"
 HAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\u30fc\uff01-\uff60]")
 """A character of Chinese or Japanese, or of their punctuation."""
 LETTERS_LACKING = frozenset({"vie"})
-"""Languages in a script of the bundled recogniser, with letters that its alphabet lacks."""
+"""Languages whose script the bundled recogniser reads, though its alphabet lacks some of their letters."""
 RIGHT_TO_LEFT = frozenset({"Arabic", "Hebrew"})
 
 
@@ -58,7 +58,7 @@ SCRIPTS = {long: frozenset(scripts.split()) for _, long, scripts in _ENTRIES}
 
 
 def tesseract_codes(languages: str | Iterable[str]) -> list[str]:
-    """Tesseract's codes for "fr", "eng+fra" or ["en", "fra"]. One that we don't know is kept as it is."""
+    """Tesseract's codes for "fr", "eng+fra" or ["en", "fra"]. An unknown code is kept as it is."""
     names = regex.findall(r"[^+,\s]+", languages if isinstance(languages, str) else "+".join(languages))
     return list(dict.fromkeys(_LONG_CODES.get(name.lower(), name) for name in names))
 

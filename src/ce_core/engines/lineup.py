@@ -1,4 +1,4 @@
-"""Choosing the local panel's members from the languages asked for and the engines at hand."""
+"""Choosing the local readers from the languages asked for and the engines at hand: a panel, or one locator."""
 
 import logging
 import os
@@ -9,20 +9,28 @@ from pathlib import Path
 
 import rapidocr
 
+from ce_core.engines import tesseract
 from ce_core.engines.languages import (
     BUNDLED,
     BUNDLED_DETECTOR,
+    HAN,
     LETTERS_LACKING,
     OTHER_MODELS,
     RIGHT_TO_LEFT,
     SCRIPTS,
     Model,
+    foreign_letters,
     tesseract_codes,
 )
 from ce_core.engines.layout.analyser import LayoutAnalyser
-from ce_core.engines.reader import Engine, LocalReader, RapidOCR, Tesseract
-from ce_core.engines.recognition import tesseract
+from ce_core.engines.layout.protocol import LayoutFinder
+from ce_core.engines.reader import LocalReader, SharedWork
+from ce_core.engines.recogniser import RapidOCR
+from ce_core.engines.tesseract import Tesseract
+from ce_core.engines.views import Engine, View
 from ce_core.model.errors import ConfigurationError
+from ce_core.pages.image import PageImage
+from ce_core.readers.protocol import Reader
 
 log = logging.getLogger("ce_core")
 
@@ -30,8 +38,12 @@ _RAPIDOCR_MODELS = Path(rapidocr.__file__).parent / "models"
 
 
 def line_up(
-    use_tesseract: bool | None, languages: str | Sequence[str] | None, model_folder: str | os.PathLike[str] | None
+    use_tesseract: bool | None,
+    languages: str | Sequence[str] | None,
+    model_folder: str | os.PathLike[str] | None,
+    finder: LayoutFinder | None = None,
 ) -> list[LocalReader]:
+    """The panel. See `local_readers` for the arguments."""
     codes = tesseract_codes(languages or ()) or ["eng"]
     model, path = _recogniser(codes, model_folder)
     beyond_rapidocr = [code for code in codes if code not in SCRIPTS or not SCRIPTS[code] <= model.scripts]
@@ -39,35 +51,33 @@ def line_up(
     if unread := [code for code in beyond_rapidocr if not (second and code in second.languages)]:
         raise ConfigurationError(_how_to_read(unread[0], model_folder))
     beyond_rapidocr += LETTERS_LACKING.intersection(second.languages if second else ())
-    analyser = LayoutAnalyser(
-        detector=_RAPIDOCR_MODELS / BUNDLED_DETECTOR,
-        recogniser=path,
-        other_languages=second.languages if second and beyond_rapidocr else (),
-        right_to_left=bool(SCRIPTS.get(codes[0], frozenset()) & RIGHT_TO_LEFT),
-    )
+    right_to_left = bool(SCRIPTS.get(codes[0], frozenset()) & RIGHT_TO_LEFT)
+    if finder is None:
+        detector = _RAPIDOCR_MODELS / BUNDLED_DETECTOR
+        finder = LayoutAnalyser(detector, path, second if beyond_rapidocr else None, right_to_left)
+    shared = SharedWork(finder, right_to_left)
     has_work = any(code not in SCRIPTS or code not in beyond_rapidocr for code in codes)
     expects_han = any("Han" in SCRIPTS.get(code, ()) for code in codes)
-    first = RapidOCR(analyser, model.scripts, expects_han) if has_work else None
+    first = RapidOCR(path, model.scripts, expects_han) if has_work else None
 
     setup = f"consensus-ocr {version('consensus-ocr')}, rapidocr {version('rapidocr')}, {model.file}, {'+'.join(codes)}"
+    setup += f", layout by {finder.identity}"
     if second:
         setup += f", {tesseract.version()} with {'+'.join(second.languages)}"
     # Beside another engine, a third view adds time and no accuracy.
-    readers = _readers("rapidocr", first, second, analyser, setup)[: 2 if second else None] if first else []
-    if second:  # where it may have to read alone, its views must supply the disagreement
-        readers += _readers("tesseract", second, first, analyser, setup)[: None if beyond_rapidocr else 1]
+    readers = _readers("rapidocr", first, second, shared, setup)[: 2 if second else None] if first else []
+    if second:  # if Tesseract may have to read a page alone, it needs three views to vote
+        readers += _readers("tesseract", second, first, shared, setup)[: None if beyond_rapidocr else 1]
     return [replace(reader, guide=readers[0].engine) for reader in readers]
 
 
-def _readers(
-    name: str, engine: Engine, other: Engine | None, analyser: LayoutAnalyser, setup: str
-) -> list[LocalReader]:
+def _readers(name: str, engine: Engine, other: Engine | None, shared: SharedWork, setup: str) -> list[LocalReader]:
     knows_more = other and engine.scripts and not (other.scripts and other.scripts <= engine.scripts)
     return [
         LocalReader(
             name=f"{name}#{number}" if number > 1 else name,
             identity=f"{name} {view} in {setup}",
-            analyser=analyser,
+            shared=shared,
             engine=engine,
             view=view,
             other_engine=other if knows_more else None,
@@ -77,7 +87,7 @@ def _readers(
 
 
 def _recogniser(codes: list[str], model_folder: str | os.PathLike[str] | None) -> tuple[Model, Path]:
-    """The model for the first language that needs one of its own and has it, else the bundled one."""
+    """The recogniser for the first language that needs its own and has it installed, or else the bundled one."""
     folders = [_RAPIDOCR_MODELS] if model_folder is None else [Path(model_folder), _RAPIDOCR_MODELS]
     if model_folder is not None and not folders[0].is_dir():
         raise ConfigurationError(f"model_folder {model_folder} is not a folder")
@@ -122,3 +132,34 @@ def _how_to_read(code: str, model_folder: str | os.PathLike[str] | None) -> str:
     if model := _own_model(code):
         advice += f", or put RapidOCR's {model.file} in {model_folder or _RAPIDOCR_MODELS}"
     return advice
+
+
+class Locator:
+    """Finds words and turns pages for readers that can do neither, such as vision models.
+
+    It uses the panel's first local reader, whose work is then shared, or else one quick view of RapidOCR.
+    """
+
+    def __init__(self, panel: Sequence[Reader]) -> None:
+        own = [reader for reader in panel if isinstance(reader, LocalReader)]
+        self.reader = own[0] if own else _quick_reader()
+
+    def quarter_turns(self, image: PageImage) -> int:
+        """How often the page must be turned anticlockwise to be upright."""
+        turns = self.reader.shared.layout(image).quarter_turns
+        if turns == 1:  # vertical Chinese or Japanese is turned for the engines, but a model reads it as it stands
+            text = self.reader.read(image, "").text
+            return 0 if 2 * len(HAN.findall(text)) > len(text) else turns
+        return turns
+
+    def can_read(self, word: str) -> bool:
+        return word.isascii() or not foreign_letters(word, self.reader.engine.scripts or BUNDLED.scripts)
+
+
+def _quick_reader() -> LocalReader:
+    [reader, *_] = line_up(use_tesseract=False, languages=None, model_folder=None)
+    engine = RapidOCR(_RAPIDOCR_MODELS / BUNDLED.file, BUNDLED.scripts, looks_again=False)
+    view = View(stretch=0.5, margin=0.8)  # its text is only matched to other readings, so a slip costs little
+    return replace(
+        reader, name="locator", identity=f"{view} of {reader.identity}", engine=engine, view=view, guide=None
+    )

@@ -1,4 +1,4 @@
-"""The default panel."""
+"""The way into the engines. Importing this module loads none of them, so it works without the `local` extra."""
 
 import os
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ from ce_core.model.errors import needs_extra
 from ce_core.readers.protocol import Reader
 
 if TYPE_CHECKING:
-    from ce_core.engines.locator import Locator
+    from ce_core.engines.layout.protocol import LayoutFinder
+    from ce_core.engines.lineup import Locator
 
 
 def local_readers(
@@ -16,6 +17,7 @@ def local_readers(
     tesseract: bool | None = None,
     languages: str | Sequence[str] | None = None,
     model_folder: str | os.PathLike[str] | None = None,
+    layout: "LayoutFinder | None" = None,
 ) -> list[Reader]:
     """Readers that need no key, GPU or network: RapidOCR over differing views of each line, and Tesseract.
 
@@ -25,13 +27,14 @@ def local_readers(
             By default Tesseract reads English. RapidOCR always reads Latin script, and Chinese and Japanese where
             they are named or the page clearly has some.
         model_folder: Where RapidOCR's recognisers for other scripts are, if not among its own models.
+        layout: Finds each page's lines and their order, in place of the built-in finder.
     """
     with needs_extra("local"):
         from ce_core.engines.lineup import line_up  # the engines take a while to import
-    return list(line_up(tesseract, languages, model_folder))
+    return list(line_up(tesseract, languages, model_folder, layout))
 
 
 def locator_for(panel: Sequence[Reader]) -> "Locator":
     with needs_extra("local"):
-        from ce_core.engines.locator import Locator
+        from ce_core.engines.lineup import Locator
     return Locator(panel)

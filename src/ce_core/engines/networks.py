@@ -6,16 +6,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ce_core.engines.lines import Floats, Pixels
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the runtime starts
 import onnxruntime
 
-Pixels: TypeAlias = NDArray[np.uint8]
-Floats: TypeAlias = NDArray[np.float32]
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -54,10 +53,10 @@ def load(path: Path, *, threads: int = 1) -> Network:
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Map over the threads that all readers and pages share. Lines side by side beat threads within a line."""
+    """`map` on the threads that all readers and pages share. A thread for each line is faster than several for one."""
     with _LOADING:
         pool = _pool(os.getpid())
-    batch = 8 * CORES  # what is queued still runs after Ctrl-C, so queue little
+    batch = 8 * CORES  # queued work still runs after Ctrl-C, so the queue is kept short
     return [result for at in range(0, len(items), batch) for result in pool.map(work, items[at : at + batch])]
 
 

@@ -1,17 +1,14 @@
-"""What an engine read in each line, as one `Reading`."""
+"""Writing an engine's tokens for a page as one `Reading`, with each word's probability, box and role."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
-from ce_core.engines.accents import find_unaccented, is_another_language
 from ce_core.engines.amounts import mend_amounts
-from ce_core.engines.layout.layout import Layout
-from ce_core.engines.line_box import LineBox, Symbol
-from ce_core.engines.recognition.view import Token, words_of
-from ce_core.engines.skipped_ink import CheckedLine, checked_against_ink, doubted
-from ce_core.engines.structure.structure import Structure
-from ce_core.engines.word_boxes import boxes_of, pieces_of
+from ce_core.engines.ink_checks import CheckedLine, boxes_of, checked_against_ink, find_unaccented, is_another_language
+from ce_core.engines.layout.protocol import Layout
+from ce_core.engines.lines import LineBox, Symbol, Token, pieces_of, words_of
+from ce_core.engines.scanned_page import ScannedPage
 from ce_core.model.box import Box, Placed
 from ce_core.model.reading import Outcome, Reading, Span, Usage
 from ce_core.model.role import Role, RoleSpan
@@ -25,9 +22,9 @@ _NAME_THE_LANGUAGE = (
 )
 
 
-def assemble(layout: Layout, lines: Sequence[list[Token]], structure: Structure | None = None) -> Reading:
-    """Join the tokens read in each of `layout.boxes`: a row a line, and a blank line between paragraphs."""
-    checked, is_foreign = _checked(layout, mend_amounts(dict(zip(layout.boxes, lines, strict=True))))
+def transcribe(layout: Layout, lines: Mapping[LineBox, list[Token]], structure: ScannedPage | None = None) -> Reading:
+    """`lines` has the tokens of each of `layout.boxes`. Each row becomes a line, and blank lines part paragraphs."""
+    checked, is_foreign = _checked(layout, mend_amounts(lines))
     transcript = _Transcript(layout, structure)
     for paragraph in layout.paragraphs:
         transcript.gap = "\n\n"
@@ -55,25 +52,26 @@ def assemble(layout: Layout, lines: Sequence[list[Token]], structure: Structure 
 
 
 def _checked(layout: Layout, lines: dict[LineBox, list[Token]]) -> tuple[dict[LineBox, CheckedLine], bool]:
-    """The lines with the doubts that their ink raises, and whether the page is in a language beyond the engine."""
-    unaccented = {box: find_unaccented(box, tokens, layout.ink_in(box)) for box, tokens in lines.items()}
+    """The lines with the doubts that their ink raises, and whether the engine lacks letters of the language."""
+    unaccented = {box: find_unaccented(box, tokens, layout.ink_in[box]) for box, tokens in lines.items()}
     is_foreign = is_another_language(list(chain(*unaccented.values())), sum(len(words_of(t)) for t in lines.values()))
     checked = {}
     for box, tokens in lines.items():
         lacking = {token for word in unaccented[box] if word.lost_letters for token in word.tokens}
-        # Every engine sees a stamp with the same parts hidden, and not every accent stands clear of its letter.
+        # Agreement on a stamp proves little, since the same parts are hidden from every engine. In a foreign
+        # language, an accent that touches its letter goes unseen, so the whole line is doubted.
         is_all_in_doubt = layout.is_overprint(box) or (is_foreign and unaccented[box])
-        tokens = [doubted(token) if is_all_in_doubt or token in lacking else token for token in tokens]
-        checked[box] = checked_against_ink(box, tokens, layout.ink_in(box))
+        tokens = [token.doubted() if is_all_in_doubt or token in lacking else token for token in tokens]
+        checked[box] = checked_against_ink(box, tokens, layout.ink_in[box])
     return checked, is_foreign
 
 
 @dataclass
 class _Transcript:
-    """A reading as it is written. `gap` goes before the next word."""
+    """A reading that is being written. `gap` is the white space that will precede the next word."""
 
     layout: Layout
-    structure: Structure | None
+    structure: ScannedPage | None
     text: str = ""
     gap: str = ""
     probabilities: list[Span] = field(default_factory=list)
@@ -83,7 +81,7 @@ class _Transcript:
     def add(self, line: LineBox, tokens: list[Token]) -> None:
         """Write a line's words, with Markdown's marks around those that are struck out."""
         pieces, strikes = pieces_of(tokens), self.layout.strikes.get(line, [])
-        places = [line] if isinstance(line, Symbol) else boxes_of(pieces, line, self.layout.ink_in(line))
+        places = [line] if isinstance(line, Symbol) else boxes_of(pieces, line, self.layout.ink_in[line])
         firsts = {id(word[0]) for word in words_of(tokens)}
         struck = [any(start <= (p[0].start + p[-1].end) / 2 <= end for start, end in strikes) for p in pieces]
         for at, (piece, place) in enumerate(zip(pieces, places, strict=True)):

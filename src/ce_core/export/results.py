@@ -25,7 +25,7 @@ from ce_core.pipeline.rendering import OnError
 from ce_core.storage.output import writing
 
 if TYPE_CHECKING:
-    from ce_core.engines.locator import Locator
+    from ce_core.engines.lineup import Locator
 
 ExportFormat = Literal["pdf", "hocr", "alto", "text", "markdown", "csv"]
 

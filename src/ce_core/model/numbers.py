@@ -40,6 +40,7 @@ _SPACED_GROUPS = regex.compile(r"['’ ]")
 _SIGN_OF_A_CURRENCY = regex.compile(r"[A-Z]{0,3}\p{Sc}")
 _GROUPINGS: tuple[str, ...] = ("en", "de", "en_IN")  # 1,234,567.8 and 1.234.567,8 and 12,34,567.8
 _AMONG_TEXT = regex.compile(r"(?:- ?)?\d(?: ?[.,:/] ?\d|\d)*")
+_TABLE_FIGURE = re.compile(r"\W{0,3}(?:[A-Za-z]{1,3} ?)?\d[\d\W]*[A-Za-z]{0,2}\W{0,3}[¹²³⁰⁴-⁹]*|[-–—†‡#*]{1,3}")
 _DECIMAL_COMMA = regex.compile(r",(?=\d\d?$)")
 
 
@@ -106,6 +107,14 @@ def numbers_among(text: str) -> list[str]:
 
 def has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
+
+
+def is_table_figure(text: str) -> bool:
+    """Whether a cell looks like a figure, with any unit or footnote mark, or like the dash that stands for none.
+
+    This is loose on purpose: a misread amount has no value, but still marks a column of figures.
+    """
+    return _TABLE_FIGURE.fullmatch(text) is not None
 
 
 def is_numeric(word: str) -> bool:

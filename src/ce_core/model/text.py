@@ -13,12 +13,18 @@ ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
 TICKED, CROSSED, UNTICKED = "☑", "☒", "☐"
 
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")
+_RAISED = str.maketrans("0123456789+-−=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
 _LONGEST_QUOTE = 80
 
 
 def storable(text: str) -> str:
     """The text at the same length, without NUL, which Postgres rejects, or halves of characters, which UTF-8 does."""
     return _UNSTORABLE.sub(ILLEGIBLE, text)
+
+
+def raised(mark: str) -> str:
+    """A footnote mark or exponent in Unicode's superscripts, so that "220¹" can never be taken for 2201."""
+    return mark.translate(_RAISED)
 
 
 def quoted(passage: str) -> str:

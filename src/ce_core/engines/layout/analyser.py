@@ -1,60 +1,47 @@
-"""Finding which way up a page is, where its lines are, and in what order."""
+"""The built-in layout finder: which way up a page is, where its lines are, and in what order they are read."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from statistics import median
+from statistics import fmean
 from typing import Self
 
 import numpy as np
 
 from ce_core.engines import networks
-from ce_core.engines.layout.components import Components, find_components
-from ce_core.engines.layout.detection import LETTER_SIZE, detect
+from ce_core.engines.ink import Components, Ink
+from ce_core.engines.layout.detection import find_lines
 from ce_core.engines.layout.indentation import with_indents
-from ce_core.engines.layout.ink import Ink
-from ce_core.engines.layout.inks import Inks
-from ce_core.engines.layout.layout import Layout
-from ce_core.engines.layout.missed_ink import absorb, missed_lines, possible_words
-from ce_core.engines.layout.order import Row, arrange
-from ce_core.engines.layout.orientation import OrientationDetector, tilt_of
-from ce_core.engines.layout.other_ink import separate
-from ce_core.engines.layout.strikes import find_strikes
-from ce_core.engines.layout.symbols import with_symbols
-from ce_core.engines.line_box import LineBox, Symbol
-from ce_core.engines.networks import Network, Pixels
-from ce_core.engines.recognition.recogniser import Recogniser
-from ce_core.engines.recognition.view import text_of
-from ce_core.pages.image import PageImage
-
-# Pixels shown to the detector, whose time grows with them.
-_FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS = 500_000, 2_000_000, 16_000_000
-_MOST_ENLARGEMENT = 2
-_THIN_LINE, _HUGE_LINE = 1.6 * LETTER_SIZE, 10 * LETTER_SIZE
-_STEP_BACK = 5
-_LEGIBLE = 0.8
+from ce_core.engines.layout.marks import find_strikes, with_symbols
+from ce_core.engines.layout.missed_ink import text_lines
+from ce_core.engines.layout.order import arrange
+from ce_core.engines.layout.overprint import Inks, separate
+from ce_core.engines.layout.protocol import Layout
+from ce_core.engines.lines import CERTAIN, LEGIBLE, LineBox, Pixels, Row, Symbol, legibility, text_of, tilt_of
+from ce_core.engines.recogniser import Recogniser
+from ce_core.engines.views import Engine, Line, View
 
 
 @dataclass(frozen=True)
 class LayoutAnalyser:
-    """Finds a page's layout, once for all the readers that hold an equal analyser.
+    """A `LayoutFinder` that works from RapidOCR's two networks and the page's ink.
 
     Attributes:
-        other_languages: Tesseract's, if some of them are beyond the recogniser.
+        other_engine: An engine for scripts that the recogniser lacks, if the page may be in such a script.
     """
 
     detector: Path
     recogniser: Path
-    other_languages: tuple[str, ...] = ()
+    other_engine: Engine | None = None
     right_to_left: bool = False
 
-    def layout(self, image: PageImage) -> Layout:
-        return image.once(self, lambda: self._analyse(np.asarray(image.pixels)))
+    @property
+    def identity(self) -> str:
+        return f"our analyser on {self.detector.name}"
 
-    def _analyse(self, page: Pixels) -> Layout:
+    def find(self, page: Pixels) -> Layout:
         detector, recogniser = networks.load(self.detector, threads=networks.CORES), Recogniser(self.recogniser)
-        orientation = OrientationDetector(recogniser, self.other_languages)
+        orientation = _Orientation(recogniser, self.other_engine)
         sheet = _Sheet.of(page, detector)
         inks = Inks(page, sheet.lines)
         if turns := orientation.quarter_turns(page, inks.main_lines):
@@ -65,36 +52,22 @@ class LayoutAnalyser:
             sheet, overprint = _Sheet.of(parted[0], detector), parted[1]
 
         page, tilt = sheet.page, tilt_of(sheet.lines)
-        ink, components = sheet.ink.levelled(tilt), sheet.components[~sheet.components.is_filler]
-        lines = with_symbols(self._text_lines(sheet, tilt, orientation), page, ink, components, recogniser)
-        paragraphs = arrange(
-            lines,
-            tilt,
-            right_to_left=self.right_to_left,
-            read=cache(lambda box: text_of(recogniser.glance(page, box))),
-        )
+        ink, components = sheet.ink.levelled(tilt), sheet.components.without_fillers
+        lines = [orientation.directed(page, box, tilt) for box in sheet.lines]
+        lines = text_lines(lines, page, sheet.components, tilt, recogniser, keep_illegible=bool(self.other_engine))
+        lines = with_symbols(lines, page, ink, components, recogniser)
+        read = cache(lambda box: text_of(recogniser.glance(page, box)))
+        paragraphs = arrange(lines, tilt, right_to_left=self.right_to_left, read=read)
         paragraphs = [[_without_overlaps(row) for row in rows] for rows in paragraphs]
         paragraphs, indents = with_indents(paragraphs, components, tilt)
         strikes = find_strikes([box for rows in paragraphs for row in rows for box in row], ink)
         paragraphs += [[[line]] for line in overprint.lines] if overprint else []
-        return Layout(page, paragraphs, components, turns, overprint, strikes, indents, tilt)
-
-    def _text_lines(self, sheet: "_Sheet", tilt: float, orientation: OrientationDetector) -> list[LineBox]:
-        """The detector's lines without what is no text, and with what it missed."""
-        page, components, recogniser = sheet.page, sheet.components, orientation.recogniser
-        boxes = [_directed(box, tilt, page, orientation) for box in sheet.lines]
-        boxes = [box for box in boxes if not _is_filler(box, components, page, recogniser)]
-        if not self.other_languages:  # or what is illegible to the recogniser may still be text
-            boxes = _without_blots(boxes, page, recogniser)
-        components = components[~components.is_filler]
-        boxes += missed_lines(components, boxes, tilt)
-        boxes, apart = absorb(boxes, possible_words(components, boxes, tilt))
-        return boxes + _legible(apart, page, recogniser)
+        return Layout(page, paragraphs, turns, tilt, overprint, strikes, indents, components)
 
 
 @dataclass(frozen=True)
 class _Sheet:
-    """One picture of the page, and the lines that the detector sees in it at `scale`."""
+    """One picture of the page, its ink, and the lines that the detector sees in it at `scale`."""
 
     page: Pixels
     ink: Ink
@@ -103,74 +76,52 @@ class _Sheet:
     scale: float
 
     @classmethod
-    def of(cls, page: Pixels, detector: Network, scale: float | None = None) -> Self:
-        components = find_components(ink := Ink.of(page))
-        if scale is None:
-            lines, scale = _find_lines(detector, page, components[~components.is_filler].letter_size)
-        else:
-            lines = detect(detector, page, scale)
-        return cls(page, ink, components, _with_headlines(detector, page, lines, scale), scale)
+    def of(cls, page: Pixels, detector: networks.Network, scale: float | None = None) -> Self:
+        components = Components.of(ink := Ink.of(page))
+        return cls(page, ink, components, *find_lines(detector, page, components.without_fillers.letter_size, scale))
 
 
-def _find_lines(detector: Network, page: Pixels, letter_size: float) -> tuple[list[LineBox], float]:
-    """Detect at the scale that suits the print, and return that too.
+@dataclass(frozen=True)
+class _Orientation:
+    """Finds the direction of writing by trial: the right way round is the one that can be read."""
 
-    The grain of a photograph passes for tiny print, so a costly scale is used only once a cheap one has proved coarse.
-    """
-    fewest, usual, most = (math.sqrt(n / page[..., 0].size) for n in (_FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS))
-    wanted = max(LETTER_SIZE / letter_size, min(fewest, 1))
-    scale = min(wanted, usual, _MOST_ENLARGEMENT)
-    boxes = detect(detector, page, scale)
-    finer = min(wanted, most, _MOST_ENLARGEMENT)
-    if finer > 1.2 * scale and median([box.height for box in boxes] or [0]) * scale < _THIN_LINE:
-        boxes, scale = detect(detector, page, finer), finer
-    return boxes, scale
+    recogniser: Recogniser
+    other_engine: Engine | None
 
+    def quarter_turns(self, page: Pixels, boxes: list[LineBox]) -> int:
+        """How often to turn the page anticlockwise. Vertical Chinese or Japanese gets one turn, to read as rows."""
+        sideways = sum(box.length * (1 if box.is_vertical else -1) for box in boxes if box.is_long) > 0
+        lines = sorted((box for box in boxes if box.is_vertical == sideways), key=lambda box: -box.length / box.height)
+        sample = [box.shortened(8) for box in lines[:4]]
+        downwards = [box.reversed() if sideways and box.angle < 0 else box for box in sample]
+        return sideways + 2 * self._reads_backwards(page, downwards)
 
-def _with_headlines(detector: Network, page: Pixels, boxes: list[LineBox], scale: float) -> list[LineBox]:
-    """The detector sees huge letters in pieces or not at all, so look for them from further away."""
-    if boxes and max(box.height for box in boxes) * scale < _HUGE_LINE:
-        return boxes
-    for line in detect(detector, page, scale / _STEP_BACK):
-        parts = [box for box in boxes if line.holds(box.x, box.y)]
-        is_paragraph = sum(box.is_long and box.height < line.height / 4 for box in parts) > 2
-        if line.height * scale >= _HUGE_LINE and not is_paragraph:
-            boxes = [box for box in boxes if box not in parts] + [line]
-    return boxes
+    def directed(self, page: Pixels, box: LineBox, tilt: float) -> LineBox:
+        """The box with its direction of writing. A vertical box may run up or down; a short one follows the page."""
+        if box.is_vertical and box.is_long:
+            return box.reversed() if self._reads_backwards(page, [box]) else box
+        if box.is_vertical:  # a lone 1 or I
+            return LineBox(box.x, box.y, max(box.height, box.length / 2), box.length, tilt)
+        return box if box.is_long else replace(box, angle=tilt)
 
+    def _reads_backwards(self, page: Pixels, boxes: list[LineBox]) -> bool:
+        # Only near certainty spares the second trial: "Appendix" upside down is a fairly sure "xipueddy".
+        if not boxes or (forwards := self._legibility(page, boxes)) >= CERTAIN:
+            return False
+        # A script that no engine knows is illegible both ways, and stays as it lies.
+        backwards = self._legibility(page, [box.reversed() for box in boxes])
+        return backwards > min(max(forwards + 0.1, LEGIBLE), (1 + CERTAIN) / 2)
 
-def _directed(box: LineBox, tilt: float, page: Pixels, orientation: OrientationDetector) -> LineBox:
-    """A short box is too short to show its own slant, and a vertical one may run up or down."""
-    if box.is_vertical and box.is_long:
-        return box.reversed() if orientation.reads_backwards(page, [box]) else box
-    if box.is_vertical:  # a lone 1 or I
-        return LineBox(box.x, box.y, max(box.height, box.length / 2), box.length, tilt)
-    return box if box.is_long else replace(box, angle=tilt)
-
-
-def _without_blots(boxes: list[LineBox], page: Pixels, recogniser: Recogniser) -> list[LineBox]:
-    """Drop small illegible boxes that stand alone. One in a row of text stays: it may be a smudged amount."""
-
-    ys, heights = np.array([(box.y, box.height) for box in boxes]).reshape(-1, 2).T
-
-    def has_company(box: LineBox) -> bool:
-        return bool(np.count_nonzero(np.abs(ys - box.y) < np.minimum(box.height, heights) / 2) > 1)
-
-    suspects = [box for box in boxes if box.is_vertical or not (box.is_long or has_company(box))]
-    blots = set(suspects) - set(_legible(suspects, page, recogniser))
-    return [box for box in boxes if box not in blots]
-
-
-def _is_filler(box: LineBox, components: Components, page: Pixels, recogniser: Recogniser) -> bool:
-    """Whether the box holds only a dotted line or the like, which reads as "mmm". A row of zeros is text."""
-    inside = components.inside(box)
-    if not len(inside) or inside.is_filler.mean() < 0.95:
-        return False
-    return not any(token.text.isdigit() and token.probability >= _LEGIBLE for token in recogniser.glance(page, box))
+    def _legibility(self, page: Pixels, boxes: list[LineBox]) -> float:
+        """The mean legibility of the boxes, to the engine that reads them best."""
+        readings = [networks.on_all_cores(lambda box: self.recogniser.glance(page, box), boxes)]
+        if self.other_engine:
+            readings.append(self.other_engine.read([Line(page, box) for box in boxes], View(clean=True)))
+        return max(fmean(map(legibility, boxes, lines)) for lines in readings)
 
 
 def _without_overlaps(row: Row) -> Row:
-    """Join neighbours that overlap, or the letter that they share would be read twice."""
+    """Join neighbouring boxes that overlap, or the letter that they share would be read twice."""
     joined = row[:1]
     for box in row[1:]:
         shorter, longer = sorted((joined[-1], box), key=lambda box: box.length)
@@ -180,8 +131,3 @@ def _without_overlaps(row: Row) -> Row:
         else:
             joined.append(box)
     return joined
-
-
-def _legible(boxes: list[LineBox], page: Pixels, recogniser: Recogniser) -> list[LineBox]:
-    scores = networks.on_all_cores(lambda box: recogniser.legibility(page, box), boxes)
-    return [box for box, score in zip(boxes, scores, strict=True) if score >= _LEGIBLE]

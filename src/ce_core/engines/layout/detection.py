@@ -3,53 +3,81 @@
 import math
 import threading
 from dataclasses import replace
+from statistics import median
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.engines.line_box import LineBox
-from ce_core.engines.networks import Floats, Network, Pixels
+from ce_core.engines.lines import Floats, LineBox, Pixels
+from ce_core.engines.networks import Network
 
-LETTER_SIZE = 11  # in pixels: the smallest at which the detector keeps lines apart and sees punctuation
+# In the pixels that the detector is shown. Its time grows with their number.
+_LETTER_SIZE = 11  # the smallest at which the detector keeps lines apart and sees punctuation
+_FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS = 500_000, 2_000_000, 16_000_000
 _STRIDE = 32  # the network takes multiples of this
 _TILE, _OVERLAP = 1536, 64
-_BORDER = 16  # text that touches the edge is missed without one
-_CORE, _LINE = 0.3, 0.5  # the least probability of a core's pixel, and the least mean of a core
-_SMALLEST_CORE = 6
-_FAINTEST_EDGE, _CERTAIN_EDGE = 10, 20  # in grey levels; between them, the paper's grain decides
-_GRAIN_MARGIN = 3
-_SPACING = 3 * LETTER_SIZE  # of paper kept around ink
-_UNCLIP = 1.6  # undoes the shrinking of lines to cores that the network was trained with
-_SLANTED, _CURVED = 3, 20  # a core must be this many times longer than thick to show a slant, or a curve
+_BORDER = 16  # text that touches the edge is missed without a border
+
+_CORE_PIXEL, _CORE_MEAN = 0.3, 0.5  # the least probability of a core's pixel, and the least mean of a whole core
+_UNCLIP = 1.6  # the network was trained on lines that were shrunk to cores, and this ratio grows them back
 _ONE_AT_A_TIME = threading.Lock()  # the detector uses every core, and much memory
 
 
-def detect(detector: Network, page: Pixels, scale: float) -> list[LineBox]:
-    """The lines that the detector sees on the page at this scale."""
+def find_lines(
+    detector: Network, page: Pixels, letter_size: float, scale: float | None = None
+) -> tuple[list[LineBox], float]:
+    """The page's lines, and the scale at which they were detected. By default that scale suits the `letter_size`."""
+    if scale is not None:
+        return _with_headlines(detector, page, _detect(detector, page, scale), scale), scale
+    fewest, usual, most = (math.sqrt(n / page[..., 0].size) for n in (_FEWEST_PIXELS, _USUAL_PIXELS, _MOST_PIXELS))
+    wanted = min(max(_LETTER_SIZE / letter_size, min(fewest, 1)), 2)
+    scale, finer = min(wanted, usual), min(wanted, most)
+    boxes = _detect(detector, page, scale)
+    # The grain of a photograph passes for tiny print, so the costly scale is used only if the lines prove thin.
+    if finer > 1.2 * scale and median([box.height for box in boxes] or [0]) * scale < 1.6 * _LETTER_SIZE:
+        boxes, scale = _detect(detector, page, finer), finer
+    return _with_headlines(detector, page, boxes, scale), scale
+
+
+def _with_headlines(detector: Network, page: Pixels, boxes: list[LineBox], scale: float) -> list[LineBox]:
+    """The detector sees huge letters in pieces or not at all, so look for them at a fifth of the scale."""
+    huge = 10 * _LETTER_SIZE / scale
+    if boxes and max(box.height for box in boxes) < huge:
+        return boxes
+    for line in _detect(detector, page, scale / 5):
+        parts = [box for box in boxes if line.holds(box.x, box.y)]
+        is_paragraph = sum(box.is_long and box.height < line.height / 4 for box in parts) > 2
+        if line.height >= huge and not is_paragraph:
+            boxes = [box for box in boxes if box not in parts] + [line]
+    return boxes
+
+
+def _detect(detector: Network, page: Pixels, scale: float) -> list[LineBox]:
     size = max(1, round(page.shape[1] * scale)), max(1, round(page.shape[0] * scale))
     small = np.asarray(cv2.resize(page, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC), np.uint8)
     heat = np.zeros(small.shape[:2], np.float32)
     inked = _inked_part(small)
     heat[inked] = _heat(detector, small[inked])
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(_cut_at_gutters((heat > _CORE).view(np.uint8), small))
+    cores = _cut_at_gutters((heat > _CORE_PIXEL).view(np.uint8), small)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(cores)
     boxes = []
     for label in range(1, count):
         left, top, width, height, area = stats[label]
         window = np.s_[top : top + height, left : left + width]
         core = labels[window] == label
-        if area >= _SMALLEST_CORE and heat[window][core].mean() >= _LINE:
+        if area > _LETTER_SIZE / 2 and heat[window][core].mean() >= _CORE_MEAN:
             ys, xs = np.nonzero(core)
             x = (xs + left + 0.5) * page.shape[1] / size[0] - 0.5
             y = (ys + top + 0.5) * page.shape[0] / size[1] - 0.5
-            core_box = fit_box(x.astype(np.float32), y.astype(np.float32), 1 / scale)
+            core_box = _fit_box(x.astype(np.float32), y.astype(np.float32), 1 / scale)
             margin = _UNCLIP * core_box.length * core_box.height / (core_box.length + core_box.height)
             boxes.append(replace(core_box, length=core_box.length + margin, height=core_box.height + margin))
     return _without_splinters(boxes)
 
 
 def _without_splinters(boxes: list[LineBox]) -> list[LineBox]:
-    """Drop the boxes whose middle lies in a much longer one, or their text would be read twice."""
+    """Drop the boxes whose middle lies in a much longer box, or their text would be read twice."""
     x, y, length = np.array([(box.x, box.y, box.length) for box in boxes], np.float32).reshape(-1, 3).T
     is_splinter = np.zeros(len(boxes), bool)
     for box in boxes:
@@ -58,11 +86,12 @@ def _without_splinters(boxes: list[LineBox]) -> list[LineBox]:
 
 
 def _inked_part(image: Pixels) -> tuple[NDArray[np.intp], ...]:
-    """An index that closes up wide stretches of bare paper. They cost time, and hide a lone line from the detector."""
+    """An index that skips wide stretches of bare paper, which cost time and make the detector miss a lone line."""
     steps = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    edges = steps >= int(np.clip(_GRAIN_MARGIN * np.median(steps[::4, ::4]), _FAINTEST_EDGE, _CERTAIN_EDGE))
+    grain = np.median(steps[::4, ::4])
+    edges = steps >= int(np.clip(3 * grain, 10, 20))  # in grey levels
     busy = (edges.any(axis=others).astype(np.uint8).reshape(-1, 1) for others in [(1, 2), (0, 2)])
-    near = (cv2.dilate(line, np.ones((2 * _SPACING + 1, 1), np.uint8)) for line in busy)
+    near = (cv2.dilate(line, np.ones((6 * _LETTER_SIZE + 1, 1), np.uint8)) for line in busy)
     return np.ix_(*(np.flatnonzero(line) if line.any() else np.arange(len(line)) for line in near))
 
 
@@ -83,23 +112,23 @@ def _heat(detector: Network, part: Pixels) -> Floats:
 
 
 def _cut_at_gutters(cores: Pixels, image: Pixels) -> Pixels:
-    """Part the odd core that jumps a narrow gutter: where it has no ink, and the lines above and below all break."""
-    density = cv2.blur(cores * 255, (1, 20 * LETTER_SIZE))
-    reach = np.ones((1, 3 * LETTER_SIZE), np.uint8)
+    """Cut a core that runs across the gutter between two columns: it has no ink there, and nearby lines all break."""
+    density = cv2.blur(cores * 255, (1, 20 * _LETTER_SIZE))
+    reach = np.ones((1, 3 * _LETTER_SIZE), np.uint8)
     left, right = (cv2.dilate(density, reach, anchor=(x, 0)) for x in (reach.size - 1, 0))
     in_gutter = density < 0.4 * np.minimum(left, right)
     # Contrast is taken down the page only, so that a rule between the columns does not count as ink.
-    contrast = cv2.morphologyEx(image[..., 1], cv2.MORPH_GRADIENT, np.ones((LETTER_SIZE, 1), np.uint8))
-    here, nearby = (cv2.dilate(contrast, np.ones((1, span * LETTER_SIZE), np.uint8)) for span in (1, 6))
+    contrast = cv2.morphologyEx(image[..., 1], cv2.MORPH_GRADIENT, np.ones((_LETTER_SIZE, 1), np.uint8))
+    here, nearby = (cv2.dilate(contrast, np.ones((1, span * _LETTER_SIZE), np.uint8)) for span in (1, 6))
     return np.where(in_gutter & (here < nearby // 4), np.uint8(0), cores)
 
 
-def fit_box(x: Floats, y: Floats, pixel: float) -> LineBox:
-    """The strip that most of these points fill. A drop capital or a blot on the line does not widen it."""
+def _fit_box(x: Floats, y: Floats, pixel: float) -> LineBox:
+    """The strip that most of a core's points fill. A drop capital or a blot on the line does not widen the strip."""
     (across, mixed), (_, down) = np.cov(x, y)
     axis = LineBox(float(x.mean()), float(y.mean()), 0, 0, math.atan2(2 * mixed, across - down) / 2)
     along, below = axis.locate(x, y)
-    if along.std() < _SLANTED * below.std():
+    if along.std() < 3 * below.std():  # too short to show a slant
         axis = replace(axis, angle=0.0)
         along, below = axis.locate(x, y)
     start, length = float(along.min()), float(np.ptp(along)) + pixel
@@ -110,8 +139,9 @@ def fit_box(x: Floats, y: Floats, pixel: float) -> LineBox:
     thickness = bottoms - tops + pixel
     height = float(np.median(thickness[thickness > 0]))
     plain = np.flatnonzero((thickness > 0) & (thickness <= 1.3 * height))
-    degree = min(int(length > _SLANTED * height) + int(length > _CURVED * height), len(plain) - 1)
+    shows_slant, shows_curve = length > 3 * height, length > 20 * height
+    degree = min(shows_slant + shows_curve, len(plain) - 1)
     path = np.polyfit((plain + 0.5) * 2 * pixel - length / 2, (tops[plain] + bottoms[plain]) / 2, degree)
     bend, slope, drop = np.pad(path, (2 - degree, 0)).tolist()
-    middle = axis.moved(start + (length - pixel) / 2, drop)
-    return LineBox(middle.x, middle.y, length, height + pixel, axis.angle + math.atan(slope), bend)
+    middle = axis.point(start + (length - pixel) / 2, drop)
+    return LineBox(*middle, length, height + pixel, axis.angle + math.atan(slope), bend)

@@ -6,24 +6,20 @@ from statistics import median
 
 import numpy as np
 
-from ce_core.engines.layout.components import Components
-from ce_core.engines.layout.order import Paragraph
-from ce_core.engines.line_box import LineBox
-from ce_core.engines.networks import Floats
+from ce_core.engines.ink import Components
+from ce_core.engines.lines import Floats, LineBox, Paragraph
 
 _PITCHES = np.geomspace(0.28, 0.7, 900)  # the widths of a character that are tried, in line heights
-_ON_THE_GRID = 0.75
-_FEWEST_LETTERS = 16
-_STEPS = range(2, 9)  # in characters
+_FEWEST_LETTERS = 16  # fewer fit some pitch by chance
 
 
 def with_indents(
     paragraphs: list[Paragraph], components: Components, tilt: float
 ) -> tuple[list[Paragraph], dict[LineBox, int]]:
-    """The paragraphs, with listings parted at blank lines only; and by how many characters each line is set in."""
+    """The paragraphs, with code split at blank lines only, and the indent of each line of code in characters."""
 
     def letters(rows: Paragraph) -> list[Floats]:
-        """For each row, how far across the page its letters stand."""
+        """For each row, the x of its letters on the levelled page."""
         found = [components.inside(row[0]) for row in rows]
         return [each.x * math.cos(tilt) + each.y * math.sin(tilt) for each in found]
 
@@ -46,20 +42,20 @@ def with_indents(
 
 
 def _pitch(middles: Floats, rows: Paragraph) -> float | None:
-    """The width of a character, if all of them stand on one grid."""
+    """The width of a character if the letters stand on one grid, as in a fixed-pitch font; otherwise None."""
     pitches = _PITCHES * median(row[0].height for row in rows)
     fit = np.abs(np.exp(2j * np.pi * (middles[:200, None] / pitches).astype(np.float32)).mean(axis=0))
-    return float(pitches[fit.argmax()]) if len(middles) >= _FEWEST_LETTERS and fit.max() >= _ON_THE_GRID else None
+    return float(pitches[fit.argmax()]) if len(middles) >= _FEWEST_LETTERS and fit.max() >= 0.75 else None
 
 
 def _indents(letters: list[Floats], rows: Paragraph) -> list[int] | None:
-    """None unless the lines go in by whole steps of one size, as those of a receipt's centred heading do not."""
+    """Each row's indent, if all are whole steps of one size. That rules out the centred heading of a receipt."""
     if not all(map(len, letters)) or not (pitch := _pitch(np.concatenate(letters), rows)):
         return None
     starts = np.array([row.min() for row in letters])
     indents: list[int] = ((starts - starts.min()) / pitch).round().astype(int).tolist()
     steps = [below - above for above, below in pairwise(indents) if below > above]
-    return indents if steps and math.gcd(*indents) in _STEPS and min(steps) == math.gcd(*indents) else None
+    return indents if steps and math.gcd(*indents) in range(2, 9) and min(steps) == math.gcd(*indents) else None
 
 
 def _parted_at_blank_lines(rows: Paragraph, tilt: float) -> list[Paragraph]:

@@ -1,4 +1,4 @@
-"""A second look at the ink that the detector passed over: damaged lines, and lone digits and signs in tables."""
+"""Correcting the detector's lines by the ink: dropping boxes that hold no text, and adding the text that it missed."""
 
 from dataclasses import replace
 from statistics import median
@@ -6,43 +6,75 @@ from statistics import median
 import cv2
 import numpy as np
 
-from ce_core.engines.layout.components import Components
-from ce_core.engines.line_box import LineBox
+from ce_core.engines import networks
+from ce_core.engines.ink import Components
+from ce_core.engines.lines import LEGIBLE, LineBox, Pixels
+from ce_core.engines.recogniser import Recogniser
 
-_CELLS_PER_LETTER = 8
-# In letter sizes.
-_LOWEST, _TALLEST = 0.5, 3.0  # lower ink is a rule, and taller ink a picture
-_SHORTEST_DASH, _LONGEST_DASH = 0.4, 1.5
-_REACH = 0.75  # of a component along its line
-_SHORTEST_LINE = 4  # in its own heights
-_MARGIN = 0.6  # around a line's ink, in its heights
-_NEAR = 0.8  # in line heights
-_FLATTEST = 4  # a letter's width over its height
-_NEW = 0.8  # the share of a new box's ink that must lie in no other
-_MOST_WORDS = 40  # more are the grain of a picture
+_LOWEST, _TALLEST = 0.5, 3.0  # in letter sizes; lower ink is a rule, and taller ink a picture
+_MARGIN = 0.6  # that is added around missed ink, in the ink's heights
+_MOST_WORDS = 40  # more missed words than this, or than the page has lines, are the grain of a picture
 
 
-def missed_lines(components: Components, boxes: list[LineBox], tilt: float) -> list[LineBox]:
-    """Boxes for the ink outside `boxes` that has the shape of a line of text, whether or not it can be read."""
+def text_lines(
+    boxes: list[LineBox], page: Pixels, ink: Components, tilt: float, recogniser: Recogniser, *, keep_illegible: bool
+) -> list[LineBox]:
+    """The boxes to be read. `keep_illegible` is for pages that may be in a script that the recogniser lacks."""
+
+    def legible(candidates: list[LineBox]) -> list[LineBox]:
+        scores = networks.on_all_cores(lambda box: recogniser.confidence(page, box), candidates)
+        return [box for box, score in zip(candidates, scores, strict=True) if score >= LEGIBLE]
+
+    boxes = [box for box in boxes if not _is_filler(box, ink, page, recogniser)]
+    if not keep_illegible:
+        suspects = _possible_blots(boxes)
+        blots = set(suspects) - set(legible(suspects))
+        boxes = [box for box in boxes if box not in blots]
+    boxes += _missed_lines(ink.without_fillers, boxes, tilt)
+    boxes, apart = _absorb(boxes, _possible_words(ink.without_fillers, boxes, tilt))
+    return boxes + legible(apart)
+
+
+def _is_filler(box: LineBox, components: Components, page: Pixels, recogniser: Recogniser) -> bool:
+    """Whether the box holds only a dotted line or the like, which would read as "mmm". A row of zeros is text."""
+    inside = components.inside(box)
+    if not len(inside) or inside.is_filler.mean() < 0.95:
+        return False
+    return not any(token.text.isdigit() and token.probability >= LEGIBLE for token in recogniser.glance(page, box))
+
+
+def _possible_blots(boxes: list[LineBox]) -> list[LineBox]:
+    """The vertical boxes, and small boxes alone in their row. A small box beside text may be a smudged amount."""
+    ys, heights = np.array([(box.y, box.height) for box in boxes]).reshape(-1, 2).T
+
+    def is_alone(box: LineBox) -> bool:
+        return bool(np.count_nonzero(np.abs(ys - box.y) < np.minimum(box.height, heights) / 2) == 1)
+
+    return [box for box in boxes if box.is_vertical or (not box.is_long and is_alone(box))]
+
+
+def _missed_lines(components: Components, boxes: list[LineBox], tilt: float) -> list[LineBox]:
+    """Boxes for the ink outside `boxes` that has the shape of a line of text, whether or not it is legible."""
     size = _letter_size(components, boxes)
     return [
         _with_margin(run)
         for run in _runs(components[components.height > _LOWEST * size].outside(boxes), size, tilt)
-        if run.height < _TALLEST * size and run.length > _SHORTEST_LINE * run.height
+        if run.height < _TALLEST * size and run.length > 4 * run.height
     ]
 
 
-def possible_words(components: Components, boxes: list[LineBox], tilt: float) -> list[LineBox]:
-    """Boxes for the ink outside `boxes` that may be a cell of a row, or a word on its own. Only reading can tell."""
+def _possible_words(components: Components, boxes: list[LineBox], tilt: float) -> list[LineBox]:
+    """Boxes for the ink outside `boxes` that may be a table's cell or a lone word. Only reading them can tell."""
     size = _letter_size(components, boxes)
+    shortest_dash, longest_dash = 0.4 * size, 1.5 * size
     rows = [box.turned(-tilt) for box in boxes if not box.is_vertical]
     found = []
-    signs = components[components.width < np.maximum(_FLATTEST * components.height, _LONGEST_DASH * size)]
-    for run in _runs(signs.outside(boxes), size, tilt, lowest=0.8 * size):  # so that a colon's dots meet
+    signs = components[components.width < np.maximum(4 * components.height, longest_dash)]  # flatter ink is a rule
+    for run in _runs(signs.outside(boxes), size, tilt, lowest=0.8 * size):  # `lowest` makes a colon's dots meet
         level = run.turned(-tilt)
         beside = [row for row in rows if abs(row.y - level.y) < row.height / 4]
         row = min(beside, key=lambda row: abs(row.x - level.x) - row.length / 2, default=None)
-        is_dash = 2 * run.height < run.length and _SHORTEST_DASH < run.length / size < _LONGEST_DASH
+        is_dash = 2 * run.height < run.length and shortest_dash < run.length < longest_dash
         if row and (is_dash or row.height / 4 < run.height < row.height):
             found.append(LineBox(level.x, row.y, run.length + row.height * _MARGIN, row.height).turned(tilt))
         elif (
@@ -52,12 +84,12 @@ def possible_words(components: Components, boxes: list[LineBox], tilt: float) ->
     return sorted(found, key=lambda box: -box.length)[: max(_MOST_WORDS, len(rows))]
 
 
-def absorb(boxes: list[LineBox], words: list[LineBox]) -> tuple[list[LineBox], list[LineBox]]:
-    """Lengthen boxes over the words right beside them, and return the other words too. A sign reads best in context."""
+def _absorb(boxes: list[LineBox], words: list[LineBox]) -> tuple[list[LineBox], list[LineBox]]:
+    """The boxes, lengthened over the words right beside them, and the other words. A sign reads best in context."""
     boxes, apart = list(boxes), []
     for word in words:
         beside = (
-            at for at, box in enumerate(boxes) if box.height == word.height and box.gap_to(word) < _NEAR * box.height
+            at for at, box in enumerate(boxes) if box.height == word.height and box.gap_to(word) < 0.8 * box.height
         )
         if (at := next(beside, None)) is None:
             apart.append(word)
@@ -67,10 +99,10 @@ def absorb(boxes: list[LineBox], words: list[LineBox]) -> tuple[list[LineBox], l
 
 
 def _is_new(box: LineBox, components: Components, boxes: list[LineBox]) -> bool:
-    """Whether the box holds mostly ink that the others do not. Specks around a word must not have it read twice."""
+    """Whether most of the box's ink lies in none of `boxes`. Otherwise specks around a word would get it read twice."""
     inside = components.inside(box)
     free = inside.outside(boxes)
-    return bool(free.width @ free.height >= _NEW * (inside.width @ inside.height))
+    return bool(free.width @ free.height >= 0.8 * (inside.width @ inside.height))
 
 
 def _letter_size(components: Components, boxes: list[LineBox]) -> float:
@@ -82,13 +114,16 @@ def _with_margin(run: LineBox) -> LineBox:
 
 
 def _runs(components: Components, size: float, tilt: float, *, lowest: float = 0) -> list[LineBox]:
-    """Boxes around the groups of components that are within reach of each other, if each is at least `lowest` high."""
+    """Boxes around the groups of components that stand close together along a line.
+
+    Each component is painted on a coarse grid, widened and at least `lowest` high, and touching patches form a group.
+    """
     if not len(components):
         return []
     middles = np.column_stack(LineBox(0, 0, 0, 0, tilt).locate(components.x, components.y))
     halves = np.column_stack([components.width, components.height]) / 2
-    reach = np.maximum(halves + np.array([_REACH * size, 0]), lowest / 2)
-    origin, cell = (middles - reach).min(axis=0), size / _CELLS_PER_LETTER
+    reach = np.maximum(halves + np.array([0.75 * size, 0]), lowest / 2)
+    origin, cell = (middles - reach).min(axis=0), size / 8
     firsts, lasts, centres = (((at - origin) / cell).astype(int) for at in (middles - reach, middles + reach, middles))
     canvas = np.zeros(lasts.max(axis=0) + 1, np.uint8)
     for (left, top), (right, bottom) in zip(firsts.tolist(), lasts.tolist(), strict=True):

@@ -1,4 +1,4 @@
-"""Putting lines in reading order: columns one after another, tables row by row."""
+"""Putting lines in reading order: columns one after another, tables row by row. Only boxes are needed, no image."""
 
 import math
 import re
@@ -11,19 +11,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ce_core.engines.line_box import LineBox
+from ce_core.engines.lines import LineBox, Paragraph
 
-Row: TypeAlias = list[LineBox]
-Paragraph: TypeAlias = list[Row]
 Read: TypeAlias = Callable[[LineBox], str]
 
 _OPEN_END = re.compile(r" .* .*[^\W\d][,;-]?$")  # three words or more, and no full stop
-_COLUMN_LINES = 4  # it takes as many to show a column by shape alone, or one fewer if they are full
-# In line heights.
-_PROSE_LENGTH, _FULL_LENGTH = 6.5, 13  # a table's cells are seldom as long as the first, and hardly ever as the second
-_WIDEST_PITCH = 2.6  # of the lines in a paragraph, as in a typescript
-_CLEAR = 2.5  # from a running head to the text
-_MARGINS = 0.5  # between a box's ends and its ink
+_COLUMN_LINES = 4  # so many lines show a column by their shape alone; one fewer does if they are full
+# In line heights. A table's cell seldom reaches the first length, and hardly ever the second.
+_PROSE_LENGTH, _FULL_LENGTH = 6.5, 13
 
 
 class _Line(NamedTuple):
@@ -46,7 +41,7 @@ class _Line(NamedTuple):
 def arrange(
     boxes: list[LineBox], tilt: float, *, right_to_left: bool = False, read: Read = lambda box: ""
 ) -> list[Paragraph]:
-    """Order the boxes of a page whose writing runs at the angle `tilt`. `read` is asked where shapes can't tell."""
+    """Order the boxes of a page whose writing runs at the angle `tilt`. `read` gives a box's text if needed."""
     lines, aside = [], []
     for box in boxes:
         level = box.turned(-tilt)
@@ -54,13 +49,13 @@ def arrange(
             aside.append([[box]])
         else:
             x = -level.x if right_to_left else level.x
-            half = max(level.length / 4, (level.length - _MARGINS * level.height) / 2)
+            half = max(level.length / 4, (level.length - level.height / 2) / 2)  # without the box's margins
             lines.append(_Line(x - half, x + half, level.y, level.height, box))
     return [paragraph for block in _blocks(lines, read) for paragraph in _paragraphs(_rows(block))] + aside
 
 
 def _blocks(lines: list[_Line], read: Read) -> list[list[_Line]]:
-    """Split at the best gutter, again and again, until no part has columns."""
+    """Split the lines at the gutter that parts most of them, and each part again, until no part has columns."""
     if not lines:
         return []
     lines = sorted(lines, key=lambda line: line.y)
@@ -75,7 +70,7 @@ def _blocks(lines: list[_Line], read: Read) -> list[list[_Line]]:
 
 
 def _parted(lines: list[_Line], x: float) -> tuple[list[_Line], list[_Line], list[_Line]]:
-    """The lines left of a gutter, right of it and across it. One that only leans into it stays in its column."""
+    """The lines left of a gutter, right of it and across it. A line that juts in a little stays in its column."""
     left: list[_Line] = []
     right: list[_Line] = []
     across: list[_Line] = []
@@ -88,7 +83,7 @@ def _parted(lines: list[_Line], x: float) -> tuple[list[_Line], list[_Line], lis
 
 
 def _gutter_candidates(lines: list[_Line]) -> list[float]:
-    """The places at which several lines start."""
+    """Each x at which several lines start."""
     height = median(line.height for line in lines)
     edges = np.array([line.left for line in lines])
     found: list[float] = []
@@ -102,7 +97,7 @@ def _gutter_candidates(lines: list[_Line]) -> list[float]:
 
 
 def _open_stretches(lines: list[_Line], x: float) -> list[tuple[int, int]]:
-    """The runs of lines that no heading cuts across at `x`. A quotation set between two columns cuts nothing."""
+    """The `[start, end)` of the runs of lines between those that cross `x`. A pull quote does not end a run."""
     tallest = max(line.height for line in lines)
 
     def is_inset(line: _Line) -> bool:
@@ -122,12 +117,12 @@ def _open_stretches(lines: list[_Line], x: float) -> list[tuple[int, int]]:
 def _set_apart(lines: list[_Line]) -> int:
     """How many of the first lines form a running head or foot: one row, well clear of the rest."""
     count = sum(line.is_beside(lines[0]) for line in lines)
-    is_clear = count < len(lines) and abs(lines[count].y - lines[0].y) > _CLEAR * lines[count].height
+    is_clear = count < len(lines) and abs(lines[count].y - lines[0].y) > 2.5 * lines[count].height
     return count if is_clear else 0
 
 
 def _are_columns(left: list[_Line], right: list[_Line], read: Read) -> bool:
-    """Whether these are two columns, and not a table: prose on both sides, or rows that don't line up."""
+    """Whether the sides are columns of text, not of a table: both are prose, or their rows don't line up."""
     if min(len(left), len(right)) < 2:
         return False
     near_left, near_right = [_cells(row)[-1] for row in _rows(left)], [_cells(row)[0] for row in _rows(right)]
@@ -147,7 +142,7 @@ def _are_columns(left: list[_Line], right: list[_Line], read: Read) -> bool:
 
 
 def _run_on(lines: list[_Line], read: Read) -> bool:
-    """Whether these few lines are sentences that go on from one to the next, as the cells of a table do not."""
+    """Whether sentences run on from each of a few lines to the next. In a table's column they don't."""
     tallest = max(line.height for line in lines)
     rows = [_cells(row) for row in _rows([line for line in lines if line.height > 0.6 * tallest])]  # without specks
     pairs = [(above[-1], below[0]) for above, below in pairwise(rows) if all(cell.is_prose for cell in above)]
@@ -162,7 +157,7 @@ def _run_on(lines: list[_Line], read: Read) -> bool:
 
 
 def _cells(row: list[_Line]) -> list[_Line]:
-    """The row, with lines that are only a word's space apart taken as one."""
+    """The row's lines, joined where only a word's space parts them."""
     cells = row[:1]
     for line in row[1:]:
         if line.left - cells[-1].right < line.height / 2:
@@ -193,7 +188,7 @@ def _paragraphs(rows: list[list[_Line]]) -> list[Paragraph]:
     ys = [median(line.y for line in row) for row in rows]
     height = median(line.height for row in rows for line in row)
     steps = [below - above for above, below in pairwise(ys)]
-    pitch = min(float(np.percentile(steps, 30)), _WIDEST_PITCH * height) if steps else math.inf
+    pitch = min(float(np.percentile(steps, 30)), 2.6 * height) if steps else math.inf  # at most double spacing
     paragraphs: list[Paragraph] = []
     for at, row in enumerate(rows):
         if at == 0 or steps[at - 1] > 1.4 * pitch or _is_indented(rows, at, height):

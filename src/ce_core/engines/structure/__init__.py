@@ -1,1 +1,1 @@
-"""Tables, headings and lists, from where a page's words and rules lie."""
+"""Tables, headings and lists, found from where words and rules lie. It needs no image and no OCR engine."""

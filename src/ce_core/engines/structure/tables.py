@@ -5,31 +5,30 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 
-from ce_core.engines.structure.columns import Columns, Entry, is_wide
-from ce_core.engines.structure.lists import is_marker
-from ce_core.engines.structure.rows import Line, Row, rows_of
-from ce_core.engines.structure.rules import Frame, Rules
-from ce_core.engines.structure.words import Phrase, PrintedWord, lines_of
+from ce_core.engines.structure.grid import Columns, Entry, Line, Row, is_wide, rows_of
+from ce_core.engines.structure.page import Frame, Phrase, PrintedWord, Rules, lines_of
+from ce_core.engines.structure.prose import is_marker
 
-Table = dict[PrintedWord, tuple[int, int]]
-"""Each word's row and column. Row 0 is the header."""
+Places = dict[PrintedWord, tuple[int, int]]
+"""The row and column of each word of a table, as a `Role` has them. Row 0 is the header."""
 
-_MOST_LINES_BETWEEN = 4  # that have one cell only, such as the label of a group of rows
-_WIDEST_STEP = 3.2  # from one line to the next, in line heights
-_CLEAR_GAP = 1.2  # in line heights; justified prose has narrower ones
-_LEAST_FILLED = 0.4  # of the cells in a frame; the labels of a chart fill fewer
 _FEWEST_ROWS = 3
-_MOST_MISFITS = 0.12  # of the cells
-_PROSE = 14  # the width, in line heights, from which a line may be running text
+_LEAST_FILLED = 0.4  # the share of a framed table's cells that hold text; the labels of a chart fill fewer
+_MOST_MISFITS = 0.12  # the share of cells that may fit no single column
+# In line heights.
+_CLEAR_GAP = 1.2  # the spaces of justified prose are narrower
+_PROSE = 14  # a line of this width may be running text
 
 
-def find_tables(lines: Sequence[Phrase], rules: Rules) -> list[Table]:
-    """`lines` are the page's, in reading order."""
+def find_tables(lines: Sequence[Phrase], rules: Rules) -> list[Places]:
+    """`lines` are in reading order."""
+    if not lines:
+        return []
     free, tables = [word for line in lines for word in line.words], []
-    for frame in rules.frames:
+    for frame in rules.frames(median(line.size for line in lines)):
         inside = [word for word in free if frame.holds(word.x, word.y)]
-        outside = {word.line for word in free if not frame.holds(word.x, word.y)}
-        cuts_no_text = 4 * sum(word.line in outside for word in inside) < len(inside)
+        outside = {word.run for word in free if not frame.holds(word.x, word.y)}
+        cuts_no_text = 4 * sum(word.run in outside for word in inside) < len(inside)
         if cuts_no_text and (table := _table(lines_of(inside), rules.within(frame), is_framed=True)):
             tables.append(table)
             free = [word for word in free if word not in table]
@@ -38,8 +37,8 @@ def find_tables(lines: Sequence[Phrase], rules: Rules) -> list[Table]:
     return tables + [table for run in _runs(rest) for table in _unframed(run, rules)]
 
 
-def _unframed(run: Sequence[Phrase], rules: Rules) -> list[Table]:
-    """Lines that fit no one set of columns may be several tables, as on a receipt. Part them at the widest step."""
+def _unframed(run: Sequence[Phrase], rules: Rules) -> list[Places]:
+    """Lines that share no columns may be several tables, as on a receipt. They are split at the largest gap."""
     around = Frame(min(line.left for line in run), run[0].y, max(line.right for line in run), run[-1].y)
     if table := _table(run, rules.within(around), is_framed=False):
         return [table]
@@ -58,8 +57,9 @@ def _runs(lines: Sequence[Phrase]) -> Iterator[list[Phrase]]:
     for line in lines:
         last = (between or run or [line])[-1]
         is_split = _is_split(line)
-        is_far = not -line.size < line.y - last.y < _WIDEST_STEP * line.size
-        if run and (is_far or len(between) > _MOST_LINES_BETWEEN or (not is_split and _runs_across(line, run))):
+        is_far = not -line.size < line.y - last.y < 3.2 * line.size
+        # A few lines of one cell, such as the label of a group of rows, do not end a table.
+        if run and (is_far or len(between) > 4 or (not is_split and _runs_across(line, run))):
             yield run + _ends_of_cells(between)
             run, between = [], []
         if is_split:
@@ -71,7 +71,7 @@ def _runs(lines: Sequence[Phrase]) -> Iterator[list[Phrase]]:
 
 
 def _is_split(line: Phrase) -> bool:
-    """A row of figures may be set as tightly as prose."""
+    """Whether a line has several cells. Figures may be set as tightly as prose, so smaller gaps count there."""
     gaps = list(pairwise(line.words))
     if gaps and is_marker(line.words[0].text):
         gaps.pop(0)
@@ -86,11 +86,12 @@ def _runs_across(line: Phrase, run: Sequence[Phrase]) -> bool:
 
 
 def _ends_of_cells(lines: Sequence[Phrase]) -> list[Phrase]:
+    """The first of the lines after a table, if it looks like the wrapped end of a cell."""
     return list(lines[:1]) if lines and lines[0].text[:1].islower() and lines[0].width < _PROSE * lines[0].size else []
 
 
-def _table(lines: Sequence[Phrase], rules: Rules, *, is_framed: bool) -> Table:
-    """Empty if the lines are no table."""
+def _table(lines: Sequence[Phrase], rules: Rules, *, is_framed: bool) -> Places:
+    """The places of the lines' words; empty if the lines form no table."""
     columns = Columns.of(lines, rules.down)
     has_walls = any(gutter.is_ruled for gutter in columns.gutters)
     if not columns.gutters or (is_framed and not has_walls):
@@ -109,7 +110,7 @@ def _table(lines: Sequence[Phrase], rules: Rules, *, is_framed: bool) -> Table:
 
 
 def _without_captions(lines: list[Line]) -> list[Line]:
-    """A title or a note may stand inside a table's frame. It runs across the columns, and so does all beyond it."""
+    """The lines without a title above or a note below. Both run across the columns, and may be inside the frame."""
     split = [at for at, line in enumerate(lines) if len(line) > 1]
     if not split:
         return []
@@ -134,7 +135,7 @@ def _is_a_table(rows: Sequence[Row], is_framed: bool) -> bool:
 
 
 def _is_a_misfit(entry: Entry) -> bool:
-    """It runs across columns, or looks like two cells."""
+    """Whether an entry runs across columns, or has a gap that makes it look like two cells."""
     words = entry.phrase.words
     return entry.last > entry.column or any(
         b.left - a.right > _CLEAR_GAP * a.size for a, b in pairwise(words[1:] if len(words[0].text) == 1 else words)
@@ -146,6 +147,6 @@ def _is_prose(entries: Sequence[Entry]) -> bool:
 
 
 def _is_a_header(row: Row) -> bool:
-    """Not if it has amounts, as the first line of a receipt does. Years and ranks do head columns."""
+    """A row of amounts, such as a receipt's first line, is no header. A row of years or ranks is one."""
     values = [entry.phrase for entry in row if entry.column > 0]
     return 2 * sum(each.is_number and not each.text.replace("-", "").isdigit() for each in values) <= len(values)

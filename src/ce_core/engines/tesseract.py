@@ -6,20 +6,41 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
 from ce_core.engines import networks
-from ce_core.engines.networks import Pixels
-from ce_core.engines.recognition.view import Token
+from ce_core.engines.lines import Pixels, Token
+from ce_core.engines.views import Line, View
 from ce_core.model.text import UNSPACED
 
-_BORDER = 10
+_BORDER = 10  # pixels of paper around a strip
 _FEWEST_LINES, _MOST_LINES = 10, 200  # in one run of the program
-_TIMEOUT = 600
+_TIMEOUT = 600  # seconds
 _ONE_LINE_EACH = ["--psm", "7", "--dpi", "300", "-c", "tessedit_create_tsv=1", "-c", "tessedit_do_invert=0"]
+
+
+@dataclass(frozen=True)
+class Tesseract:
+    """The engine. `languages` are Tesseract's own codes."""
+
+    languages: tuple[str, ...]
+    scripts: frozenset[str] | None
+    views: ClassVar = (
+        View(clean=True, blur=0.8),
+        View(height=40, margin=0.9, clean=True),
+        View(height=64, stretch=0.9, margin=1.1, clean=True),
+    )
+
+    def read(self, lines: Sequence[Line], view: View) -> list[list[Token]]:
+        strips = [view.crop(*line) for line in lines]
+        share = int(np.clip(math.ceil(len(strips) / networks.CORES), _FEWEST_LINES, _MOST_LINES))
+        batches = [strips[at : at + share] for at in range(0, len(strips), share)]
+        return list(chain(*networks.on_all_cores(lambda batch: _read_batch(batch, self.languages), batches)))
 
 
 def installed_languages() -> set[str] | None:
@@ -31,15 +52,8 @@ def version() -> str:
     return _run(["--version"]).partition("\n")[0].strip()
 
 
-def read_lines(strips: list[Pixels], languages: Sequence[str]) -> list[list[Token]]:
-    """The words of each strip, which shows black print on white."""
-    share = int(np.clip(math.ceil(len(strips) / networks.CORES), _FEWEST_LINES, _MOST_LINES))
-    batches = [strips[at : at + share] for at in range(0, len(strips), share)]
-    return list(chain.from_iterable(networks.on_all_cores(lambda batch: _read_batch(batch, languages), batches)))
-
-
 def _read_batch(strips: list[Pixels], languages: Sequence[str]) -> list[list[Token]]:
-    """The strips go in as the pages of one TIFF, since starting the program is slow."""
+    """The words of each strip. The strips go in as the pages of one TIFF, since starting the program is slow."""
     first, *rest = (_framed(strip[..., 0]) for strip in strips)
     tiff = io.BytesIO()
     first.save(tiff, "TIFF", save_all=True, append_images=rest)
@@ -61,7 +75,7 @@ def _framed(grey: Pixels) -> Image.Image:
 
 
 def _run(arguments: list[str], data: bytes = b"") -> str:
-    one_thread = os.environ | {"OMP_THREAD_LIMIT": "1"}  # its threads spin, and the other readers need the cores
+    one_thread = os.environ | {"OMP_THREAD_LIMIT": "1"}  # idle OpenMP threads burn the cores that other readers need
     done = subprocess.run(["tesseract", *arguments], input=data, capture_output=True, env=one_thread, timeout=_TIMEOUT)
     if done.returncode:
         last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,31 +1,27 @@
-"""Tick boxes and lone minus signs. They change what a line means, and the engines pass over them."""
+"""Tick boxes, lone minus signs and strikes. They change what a line means, and the engines skip them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from statistics import median
 
 import cv2
 import numpy as np
 
-from ce_core.engines.layout.components import Components
-from ce_core.engines.layout.ink import Ink
-from ce_core.engines.line_box import LineBox, Symbol
-from ce_core.engines.networks import Pixels
-from ce_core.engines.recognition.recogniser import Recogniser
-from ce_core.engines.recognition.view import Token
+from ce_core.engines.ink import Components, Ink
+from ce_core.engines.lines import CLEAR, LineBox, Pixels, Symbol, Token
+from ce_core.engines.recogniser import Recogniser
 from ce_core.model.consensus import EVEN_CHANCE
 from ce_core.model.text import CROSSED, TICKED, UNSPACED, UNTICKED
 
-_CLEAR, _UNCLEAR = 0.99, 0.4
-_SURE = 0.9
+_PLAIN_MARK, _UNCLEAR_MARK = 0.99, 0.4  # the probabilities that symbols get
+_EMPTY, _TICKED = 0.02, 0.08  # the inked share of a tick box; between the two lies a speck, which is unclear
 # In line heights.
 _SMALLEST_BOX, _LARGEST_BOX = 0.33, 1.6
-_DASH_LENGTHS, _THICKEST_DASH = (0.15, 0.9), 0.15
-_ALONE = 0.6  # from a lone dash to the middle of the next letter
-# Shares of the inside of a box.
-_EMPTY, _MARKED = 0.02, 0.08
-_RULED = 0.2  # more straight strokes in it make it a character, or part of a code
-_SQUARE = 0.92  # less, and its corners are round
+_LONGEST_DASH = 0.9  # a longer stroke may be a strike
+_THICKEST_STROKE = 0.16
+
 _TICKS = frozenset("xXvV×✓✔√/\\yY")
 _DASHES = frozenset("-–—−_一")
 
@@ -33,20 +29,20 @@ _DASHES = frozenset("-–—−_一")
 def with_symbols(
     lines: list[LineBox], page: Pixels, ink: Ink, components: Components, recogniser: Recogniser
 ) -> list[LineBox]:
-    """The lines with the symbols among them. A line that holds one is cut in two. `ink` is levelled."""
+    """The lines and the symbols. A line that holds a symbol is cut in two. `ink` is levelled."""
     if not (level := [line for line in lines if not line.is_vertical]):
         return lines
     height = median(line.height for line in level)
 
     def read_at(place: LineBox) -> Iterator[tuple[Token, list[Token]]]:
-        """What the recogniser makes of a place in passing, and of the lines that hold it."""
+        """Each token that the recogniser reads at a place, with the tokens of the token's whole line."""
         for line in (line for line in level if line.holds(place.x, place.y)):
             tokens, at = recogniser.glance(page, line), line.share_along(place.x, place.y)
             reach = max(place.length, line.height / 2) / 2 / line.length
             yield from ((token, tokens) for token in tokens if token.start - reach < at < token.end + reach)
 
     def is_a_character(box: Symbol) -> bool:
-        """Such as a square O, a Chinese character among others, or a digit written in a box."""
+        """Whether a square is an O, a Chinese character among others, or a box with a digit written in it."""
         inside = replace(box, length=0.75 * box.length, height=0.75 * box.height)
         written = recogniser.glance(page, inside) if box.text != UNTICKED else []
         return any(_is_sure_letter(token) and token.text not in _TICKS for token in written) or any(
@@ -55,7 +51,7 @@ def with_symbols(
         )
 
     def is_read_in_context(dash: Symbol) -> bool:
-        """As a dash, or as part of a letter. Alone, the recogniser makes an equals sign of it, or a Chinese one."""
+        """Whether a line has the dash already, or a letter in its place. Alone, a dash is misread as = or 一."""
         return any(len(line) > 1 and (token.text in _DASHES or _is_sure_letter(token)) for token, line in read_at(dash))
 
     def has_a_number(row: list[LineBox]) -> bool:
@@ -80,7 +76,7 @@ def _is_within_a_word(box: Symbol, components: Components) -> bool:
 
 
 def _is_sure_letter(token: Token) -> bool:
-    return token.text.isalnum() and token.probability >= _SURE
+    return token.text.isalnum() and token.probability >= CLEAR
 
 
 def _has_more_unspaced(tokens: list[Token]) -> bool:
@@ -88,6 +84,7 @@ def _has_more_unspaced(tokens: list[Token]) -> bool:
 
 
 def _around(symbol: Symbol, line: LineBox, components: Components) -> list[LineBox]:
+    """The parts of a line before and after a symbol, if they hold ink."""
     if line.is_vertical or not replace(line, length=line.length + symbol.length).holds(symbol.x, symbol.y):
         return [line]
     at, half = (line.share_along(symbol.x, symbol.y) - 0.5) * line.length, symbol.length / 2 + line.height / 10
@@ -96,7 +93,7 @@ def _around(symbol: Symbol, line: LineBox, components: Components) -> list[LineB
 
 
 def _tick_boxes(ink: Ink, line_height: float) -> Iterator[Symbol]:
-    """Square holes in straight strokes. A tick may stand out of its box, but the walls of a table go much further."""
+    """Square holes in straight strokes. A tick may jut out of its box, but a table's rules run on much further."""
     shortest, longest = (share * line_height * ink.scale for share in (_SMALLEST_BOX, _LARGEST_BOX))
     hairlines = ink.with_hairlines()
     straight = hairlines.strokes(1, shortest) | hairlines.strokes(shortest, 1)
@@ -108,35 +105,77 @@ def _tick_boxes(ink: Ink, line_height: float) -> Iterator[Symbol]:
             continue
         outer, inset = cv2.boundingRect(outlines[parent]), round(width / 6)
         within = np.s_[top + inset : top + height - inset, left + inset : left + width - inset]
-        is_square = cv2.contourArea(cv2.convexHull(hole)) >= _SQUARE * (width - 1) * (height - 1)
-        if is_square and max(outer[2:]) <= 1.5 * longer and straight[within].mean() < _RULED:
+        is_square = cv2.contourArea(cv2.convexHull(hole)) >= 0.92 * (width - 1) * (height - 1)  # an O has round corners
+        has_strokes_inside = straight[within].mean() >= 0.2  # as a Chinese character or a QR code has
+        if is_square and max(outer[2:]) <= 1.5 * longer and not has_strokes_inside:
             yield Symbol.at(ink.on_page(*outer), *_mark(ink.mask[within]))
 
 
 def _mark(inside: Pixels) -> tuple[str, float]:
-    if (share := inside.mean()) < _MARKED:
-        return UNTICKED, _CLEAR if share < _EMPTY else _UNCLEAR
+    """The character for a tick box with this ink inside, and its probability."""
+    if (share := inside.mean()) < _TICKED:
+        return UNTICKED, _PLAIN_MARK if share < _EMPTY else _UNCLEAR_MARK
     square = cv2.dilate(cv2.resize(inside, (12, 12)), np.ones((3, 3), np.uint8))
     is_cross = min(square.diagonal().mean(), square[::-1].diagonal().mean()) > 0.9
-    return CROSSED if is_cross else TICKED, _CLEAR
+    return CROSSED if is_cross else TICKED, _PLAIN_MARK
 
 
 def _lone_dashes(
     ink: Ink, components: Components, lines: list[LineBox], height: float
 ) -> Iterator[tuple[Symbol, list[LineBox]]]:
-    """Short strokes at half the height of a row and as dark as its print, each with that row."""
-    shortest, longest = (share * height for share in _DASH_LENGTHS)
-    is_flat = (components.width >= 1.6 * components.height) & (components.height <= _THICKEST_DASH * height)
+    """Short strokes that stand alone at mid-height of a row and are as dark as its print, each with the row's boxes."""
+    shortest, longest = 0.15 * height, _LONGEST_DASH * height
+    is_flat = (components.width >= 1.6 * components.height) & (components.height <= _THICKEST_STROKE * height)
     flat = components[is_flat & (components.width >= shortest) & (components.width <= longest)]
     found = {}
     for x, y, width in zip(flat.x.tolist(), flat.y.tolist(), flat.width.tolist(), strict=True):
         dash = LineBox(x, y, width, height, ink.tilt)
-        if len(components.inside(replace(dash, length=width + 2 * _ALONE * height))) > 1:
+        if len(components.inside(replace(dash, length=width + 1.2 * height))) > 1:
             continue
         row = [line for line in lines if abs(line.turned(-ink.tilt).y - dash.turned(-ink.tilt).y) < line.height / 5]
         if row and ink.depth_at(dash) > 0.6 * ink.depth_at(min(row, key=dash.gap_to)):
             found[dash] = row
     columns = np.array([dash.turned(-ink.tilt).x for dash in found])
     for (dash, row), x in zip(found.items(), columns, strict=True):
-        has_company = np.count_nonzero(np.abs(columns - x) < height / 4) > 1  # one may be dirt; a column of them is not
-        yield Symbol.at(dash, "-", _CLEAR if has_company else EVEN_CHANCE), row
+        is_in_a_column = np.count_nonzero(np.abs(columns - x) < height / 4) > 1  # a single dash may be dirt
+        yield Symbol.at(dash, "-", _PLAIN_MARK if is_in_a_column else EVEN_CHANCE), row
+
+
+def find_strikes(lines: list[LineBox], ink: Ink) -> dict[LineBox, list[tuple[float, float]]]:
+    """The struck-out stretches of lines, from 0 to 1 along each. `ink` is levelled.
+
+    The engines read straight through a strike, so a cancelled amount would pass for a valid one.
+    """
+    strikes = defaultdict(list)
+    usual = median([line.height for line in lines] or [0]) * ink.scale
+    ys, reaches = np.array([(line.y, line.reach + line.height) for line in lines]).reshape(-1, 2).T
+    _, _, stats, _ = cv2.connectedComponentsWithStats(ink.strokes(1, _LONGEST_DASH * usual))
+    for left, top, width, height, area in stats[1:].tolist() if lines else []:
+        stroke = ink.on_page(left, top, width, height)
+        for line in compress(lines, np.abs(ys - stroke.y) < reaches):
+            size = line.height * ink.scale
+            along, below = line.locate(stroke.x, stroke.y)
+            is_at_mid_height = abs(below) < 0.15 * line.height
+            is_a_rule = abs(along) + stroke.length / 2 >= line.length / 2 + 1.5 * line.height  # it overshoots the line
+            is_thin = max(area / width, height - width / 50) <= _THICKEST_STROKE * size  # it may slope by 1 in 50
+            if (
+                is_at_mid_height
+                and is_thin
+                and not is_a_rule
+                and width >= _LONGEST_DASH * size
+                and _runs_through_letters(ink, slice(left, left + width), top, top + height - 1, size)
+            ):
+                middle, half = line.share_along(stroke.x, stroke.y), stroke.length / 2 / line.length
+                strikes[line].append((middle - half, middle + half))
+    return dict(strikes)
+
+
+def _runs_through_letters(ink: Ink, columns: slice, top: int, bottom: int, size: float) -> bool:
+    """Whether the strokes of letters show both just above and just below a level stroke.
+
+    A dash has no ink there, an underline none below, and Devanagari's bar little above. Smeared print has too much.
+    """
+    step = max(2, round(size / 10))
+    rows = ink.mask.take([top - step, bottom + step], axis=0, mode="clip")[:, columns]
+    crossings = np.count_nonzero(np.diff(rows, axis=1), axis=1) / 2
+    return all(0.15 < share < 0.7 for share in rows.mean(axis=1)) and crossings.min() >= 3

@@ -1,0 +1,120 @@
+"""A scan as a `PrintedPage`: its words on the levelled page, with the image's styles, rules and bullets."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from statistics import median
+
+import cv2
+import numpy as np
+
+from ce_core.engines.ink import Components
+from ce_core.engines.ink_checks import boxes_of
+from ce_core.engines.layout.protocol import Layout
+from ce_core.engines.lines import LineBox, Paragraph, Pixels, Symbol, Token, pieces_of, text_of
+from ce_core.engines.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
+from ce_core.engines.structure.roles import find_roles
+from ce_core.engines.views import crop
+from ce_core.model.role import BlockKind, Role
+
+_LINE_HEIGHT = 32  # in pixels; rules are looked for at this scale at most, since finer scans show no more
+_FAINTEST_EDGE = 14  # in grey levels
+_SHORTEST_ACROSS, _SHORTEST_DOWN = 2.2, 1.3  # of a rule, in line heights: longer than any stroke of a letter
+
+
+class ScannedPage:
+    """The structure of a scan. It is found once, from one reading, so that all local readers give the same roles."""
+
+    def __init__(self, layout: Layout, tokens: Mapping[LineBox, list[Token]], *, right_to_left: bool = False) -> None:
+        self._layout, self._tokens = layout, tokens
+        height, width = layout.page.shape[:2]
+        self._levelling = cv2.getRotationMatrix2D((width / 2, height / 2), math.degrees(layout.tilt), 1)
+        if right_to_left:
+            self._levelling[0] = [0, 0, width - 1] - self._levelling[0]
+        self._words_in: dict[LineBox, list[tuple[float, PrintedWord]]] = defaultdict(list)
+        self.printed = self._printed_page()
+        self._roles = find_roles(self.printed)
+
+    def role_at(self, line: LineBox, share: float) -> Role:
+        """The role of the word that stands nearest to a place in a line, from 0 to 1 along the line."""
+        return self._roles[min(self._words_in[line], key=lambda word: abs(word[0] - share))[1]]
+
+    def _printed_page(self) -> PrintedPage:
+        paragraphs = [
+            PrintedParagraph([self._phrase(row) for row in rows], self._kind(rows)) for rows in self._layout.paragraphs
+        ]
+        page = PrintedPage(paragraphs, len(self._layout.page))
+        if not page.lines:
+            return page
+        ink = self._layout.components
+        x, y = self._levelling @ [ink.x, ink.y, np.ones(len(ink))]
+        ink = replace(ink, x=x, y=y)
+        bullets = {line: x for line in page.lines if (x := _bullet_before(line, ink)) is not None}
+        return replace(page, rules=self._rules(median(line.size for line in page.lines)), bullets=bullets)
+
+    def _kind(self, rows: Paragraph) -> BlockKind | None:
+        if any(self._layout.indents.get(row[0]) for row in rows):
+            return "code"
+        return "paragraph" if any(row[0].is_vertical or self._layout.is_overprint(row[0]) for row in rows) else None
+
+    def _phrase(self, row: Sequence[LineBox]) -> Phrase:
+        return Phrase(sorted((word for box in row for word in self._words(box)), key=lambda word: word.x))
+
+    def _words(self, line: LineBox) -> Iterator[PrintedWord]:
+        """A line in which nothing was read counts as one word, since another reader may find text there."""
+        across, y = self._levelling[0].tolist(), float(self._levelling[1] @ (line.x, line.y, 1))
+        pieces, style = pieces_of(self._tokens.get(line, [])), _style_of(line, self._layout.page)
+        texts = list(map(text_of, pieces)) or [line.text if isinstance(line, Symbol) else ""]
+        boxes = boxes_of(pieces, line, self._layout.ink_in[line]) if pieces else [line]
+        for text, box in zip(texts, boxes, strict=True):
+            x = across[0] * box.x + across[1] * box.y + across[2]
+            word = PrintedWord(text, x - box.length / 2, x + box.length / 2, y, line.height, line, style)
+            self._words_in[line].append((line.share_along(box.x, box.y), word))
+            yield word
+
+    def _rules(self, line_height: float) -> Rules:
+        scale = min(1, _LINE_HEIGHT / line_height)
+        grey = cv2.cvtColor(self._layout.page, cv2.COLOR_RGB2GRAY)
+        level = cv2.warpAffine(grey, self._levelling, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        small = np.asarray(cv2.resize(level, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
+        across = _level_rules(small, _SHORTEST_ACROSS, line_height, scale)
+        return Rules(across, _level_rules(cv2.transpose(small), _SHORTEST_DOWN, line_height, scale))
+
+
+def _level_rules(grey: cv2.typing.MatLike, shortest: float, line_height: float, scale: float) -> list[Rule]:
+    """The dark lines, light lines and edges of shading that run across a page. `grey` is the page at `scale`."""
+    steps = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 1), np.uint8))
+    stroke = np.ones((1, round(shortest * line_height * scale) | 1), np.uint8)
+    straight = cv2.morphologyEx(np.asarray(steps >= _FAINTEST_EDGE).view(np.uint8), cv2.MORPH_OPEN, stroke)
+    # Dilating joins the two edges of a printed line.
+    outlines, _ = cv2.findContours(cv2.dilate(straight, np.ones((3, 3))), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return sorted(
+        Rule((y + height / 2) / scale, x / scale, (x + width) / scale)
+        for x, y, width, height in map(cv2.boundingRect, outlines)
+        if height <= 0.6 * line_height * scale + width / 100  # a thicker patch is a picture
+    )
+
+
+def _bullet_before(line: Phrase, ink: Components) -> float | None:
+    """The x of a round dot that stands alone before a line. The engines skip most bullets. `ink` is levelled."""
+    gap = (line.left - ink.x) / line.size
+    before = ink[(np.abs(ink.y - line.y) < line.size / 2) & (gap > 0) & (gap < 3.5)]
+    if len(before) != 1 or line.is_number:
+        return None
+    x, y, width, height = (float(each[0]) for each in (before.x, before.y, before.width, before.height))
+    is_round = 0.14 < height / line.size < 0.5 and 0.75 < width / height < 1.33
+    is_placed = abs(y - line.y) < 0.2 * line.size and 0.3 < (line.left - x) / line.size < 2.5
+    return x if is_round and is_placed else None
+
+
+def _style_of(line: LineBox, page: Pixels) -> Style:
+    """The style of a line's first words. The width of a stroke is its area over half of its outline."""
+    start = line.part(-line.length / 2, min(line.length, 10 * line.height) - line.length / 2)
+    strip = crop(page, start, max(2, round(start.length)), max(2, round(start.height)))
+    grey = cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    depth = np.abs(grey - np.median(grey[::2, ::2]))
+    ink = np.clip(depth / max(1.0, float(np.percentile(depth[::2, ::2], 98))), 0, 1)
+    outline = np.hypot(np.diff(ink, axis=0)[:, 1:], np.diff(ink, axis=1)[1:]).sum()
+    red, green, blue = strip[ink >= min(0.8, ink.max())].mean(axis=0).tolist()
+    return Style(line.height, max(0.1, float(2 * ink.sum() / max(outline, 1))), red - green, blue - green)
