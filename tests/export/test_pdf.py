@@ -11,8 +11,11 @@ import pytest
 from PIL import Image
 
 import ce_core
-from ce_core import Box, ConfigurationError, export_results
+from ce_core import Box, ConfigurationError, Limits, export_results
+from ce_core.pages.pdf import PdfPages
+from ce_core.pages.pdf_text import judged_characters, visible_text
 from ce_core.pages.source import open_source
+from ce_core.pages.visibility import Visibility
 from tests.support.placed import PAGE, TEXT, boxed_reading, misplaced, true_boxes
 from tests.support.scans import PITCH, one_page_pdf, pdf_picture, saved
 
@@ -23,9 +26,13 @@ OLD = "BT /Helv 12 Tf 20 160 Td (Tbe barbour 1edger) Tj ET "
 
 
 def by_pdfium(path, password=None):
-    with open_source(path, password=password) as document:
-        image = document.render(0, text_layer=True)
-    return [ce_core.Word(image.text_layer[start:end], 0, 0, None, box=box) for start, end, box in image.text_boxes]
+    """All of the first page's words, whether or not print lies under them."""
+    with path.open("rb") as file, closing(PdfPages(file, password, Limits())) as pages, pages.viewing(0) as viewed:
+        characters = [character for character, _ in judged_characters(*viewed)]
+    text, boxes = visible_text(
+        [(each, Visibility["HIDDEN" if each.text.isspace() else "PAINTED"]) for each in characters]
+    )
+    return [ce_core.Word(text[start:end], 0, 0, None, box=box) for start, end, box in boxes]
 
 
 def by_poppler(path):

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from types import ModuleType
@@ -17,11 +18,13 @@ from ce_core.export.hocr import write_hocr
 from ce_core.export.lines import Sheet
 from ce_core.export.names import export_names
 from ce_core.export.table import write_csv
+from ce_core.model.consensus import Alternative
 from ce_core.model.errors import ConfigurationError, InputError, needs_extra
 from ce_core.model.page import PageResult
 from ce_core.pages.image import PageImage
-from ce_core.pages.source import Document, Source, bytes_of, open_source
+from ce_core.pages.source import Document, Source, bytes_of, reopen_source
 from ce_core.pipeline.rendering import OnError
+from ce_core.readers.text_layer import TextLayer
 from ce_core.storage.output import writing
 
 if TYPE_CHECKING:
@@ -123,14 +126,12 @@ class _Exporter:
 
     def content(self, name: str, pages: list[PageResult]) -> bytes:
         if self.format == "text":
-            texts = {page.index: page.text for page in pages}
+            texts = {page.index: page.text.replace("\f", "\n") for page in pages}  # a form feed ends a page
             return "".join(f"{texts.get(index, '')}\n\f" for index in range(pages[0].total_pages)).encode()
         if self.format == "markdown":
             return "\n".join(f"{page.text}\n" for page in pages).encode()
         file = bytes_of(self.sources[name], name)
-        with open_source(file, name=name, password=self.password) as document:
-            if document.page_count != pages[0].total_pages:
-                raise InputError(name, f"it now has {document.page_count} pages, not {pages[0].total_pages}")
+        with reopen_source(file, pages[0].total_pages, name=name, password=self.password) as document:
             sheets = list(self._sheets(pages, document))
             if self.format == "pdf":
                 written: bytes = _pdf().write_pdf(sheets, document, file, self.password)
@@ -139,13 +140,15 @@ class _Exporter:
 
     def _sheets(self, pages: list[PageResult], document: Document) -> Iterator[Sheet]:
         for page in pages:
+            has_layer_words = any(map(_is_from_the_layer, chain(*(word.alternatives for word in page.words))))
             try:
-                image = document.render(page.index)
+                image = document.render(page.index, text_layer=has_layer_words)
             except InputError:
                 if page.words:
                     raise
                 yield Sheet(page, (0, 0))  # it was damaged when it was read, too
             else:
+                page = _without_hidden_alternatives(page, image) if has_layer_words else page
                 yield Sheet(self._located(page, image), image.pixels.size)
 
     def _located(self, page: PageResult, image: PageImage) -> PageResult:
@@ -158,6 +161,21 @@ class _Exporter:
     @cached_property
     def _locator(self) -> "Locator":
         return locator_for([])
+
+
+def _is_from_the_layer(alternative: Alternative) -> bool:
+    return alternative.readers == (TextLayer.name,)
+
+
+def _without_hidden_alternatives(page: PageResult, image: PageImage) -> PageResult:
+    """Results that earlier releases stored have a PDF's hidden text among their alternatives."""
+    visible = "".join((image.text_layer or "").split())
+
+    def shows(other: Alternative) -> bool:
+        return not _is_from_the_layer(other) or "".join(other.text.split()) in visible
+
+    words = (replace(word, alternatives=tuple(filter(shows, word.alternatives))) for word in page.words)
+    return page.model_copy(update={"words": tuple(words)})
 
 
 def _file_id(path: Path) -> tuple[int, int] | None:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 Json: TypeAlias = Any
 Path: TypeAlias = tuple[str | int, ...]
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s"{}\[\],:]+')
+# A string that never closes is one token. Otherwise the search would start again at each escaped quote within it.
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}\[\],:]|[^\s"{}\[\],:]+', re.S)
 _DEEPEST = 100
 
 

@@ -5,10 +5,12 @@ runs one way, and dust is too small. When in doubt the page has ink: a wasted ca
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -22,6 +24,12 @@ _LETTER_EDGES = 8  # the least that a lone letter has in each direction
 _RIM = 0.04  # where scanners leave the sheet's outline
 _EDGES_PER_CHAR = 4  # ordinary print has ten times as many
 _SPARE_CHARS = 200  # for markup
+
+_FAINTEST_PRINT = 24  # in grey levels between ink and paper
+_FADED = 0.4  # of the page's usual contrast: a word with less is blurred or painted over
+_THICKEST_STROKE = 0.4  # of the line's height
+_BLACK = 100
+_MOST_ASTRAY, _FEW_WORDS = 0.2, 10
 
 
 @dataclass(frozen=True)
@@ -65,3 +73,40 @@ def _outline(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
         if side[:depth].any(axis=0).mean() > 1 - 2 * _RIM:
             np.rot90(outline, turns)[:depth] = True
     return outline
+
+
+class _Marks(NamedTuple):
+    """What a scan has in one small area."""
+
+    contrast: int
+    is_blacked_out: bool
+    are_strokes: bool
+
+
+def lie_on_print(scan: NDArray[np.uint8], words: Sequence[Sequence[tuple[slice, slice]]]) -> list[bool]:
+    """For each word of an OCR layer, given as areas of a grey scan, whether all of its areas hold print.
+
+    Print is thin strokes on even paper. A black bar, an erased place, a blur and a photograph are not print.
+    """
+    darkest, paper, lightest = np.percentile(scan[::3, ::3], [0, 80, 100])
+    if paper - darkest < lightest - paper:  # a negative
+        scan = 255 - scan
+    marks = [[_marks_in(scan[area]) for area in word] for word in words]
+    contrasts = [each.contrast for word in marks for each in word if each.contrast >= _FAINTEST_PRINT]
+    faintest = max(_FAINTEST_PRINT, _FADED * float(np.median(contrasts or [0])))
+    on_print = [all(each.contrast >= faintest and each.are_strokes for each in word) for word in marks]
+    # Over a photograph or another page's scan, some words lie on strokes by chance. Many others then lie astray.
+    astray = len(words) - sum(on_print) - sum(any(each.is_blacked_out for each in word) for word in marks)
+    is_this_scans = astray <= min(sum(on_print), max(_FEW_WORDS, _MOST_ASTRAY * len(words)))
+    return on_print if is_this_scans else [False] * len(words)
+
+
+def _marks_in(patch: NDArray[np.uint8]) -> _Marks:
+    levels = np.sort(patch, axis=None)
+    ink, middle, paper = (int(levels[int(share * len(levels))]) for share in (0, 0.7, 0.95))
+    solid = patch <= (ink + paper) // 2
+    side = math.ceil(_THICKEST_STROKE * min(patch.shape))
+    for axis in (0, 1):  # leaves the places where a whole square is dark
+        solid = sliding_window_view(solid, side, axis).all(-1)
+    is_solid, is_paper_even = bool(solid.any()), paper - middle < (paper - ink) / 4
+    return _Marks(paper - ink, is_solid and ink < _BLACK, is_paper_even and not is_solid)

@@ -4,13 +4,13 @@ import io
 import math
 import threading
 import weakref
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import BinaryIO
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
-from PIL import Image
 
 from ce_core.model.text import storable
 from ce_core.pages import scanned
@@ -18,7 +18,8 @@ from ce_core.pages.image import PageImage
 from ce_core.pages.limits import Limits, check_pixels
 from ce_core.pages.normalise import WORKING_PIXELS
 from ce_core.pages.origin import Frame
-from ce_core.pages.pdf_text import text_of
+from ce_core.pages.pdf_text import judged_characters, visible_text
+from ce_core.pages.visibility import PageView
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
 # because the garbage collector may close an abandoned document in a thread that holds it.
@@ -48,20 +49,23 @@ class PdfPages:
             return storable(str(self._pdf.get_page_label(index)).replace("\0", ""))
 
     def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]:
+        with self.viewing(index) as (view, frame):
+            judged = judged_characters(view, frame) if text_layer else []
+        text, boxes = visible_text(judged)
+        image = PageImage(view.shown, limits=self._limits, text_layer=text)
+        image.text_boxes = boxes
+        return image, frame
+
+    @contextmanager
+    def viewing(self, index: int) -> Iterator[tuple[PageView, Frame]]:
+        """Draw a page, and keep it open, with the lock on PDFium held."""
         with _PDFIUM:
             self._rendered += 1
             if self._rendered % _PAGES_PER_OPENING == 0:
                 self.close()
                 self._load()
             with closing(self._pdf[index]) as page:
-                pixels, rotation = self._draw(page)
-                frame = Frame.of_pdf_page(page.get_bbox(), page.get_rotation())
-                text, boxes = text_of(page, frame) if text_layer else (None, ())
-        if rotation:
-            pixels = pixels.rotate(-rotation, expand=True)
-        image = PageImage(pixels, limits=self._limits, text_layer=text)
-        image.text_boxes = boxes
-        return image, frame
+                yield self._draw(page), Frame.of_pdf_page(page.get_bbox(), page.get_rotation())
 
     def close(self) -> None:
         self._release()
@@ -74,21 +78,21 @@ class PdfPages:
     def _may_hide_pictures(self) -> bool:
         return scanned.may_hide_pictures(self._file)
 
-    def _draw(self, page: pdfium.PdfPage) -> tuple[Image.Image, int]:
-        """The page's pixels, and the clockwise turn that they still need."""
+    def _draw(self, page: pdfium.PdfPage) -> PageView:
         pictures = list(page.get_objects([pdfium_c.FPDF_PAGEOBJ_IMAGE]))
         for picture in pictures:
             check_pixels(picture.get_px_size(), self._limits)
         if not self._always_draws and (scan := scanned.sole_picture(page)) and not self._may_hide_pictures:
-            return scanned.decode(scan), page.get_rotation()
+            pixels, rotation = scanned.decode(scan), page.get_rotation()
+            return PageView(page, pixels.rotate(-rotation, expand=True) if rotation else pixels, scale=None)
         width, height = page.get_size()
         scale = max(_PIXELS_PER_POINT, (_SMALLEST_EDGE - 0.5) / max(width, height))
         scale = min(scale, math.sqrt(WORKING_PIXELS / ((width + 1) * (height + 1))))
         with closing(page.render(scale=scale, rev_byteorder=True)) as bitmap:
-            pixels: Image.Image = bitmap.to_pil()
+            pixels = bitmap.to_pil()
         if pictures and pixels.getcolors(1):  # PDFium skips a picture that it can't decode, and that is no blank page
             scanned.decode(pictures[0])
-        return pixels, 0
+        return PageView(page, pixels, scale)
 
 
 def _open(file: BinaryIO, password: str | None) -> pdfium.PdfDocument:

@@ -9,6 +9,8 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 from PIL import Image
 
+from ce_core.pages.visibility import is_invisible_text
+
 _TOLERANCE = 0.01
 _CHUNK = 1 << 20
 _HIDING_KEYS = re.compile(rb"/(?:SMask|Mask|ImageMask|OC\s*(?:<<|\d+\s+\d+\s+R))")
@@ -17,7 +19,7 @@ _LONGEST_KEY = 32
 
 def sole_picture(page: pdfium.PdfPage) -> pdfium.PdfImage | None:
     """The picture that fills the page, upright and undistorted, if nothing else shows on it."""
-    visible = (item for item in page.get_objects(max_depth=1) if not _is_hidden_text(item))
+    visible = (item for item in page.get_objects(max_depth=1) if not is_invisible_text(item))
     picture, other = next(visible, None), next(visible, None)
     if other or not isinstance(picture, pdfium.PdfImage) or pdfium_c.FPDFPage_GetAnnotCount(page):
         return None
@@ -55,11 +57,3 @@ def decode(picture: pdfium.PdfImage) -> Image.Image:
     with closing(bitmap):
         pixels: Image.Image = bitmap.to_pil()
         return pixels if pixels.mode == "RGB" else pixels.copy()  # only RGB is copied by `to_pil`
-
-
-def _is_hidden_text(item: pdfium.PdfObject) -> bool:
-    """Earlier OCR leaves such a layer over the scan."""
-    return bool(
-        item.type == pdfium_c.FPDF_PAGEOBJ_TEXT
-        and pdfium_c.FPDFTextObj_GetTextRenderMode(item) == pdfium_c.FPDF_TEXTRENDERMODE_INVISIBLE
-    )

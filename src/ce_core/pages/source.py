@@ -84,6 +84,25 @@ def open_source(
         return Document(name, pages, resources.pop_all())
 
 
+def reopen_source(
+    source: Source,
+    total_pages: int | None,
+    *,
+    name: str | None = None,
+    password: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Document:
+    """Open a scan that was read earlier, when it had `total_pages`; None if that is unknown.
+
+    Raises InputError if it has another number now, since its results would then land on the wrong pages.
+    """
+    document = open_source(source, name=name, password=password, limits=limits)
+    if total_pages not in (None, document.page_count):
+        document.close()
+        raise InputError(document.name, f"it now has {document.page_count} pages, not {total_pages}")
+    return document
+
+
 def bytes_of(source: Source, name: str) -> bytes:
     """A source as the content of a file."""
     with _blaming(name):

@@ -6,8 +6,8 @@ from typing import Any
 
 from PIL import Image, ImageChops, ImageDraw
 
-from ce_core.model.errors import ConfigurationError, InputError
-from ce_core.pages.source import Source, open_source
+from ce_core.model.errors import ConfigurationError
+from ce_core.pages.source import Source, reopen_source
 from ce_core.rag import metadata as keys
 from ce_core.rag.places import parse_boxes
 from ce_core.rag.sources import Root
@@ -40,9 +40,8 @@ def highlight(
     index = boxes[0][0] if page is None else page
     if not (on_the_page := [box for at, box in boxes if at == index]):
         raise ConfigurationError(f"this chunk is not on the page with index {index}")
-    with open_source(_scan_of(metadata, root) if source is None else source, password=password) as document:
-        if document.page_count != metadata.get("total_pages", document.page_count):
-            raise InputError(document.name, f"it now has {document.page_count} pages, not {metadata['total_pages']}")
+    scan = _scan_of(metadata, root) if source is None else source
+    with reopen_source(scan, metadata.get("total_pages"), password=password) as document:
         image = document.render(index).pixels
 
     marks, pen_width = Image.new("RGB", image.size, "white"), max(1, max(image.size) // 900)

@@ -6,7 +6,7 @@ from typing import TypedDict
 from ce_core.model.errors import InputError
 from ce_core.model.page import PageResult
 from ce_core.pages.limits import Limits
-from ce_core.pages.source import Source, open_source
+from ce_core.pages.source import Source, reopen_source
 
 # Sharp enough to read when zoomed, and small enough that fifty can be mailed.
 SIZE = Limits(max_image_edge=1800, max_image_bytes=300_000)
@@ -20,10 +20,9 @@ class Scan(TypedDict, total=False):
 
 
 def scan_of(page: PageResult, sources: Mapping[str, Source], password: str | None) -> Scan:
+    source = sources.get(page.source, page.source)
     try:
-        with open_source(sources.get(page.source, page.source), password=password, limits=SIZE) as document:
-            if document.page_count != page.total_pages:
-                raise InputError(page.source, f"it now has {document.page_count} pages, not {page.total_pages}")
+        with reopen_source(source, page.total_pages, password=password, limits=SIZE) as document:
             image = document.render(page.index)
     except InputError as error:
         return Scan(absence=f"The scan could not be opened: {error.cause}")

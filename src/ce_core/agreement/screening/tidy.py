@@ -28,13 +28,14 @@ _SPECIAL_TOKENS = re.compile(
     r"|<loc_\d+>|<end_of_\w+>"
 )
 _MAYBE_TOKENS = re.compile(r"<[|｜][^<>|｜\n]{1,40}[|｜]>")
-_PICTURE = re.compile(r"!\[([^\]\n]{0,200})\]\([^)\n]*\)")
-_ASIDE = re.compile(r"<!--[^<>]{0,200}-->|<\?xml.*?\?>|<(head|metadata|style)>.*?</\1>", re.S | re.I)
+# The search for a closing mark stops at the next opening one. Many unclosed openings would take quadratic time.
+_PICTURE = re.compile(r"!\[([^\]\n]{0,200})\]\((?:(?!!\[)[^)\n])*+\)")
+_ASIDE = re.compile(r"<!--[^<>]{0,200}-->|<\?xml[^<>]*\?>|<(head|metadata|style)>(?:(?!<\1>).)*?</\1>", re.S | re.I)
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)(?:\s[^<>]*)?/?>")
 _FORMATTING_TAG = re.compile(r"t(?:able|head|body|foot|[rhd])|caption|br|[biu]|em|strong|su[bp]|del|s|strike")
 _CELL_TOKENS = re.compile(r"<(?:[felux]cel|[cr]hed|srow|(nl))>")
-_INTRODUCTION = re.compile(r"\s*([^\n]{5,300}[:：])\**[ \t\r]*\n\s*(?:---+\s*\n)?(?=\S)")
-_LAST_PARAGRAPH = re.compile(r"\n\s*\n(?:---+\s*\n)?([^\n]{10,600})\s*\Z")
+_INTRODUCTION = re.compile(r"\s*+([^\n]{5,300}[:：])\**[ \t\r]*\n\s*(?:---+\s*\n)?(?=\S)")
+_LAST_PARAGRAPH = re.compile(r"\n\s*\n(?:---+\s*\n)?([^\n]{10,600}+)\s*+\Z")
 _ALIKE = 80  # in percent: a passage with a slip or two is still the same passage
 
 

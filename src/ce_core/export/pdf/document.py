@@ -8,9 +8,10 @@ from pikepdf import Dictionary, Name, Page, PasswordError, Pdf, PdfError
 
 from ce_core.export.lines import Sheet
 from ce_core.export.pdf.font import InvisibleFont
-from ce_core.export.pdf.old_layer import remove_old_layer
+from ce_core.export.pdf.old_layer import remove_unseen_text, unused_name
 from ce_core.export.pdf.pictures import add_picture_page
 from ce_core.export.pdf.text_layer import text_layer
+from ce_core.model.box import Box
 from ce_core.model.errors import InputError
 from ce_core.model.page import Status
 from ce_core.pages.formats import HEAD_BYTES, FileFormat, format_of
@@ -21,17 +22,20 @@ _MARK = Name("/TextLayerBy")
 
 
 def write_pdf(sheets: Sequence[Sheet], document: Document, file: bytes, password: str | None) -> bytes:
-    """All of the scan's pages. Those that have no result, or failed, stay as they are. So does any encryption."""
+    """All of the scan's pages. A page that failed or has no result loses only its hidden text. Encryption stays."""
     is_pdf = format_of(file[:HEAD_BYTES]) is FileFormat.PDF
     try:
         with Pdf.open(io.BytesIO(file), password=password or "") if is_pdf else Pdf.new() as pdf:
             for index in () if is_pdf else range(document.page_count):
                 add_picture_page(pdf, document.render(index), file)
             font = InvisibleFont(pdf)
-            for sheet in sheets:
-                if sheet.result.status is not Status.FAILED:
-                    _add_text(pdf, pdf.pages[sheet.result.index], sheet, font)
+            read = {sheet.result.index: sheet for sheet in sheets if sheet.result.status is not Status.FAILED}
+            for index, page in enumerate(pdf.pages):
+                taken = remove_unseen_text(pdf, page, keep_ocr=index not in read)
+                if index in read:
+                    _add_text(page, read[index], font, taken)
             font.finish()
+            pdf.remove_unreferenced_resources()  # pages that share resources would keep each other's old forms
             pdf.docinfo[_MARK] = "consensus-ocr"
             pdf.save(output := io.BytesIO(), encryption=pdf.is_encrypted or None)
     except (PdfError, PasswordError, IndexError, ValueError) as error:
@@ -47,11 +51,9 @@ def is_an_export(path: Path, password: str | None) -> bool:
         return False
 
 
-def _add_text(pdf: Pdf, page: Page, sheet: Sheet, font: InvisibleFont) -> None:
-    taken = remove_old_layer(pdf, page)
+def _add_text(page: Page, sheet: Sheet, font: InvisibleFont, taken: list[Box]) -> None:
     fonts = Dictionary(dict(page.resources.get(Name.Font, Dictionary()).items()))
-    name = next(name for number in range(len(fonts) + 1) if (name := f"/Invisible{number}") not in fonts)
-    fonts[name] = font.object
+    fonts[name := unused_name("/Invisible", fonts)] = font.object
     page.Resources = Dictionary({**dict(page.resources.items()), "/Font": fonts})  # the old ones may be shared
     # It goes first, where no transformation that the page forgets to undo can move it.
     page.contents_add(text_layer(sheet, _frame_of(page), font, name, taken), prepend=True)

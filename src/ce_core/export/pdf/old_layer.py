@@ -1,84 +1,221 @@
-"""Taking the text of an earlier OCR off a page, and no other."""
+"""Taking hidden text, and the text of an earlier OCR, off a PDF page without changing its look.
 
+Text goes a run at a time. A run is all that a content stream writes before it next sets the position, usually a word
+or a line, so the text after it does not move. If a run is only partly hidden, a picture replaces its visible part.
+"""
+
+import ctypes
 import io
-from collections.abc import Container
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from typing import Any, NamedTuple
 
-from pikepdf import Dictionary, Name, Object, Page, Pdf, parse_content_stream, unparse_content_stream
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as pdfium_c
+from pikepdf import Dictionary, Name, Object, Operator, Page, Pdf, Stream, parse_content_stream, unparse_content_stream
+from PIL import Image, ImageChops
 
 from ce_core.model.box import Box
-from ce_core.pages.image import PageImage
 from ce_core.pages.limits import DEFAULT_LIMITS
+from ce_core.pages.origin import Frame
 from ce_core.pages.pdf import PdfPages
+from ce_core.pages.pdf_text import judged_characters, visible_text
+from ce_core.pages.visibility import PageView, Visibility
 
-_SHOWS_TEXT = {"Tj", "TJ", "'", '"'}
-_ANY_MODE, _INVISIBLE = range(8), (3,)
-_DEEPEST = 8  # forms within forms; a damaged file may have one within itself
+_SETS_POSITION = {"BT", "Td", "TD", "Tm", "T*"}
+_SPELLED_OUT = {"/ActualText", "/Alt", "/E"}
+_RUN_TAG = "Run"
+_NO_WIDTH = 0.01  # in points: PDFium lists no characters for narrower text, though other programs do
+
+Instruction = tuple[list[Any], str]
 
 
-def remove_old_layer(pdf: Pdf, page: Page) -> list[Box]:
-    """Remove the text that can't be seen, and return where the rest stands.
+class _Look(NamedTuple):
+    """A page as it is drawn, the boxes of its visible words, and the numbers of the runs that have to go."""
 
-    An OCR layer is either marked invisible or lies under the scan. Text goes only if the page looks the same without.
-    """
-    contents, resources = page.get(Name.Contents), page.resources
-    if not _Stripper(pdf, _ANY_MODE).strip(page, resources):
+    pixels: Image.Image
+    words: list[Box]
+    unwanted: set[int]
+
+
+def remove_unseen_text(pdf: Pdf, page: Page, *, keep_ocr: bool) -> list[Box]:
+    """Remove hidden text, and also an OCR layer unless `keep_ocr`. Return the boxes of the words that stay."""
+    original = page.get(Name.Contents), page.resources
+    unwanted = {Visibility.HIDDEN} if keep_ocr else {Visibility.HIDDEN, Visibility.SCANNED}
+    if not (runs := _Rewriter(pdf, (), tags=False).count_runs(page)):
         return []
-    before = _shown(page)
-    for modes in _ANY_MODE, _INVISIBLE:
-        if stripped := _Stripper(pdf, modes).strip(page, resources):
-            page.Contents, page.Resources = pdf.make_stream(stripped[0]), stripped[1]
-            if (after := _shown(page)).digest == before.digest:
-                return [placed.box for placed in after.text_boxes]
-            page.Contents, page.Resources = contents, resources
-    return [placed.box for placed in before.text_boxes]
+
+    def rewrite(without: Collection[int], *, tags: bool) -> None:
+        page.Contents, page.Resources = original
+        content, resources = _Rewriter(pdf, without, tags=tags).rewrite(page, page.resources)
+        page.Contents, page.Resources = pdf.make_stream(content), resources
+
+    try:
+        with _viewing(pdf, page) as (view, frame):
+            before = view.shown
+    except ValueError:  # a damaged page can't be drawn, so none of its text is known to show
+        rewrite(range(1, runs + 1), tags=False)
+        return []
+    removed: set[int] = set()
+    while True:  # of text that is printed twice, PDFium lists the second copy only once the first is gone
+        rewrite(removed, tags=True)
+        after = _look(pdf, page, unwanted)
+        if after.unwanted <= removed:
+            break
+        removed |= after.unwanted
+    if removed:
+        rewrite(removed, tags=False)
+        _restore_look(pdf, page, frame, before, after.pixels)
+    else:
+        page.Contents, page.Resources = original
+    return after.words
 
 
-class _Stripper:
-    """Makes copies without the text that is drawn in certain modes. The originals may serve other pages."""
+class _Rewriter:
+    """Copies a page's content and forms without some runs. The originals may serve other pages.
 
-    def __init__(self, pdf: Pdf, modes: Container[int]) -> None:
-        self._pdf, self._modes = pdf, modes
+    Runs are numbered in drawing order. With `tags`, each is marked with its number, which PDFium then reports.
+    """
 
-    def strip(
-        self, content: Page | Object, resources: Object, mode: int = 0, depth: int = 0
-    ) -> tuple[bytes, Dictionary] | None:
-        """The content and its resources; None if it has no such text."""
-        forms = Dictionary(dict(resources.get(Name.XObject, Dictionary()).items()))
-        kept, saved, has_text = [], [], False
-        for instruction in parse_content_stream(content):
-            operator, operands = str(instruction.operator), instruction.operands
-            if operator in _SHOWS_TEXT and mode in self._modes:
-                has_text = True
-                continue
-            kept.append(instruction)
-            if operator == "q":
-                saved.append(mode)
-            elif operator == "Q" and saved:
-                mode = saved.pop()
-            elif operator == "Tr" and operands:
-                mode = int(operands[0])
-            elif operator == "Do" and operands and depth < _DEEPEST:
-                has_text |= self._strip_form(forms, str(operands[0]), resources, mode, depth + 1)
-        if not has_text:
-            return None
-        return unparse_content_stream(kept), Dictionary({**dict(resources.items()), "/XObject": forms})
+    def __init__(self, pdf: Pdf, without: Collection[int], *, tags: bool) -> None:
+        self._pdf, self._without, self._tags = pdf, without, tags
+        self._runs = 0
+        self._open_forms: list[tuple[int, int]] = []
 
-    def _strip_form(self, forms: Dictionary, name: str, resources: Object, mode: int, depth: int) -> bool:
-        form = forms.get(name)
-        if form is None or form.get(Name.Subtype) != Name.Form:
-            return False
-        if stripped := self.strip(form, form.get(Name.Resources, resources), mode, depth):
-            entries = {key: value for key, value in form.items() if key not in ("/Filter", "/DecodeParms", "/Length")}
-            forms[name] = self._pdf.make_stream(stripped[0], entries | {"/Resources": stripped[1]})
-        return stripped is not None
+    def count_runs(self, page: Page) -> int:
+        self.rewrite(page, page.resources)
+        return self._runs
+
+    def rewrite(self, content: Page | Object, resources: Object) -> tuple[bytes, Dictionary]:
+        """The content, which leaves the graphics state as it found it, and its resources."""
+        kept: list[Any] = [([], "q")]
+        items = resources.get(Name.XObject, Dictionary())
+        drawn = Dictionary({name: item for name, item in items.items() if not _is_form(item)})
+        spans: list[list[Any]] = []  # the operands of the marked content that is open
+        saved, is_in_run = 0, False
+        for instruction in _instructions(content):
+            operands, operator = instruction if isinstance(instruction, tuple) else ([], "")
+            is_in_run &= operator not in _SETS_POSITION
+            if operator in ("Tj", "TJ"):
+                self._runs += not is_in_run
+                is_in_run = True
+                kept += self._text(instruction, spans)
+            elif operator == "Do" and operands:
+                kept += self._draw(str(operands[0]), resources, drawn)
+            elif operator != "Q" or saved:
+                saved += (operator == "q") - (operator == "Q")
+                spans = [*spans, operands] if operator in ("BMC", "BDC") else spans[:-1] if operator == "EMC" else spans
+                kept.append(instruction)
+        kept += [([], "Q")] * (saved + 1)
+        stream = unparse_content_stream([(i[0], Operator(i[1])) if isinstance(i, tuple) else i for i in kept])
+        return stream, Dictionary({**dict(resources.items()), "/XObject": drawn})
+
+    def _text(self, instruction: Instruction, spans: list[list[Any]]) -> list[Instruction]:
+        if self._runs in self._without:
+            for span in spans:  # a span's properties may spell out its text once more
+                if span and isinstance(span[-1], Dictionary):
+                    span[-1] = Dictionary({key: each for key, each in span[-1].items() if key not in _SPELLED_OUT})
+            return []
+        tag = [Name(f"/{_RUN_TAG}{self._runs}")]
+        return [(tag, "BMC"), instruction, ([], "EMC")] if self._tags else [instruction]
+
+    def _draw(self, name: str, resources: Object, drawn: Dictionary) -> list[Instruction]:
+        """Add a picture or form to `drawn`. A form with text is copied for each use, since one use may be hidden."""
+        item = resources.get(Name.XObject, Dictionary()).get(name)
+        if item is None or item.objgen in self._open_forms:  # a damaged file may have a form within itself
+            return []
+        if _is_form(item):
+            runs_before = self._runs
+            self._open_forms.append(item.objgen)
+            content, own = self.rewrite(item, item.get(Name.Resources, resources))
+            self._open_forms.pop()
+            if self._runs > runs_before or Name.Resources not in item:
+                entries = {key: each for key, each in item.items() if key not in ("/Filter", "/DecodeParms", "/Length")}
+                item = self._pdf.make_stream(content, entries | {"/Resources": own})
+                name = unused_name(name, drawn, resources.XObject)
+        drawn[name] = item
+        return [([Name(name)], "Do")]
 
 
-def _shown(page: Page) -> PageImage:
+def _instructions(content: Page | Object) -> Iterator[Any]:
+    """Operands and operators, with the two shorthands for writing on a new line spelled out. Inline pictures pass."""
+    for instruction in parse_content_stream(content):
+        operands, operator = list(instruction.operands), str(instruction.operator)
+        if operator == '"':
+            yield from [(operands[:1], "Tw"), (operands[1:2], "Tc")]
+        if operator in ("'", '"'):
+            yield from [([], "T*"), (operands[-1:], "Tj")]
+        else:
+            yield instruction if operator == "INLINE IMAGE" else (operands, operator)
+
+
+def _is_form(item: Object) -> bool:
+    return isinstance(item, Stream) and item.get(Name.Subtype) == Name.Form
+
+
+def unused_name(stem: str, *taken: Object) -> str:
+    names = (f"{stem}{number}" for number in count())
+    return next(name for name in names if not any(name in each for each in taken))
+
+
+@contextmanager
+def _viewing(pdf: Pdf, page: Page) -> Iterator[tuple[PageView, Frame]]:
     with Pdf.new() as alone:
         alone.pages.append(page)
+        if isinstance(layers := pdf.Root.get(Name.OCProperties), Dictionary):  # says which layers are switched off
+            alone.Root.OCProperties = alone.copy_foreign(pdf.make_indirect(layers))
         alone.save(file := io.BytesIO(), compress_streams=False)
-    pages = PdfPages(file, None, DEFAULT_LIMITS, always_draws=True)
-    try:
-        return pages.render(0, text_layer=True)[0]
-    finally:
-        pages.close()
+    with closing(PdfPages(file, None, DEFAULT_LIMITS, always_draws=True)) as pages, pages.viewing(0) as viewed:
+        yield viewed
+
+
+def _look(pdf: Pdf, page: Page, unwanted: set[Visibility]) -> _Look:
+    with _viewing(pdf, page) as (view, frame):
+        judged = judged_characters(view, frame)
+        owners = {each.owner for each, visibility in judged if visibility in unwanted and not each.text.isspace()}
+        listed = {each.owner for each, _ in judged}
+        texts = {owner: item for owner, item in view.objects.items() if item.type == pdfium_c.FPDF_PAGEOBJ_TEXT}
+        runs = {owner: _run_of(item) for owner, item in texts.items()}
+        in_use = {runs.get(owner) for owner in listed}
+        owners |= {owner for owner, item in texts.items() if runs[owner] not in in_use and _has_no_width(item)}
+        words = [placed.box for placed in visible_text(judged)[1]]
+        return _Look(view.shown, words, {runs[owner] for owner in owners & runs.keys()})
+
+
+def _has_no_width(text: pdfium.PdfObject) -> bool:
+    left, _, right, _ = text.get_bounds()
+    return bool(right - left < _NO_WIDTH)
+
+
+def _run_of(text: pdfium.PdfObject) -> int:
+    """The number in the text's tag, which is the innermost of its marks."""
+    mark = pdfium_c.FPDFPageObj_GetMark(text, pdfium_c.FPDFPageObj_CountMarks(text) - 1)
+    name = (pdfium_c.FPDF_WCHAR * 32)()
+    pdfium_c.FPDFPageObjMark_GetName(mark, name, ctypes.sizeof(name), ctypes.c_ulong())
+    return int(bytes(name).decode("utf-16-le").rstrip("\0").removeprefix(_RUN_TAG))
+
+
+def _restore_look(pdf: Pdf, page: Page, frame: Frame, before: Image.Image, after: Image.Image) -> None:
+    """Paint back the pixels that went with the removed runs."""
+    changed = ImageChops.difference(before, after).point(lambda level: 255 * (level > 0)).convert("L")
+    if (edges := changed.getbbox()) is None:
+        return
+    stencil = changed.crop(edges).point(lambda level: 255 * (level > 0))
+    pixels = Image.composite(before.crop(edges), Image.new("RGB", stencil.size, "white"), stencil)
+
+    def picture(image: Image.Image, colours: Name) -> Object:
+        size = {"Width": image.width, "Height": image.height, "BitsPerComponent": 8}
+        data = zlib.compress(image.tobytes())
+        return pdf.make_stream(data, Subtype=Name.Image, ColorSpace=colours, Filter=Name.FlateDecode, **size)
+
+    patch = picture(pixels, Name.DeviceRGB)
+    patch.SMask = picture(stencil, Name.DeviceGray)
+    page.Resources.XObject[name := unused_name("/Patch", page.Resources.XObject)] = patch
+    inset = np.add(edges, (0.05, 0.05, -0.05, -0.05))  # renderers round a picture outwards to whole pixels
+    left, top, right, bottom = inset / (after.size * 2)
+    (x, y), across, up = (frame.to_file(*corner) for corner in [(left, bottom), (right, bottom), (left, top)])
+    matrix = " ".join(f"{number:.4f}" for number in (across[0] - x, across[1] - y, up[0] - x, up[1] - y, x, y))
+    page.contents_add(f"\nq {matrix} cm {name} Do Q".encode())

@@ -19,8 +19,8 @@ PLAIN_SUFFIXES = (".txt", ".md")
 SUFFIXES = (".hocr", ".html", ".htm", ".xhtml", ".xml", ".alto", ".tsv", *PLAIN_SUFFIXES)
 
 _XML = re.compile(r"(?>\s*<!--.*?-->|\s*<[?!][^>]*>)*+\s*<(?:\w+:)?(?P<root>alto|PcGts)\b", re.S)
-_HOCR = re.compile(r"""\s*<.*?class\s*=\s*["']?[\w ]*\bocr_page\b""", re.S)
-_TSV = re.compile(r"\s*(?=[^\n]*\blevel\b)(?=[^\n]*\t)[^\n]*\bpage_num\b", re.I)
+_HOCR = re.compile(r"""\s*+<.*?class\s*+=\s*+["']?[\w ]*\bocr_page\b""", re.S)
+_TSV = re.compile(r"\s*+(?=[^\n]*\blevel\b)(?=[^\n]*\t)[^\n]*\bpage_num\b", re.I)
 
 
 def load_pages(path: str | PathLike[str], *, any_text: bool = False) -> list[Reading]:
