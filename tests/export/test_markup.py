@@ -89,3 +89,15 @@ def test_the_command_goes_on_past_a_missing_scan(results_of, scan, tmp_path, cap
     assert run(["export", str(tmp_path / "results.jsonl"), "--format", "hocr", "--output", str(tmp_path / "out")]) == 3
     assert "gone.png" in capsys.readouterr().err
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["scan.hocr"]
+
+
+def test_a_form_feed_in_a_reading_does_not_end_its_page(results_of, scan, tmp_path):
+    [path] = export_results(results_of(scan, *["Dues\fpaid"] * 2), tmp_path, format="text")
+    assert path.read_bytes() == b"Dues\npaid\n\f"
+
+
+def test_a_scan_whose_number_of_pages_has_changed_is_refused(results_of, scan, tmp_path):
+    results = results_of(scan)
+    PAGE.save(scan, "TIFF", save_all=True, append_images=[PAGE])
+    with pytest.raises(InputError, match="it now has 2 pages, not 1"):
+        export_results(results, tmp_path / "out", format="alto")

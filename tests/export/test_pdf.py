@@ -184,3 +184,10 @@ def test_no_scan_is_overwritten_but_an_earlier_export_is(results_of, scan, tmp_p
             export_results(results_of(source), tmp_path)
     assert pdf.read_bytes() == before
     assert export_results(results_of(pdf), tmp_path / "out") == export_results(results_of(pdf), tmp_path / "out")
+
+
+def test_the_words_of_a_line_share_a_baseline_whatever_their_letters(results_of, scan, tmp_path):
+    line = [("Hay", Box(0.1, 0.1, 0.2, 0.2)), ("on", Box(0.22, 0.13, 0.3, 0.17)), ("quay", Box(0.32, 0.12, 0.5, 0.2))]
+    reading = boxed_reading("Hay on quay", line)
+    [path] = export_results(results_of(scan, reading, reading), tmp_path / "out")
+    assert len({(word.box.top, word.box.bottom) for word in by_poppler(path)}) == 1

@@ -89,3 +89,14 @@ def test_importing_loads_no_engine():
     code = "import sys, ce_core.pages.source, ce_core.engines.local; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"cv2", "rapidocr", "onnxruntime", "pypdfium2"} & set(loaded)
+
+
+def test_the_files_that_a_folder_leaves_out_are_counted_by_kind(tmp_path, caplog):
+    (tmp_path / "scan.png").write_bytes(PNG)
+    assert list(find_files([tmp_path])) and not caplog.messages
+    (tmp_path / "mail").mkdir()
+    for name in ("a.docx", "b.DOCX", "mail/c.eml", "README", ".DS_Store"):
+        (tmp_path / name).write_bytes(b"PK\3\4")
+    assert list(find_files([tmp_path])) == [tmp_path / "scan.png"]
+    kinds = "2 .docx, 1 .eml, 1 without a suffix"
+    assert caplog.messages == [f"In {str(tmp_path)!r}: Skipped 4 file(s) that are neither PDFs nor images: {kinds}"]

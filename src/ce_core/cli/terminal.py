@@ -1,6 +1,5 @@
 """The two output streams. File names and OCR text reach them as text, never as markup or escape codes."""
 
-import re
 from collections.abc import Iterable
 
 from rich.console import Console
@@ -8,26 +7,16 @@ from rich.table import Table
 from rich.text import Text
 
 from ce_core.model.secrets import without_url_secrets
+from ce_core.model.text import CONTROLS
+from ce_core.model.text import one_line as one_line
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
-# Controls but for tab and line feed, overrides of the writing direction, and undecodable bytes of file names.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
-
-
-def plain(text: str) -> str:
-    """`text` with each control character replaced by one harmless character, so that offsets still hold."""
-    return _UNSAFE.sub(lambda match: " " if match[0] in "\r\v\f" else "\ufffd", text)
-
-
-def one_line(text: str) -> str:
-    return " ".join(plain(text).splitlines())
-
 
 def plain_json(json: str) -> str:
     """The same JSON value, with the controls that JSON may leave bare written as escapes."""
-    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", json)
+    return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", json)
 
 
 def complain(message: str) -> None:

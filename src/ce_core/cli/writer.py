@@ -6,12 +6,13 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ce_core.cli.terminal import out, plain, plain_json
+from ce_core.cli.terminal import out, plain_json
 from ce_core.model.consensus import Word
 from ce_core.model.display import pieces
 from ce_core.model.errors import InputError
 from ce_core.model.json_text import dumps
 from ce_core.model.page import PageResult, Status
+from ce_core.model.text import without_controls
 from ce_core.storage.earlier import EarlierResults
 from ce_core.storage.output import Output
 
@@ -47,7 +48,7 @@ class Writer(ExitStack):
         elif self._output is None and out.is_terminal:
             out.print(_highlighted(page), end="\n\n")
         else:
-            self._put((_bracketed(page) if self._brackets else plain(page.text)) + self._page_end)
+            self._put((_bracketed(page) if self._brackets else without_controls(page.text)) + self._page_end)
 
     def bad_file(self, error: InputError) -> None:
         self._is_whole = False
@@ -66,11 +67,11 @@ class Writer(ExitStack):
 
 
 def _highlighted(page: PageResult) -> Text:
-    return Text.assemble(*((plain(text), DOUBT_STYLE if word else "") for text, word in _doubts(page)))
+    return Text.assemble(*((without_controls(text), DOUBT_STYLE if word else "") for text, word in _doubts(page)))
 
 
 def _bracketed(page: PageResult) -> str:
-    return plain("".join(f"⟦{text}⟧" if word else text for text, word in _doubts(page)))
+    return without_controls("".join(f"⟦{text}⟧" if word else text for text, word in _doubts(page)))
 
 
 def _doubts(page: PageResult) -> Iterator[tuple[str, Word | None]]:

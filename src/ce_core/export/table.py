@@ -9,7 +9,11 @@ from collections.abc import Iterator, Sequence
 from ce_core.model.json_text import Json, Path, dumps, pointer, scalars
 from ce_core.model.page import PageResult
 
-_WOULD_CHANGE = re.compile(r"\s*[=+\-@＝＋－＠']|[\t\r]|(?:0\d+|\d{12,}|\d+(?:\.\d+)?[eE][+-]?\d+)$")
+_WOULD_CHANGE = re.compile(
+    r"\s*[=+\-@＝＋－＠']|[\t\r]"  # a formula
+    r"|\s*(?:0\d+|\d{12,}|(?:\d[.,]?){16,}|\d+(?:\.\d+)?[eE][+-]?\d+)\s*$"  # a number that would lose zeros or digits
+)
+_EXACT_BELOW = 10**15  # spreadsheets keep 15 digits
 
 Row = dict[str, Json]
 
@@ -46,6 +50,8 @@ def _rows(record: PageResult, main: Path | None) -> Iterator[Row]:
 
 
 def _cell(value: Json) -> Json:
+    if isinstance(value, int) and abs(value) >= _EXACT_BELOW:
+        return f"'{value}"
     if isinstance(value, str):
         return f"'{value}" if _WOULD_CHANGE.match(value) else value
     return "" if value is None else dumps(value) if isinstance(value, bool) else value

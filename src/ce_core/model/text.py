@@ -14,6 +14,9 @@ TICKED, CROSSED, UNTICKED = "☑", "☒", "☐"
 
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")
 _RAISED = str.maketrans("0123456789+-−=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
+
+# Controls other than tab and line feed, overrides of the writing direction, and undecodable bytes of file names.
+CONTROLS = regex.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 _LONGEST_QUOTE = 80
 
 
@@ -25,6 +28,15 @@ def storable(text: str) -> str:
 def raised(mark: str) -> str:
     """A footnote mark or exponent in Unicode's superscripts, so that "220¹" can never be taken for 2201."""
     return mark.translate(_RAISED)
+
+
+def without_controls(text: str) -> str:
+    """The text at the same length, with nothing in it that a terminal would obey."""
+    return CONTROLS.sub(lambda found: " " if found[0] in "\r\v\f" else ILLEGIBLE, text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(without_controls(text).splitlines())
 
 
 def quoted(passage: str) -> str:

@@ -1,28 +1,41 @@
 """Finding the pages' files in folders."""
 
+import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from ce_core.model.text import one_line
 from ce_core.pages.formats import HEAD_BYTES, SUFFIXES, format_of
 from ce_core.pages.source import Source
 
+log = logging.getLogger("ce_core")
 
-def find_files(sources: Iterable[Source]) -> Iterator[Source]:
+
+def _warn(folder: str, remark: str) -> None:
+    log.warning("In %r: %s", folder, remark)
+
+
+def find_files(sources: Iterable[Source], *, on_others: Callable[[str, str], object] = _warn) -> Iterator[Source]:
     """Replace each folder by the files in it and below it, in natural order. Other sources pass through.
 
-    Hidden files are left out, and so are files that are neither pages by content nor named like pages:
-    a damaged .pdf is still reported by whoever opens it, and a .txt is not.
+    A file counts if its content or its name says that it holds pages, so a damaged .pdf is reported when it is opened.
+    Hidden files are ignored. If a folder has other files, `on_others` gets the folder and a sentence that counts them.
     """
     for source in sources:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112 (pathlib takes "" for ".")
-            yield from _walk(Path(source), seen=set())
+            others: Counter[str] = Counter()
+            yield from _walk(Path(source), set(), others)
+            if total := others.total():
+                kinds = one_line(", ".join(f"{count} {kind}" for kind, count in others.most_common()))
+                on_others(os.fspath(source), f"Skipped {total} file(s) that are neither PDFs nor images: {kinds}")
         else:
             yield source
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+def _walk(folder: Path, seen: set[Path], others: Counter[str]) -> Iterator[Path]:
     if folder.resolve() in seen:  # a link back to a folder already read
         return
     seen.add(folder.resolve())
@@ -35,9 +48,11 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         if entry.name.startswith("."):
             continue
         if entry.is_dir():
-            yield from _walk(entry, seen)
+            yield from _walk(entry, seen, others)
         elif entry.suffix.lower() in SUFFIXES or (entry.is_file() and may_hold_pages(entry)):
             yield entry
+        else:
+            others[entry.suffix.lower() or "without a suffix"] += 1
 
 
 def may_hold_pages(path: Path) -> bool:

@@ -89,7 +89,8 @@ def _characters(page: pdfium.PdfPage, frame: Frame) -> list[Character]:
 def _words(characters: list[Character]) -> Iterator[list[Character]]:
     """In scripts without blanks, each character is a word."""
     for is_unspaced, run in groupby(characters, lambda character: bool(UNSPACED.match(character.text))):
-        yield from ([each] for each in run) if is_unspaced else [list(run)]
+        word = list(run)
+        yield from ([each] for each in word) if is_unspaced else [word]
 
 
 def _joined(characters: list[Character]) -> str:

@@ -1,6 +1,7 @@
 """Reading scans for an agent, which may reach one folder and nothing else."""
 
 import os
+import re
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,7 @@ from ce_core.model.checks import is_count
 from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.errors import ConfigurationError, InputError
 from ce_core.model.page import PageResult
+from ce_core.model.text import one_line, without_controls
 from ce_core.pages.folders import find_files
 from ce_core.rag.documents import DocumentBuilder
 from ce_core.rag.doubts import with_marks
@@ -24,6 +26,8 @@ TOOL_DESCRIPTION = (
 )
 MAX_PAGES = 5
 _MOST_LISTED = 200
+# The bracket that opens a page's header. In a page's own text or a file's name, it would forge a status.
+_HEADER_BRACKET = re.compile(r"[\[［](?=[^\w\[［]*+page\W*\d)", re.I)
 
 
 class ToolArguments(BaseModel):
@@ -73,15 +77,23 @@ class ScanTool:
         return Path(os.path.realpath(path)).is_relative_to(self.root)
 
     def _listing(self, folder: Path) -> str:
-        files = (Path(file) for file in find_files([os.path.realpath(folder)]) if isinstance(file, str | Path))
+        remarks: list[str] = []
+        found = find_files([os.path.realpath(folder)], on_others=lambda _, remark: remarks.append(remark))
+        files = (Path(file) for file in found if isinstance(file, str | Path))
         names = [
             file.relative_to(self.root).as_posix() for file in islice(filter(self._holds, files), _MOST_LISTED + 1)
         ]
         more = ["There are more: list a folder within."] * (len(names) > _MOST_LISTED)
-        return "\n".join([*names[:_MOST_LISTED], *more]) or "This folder has no scans."
+        lines = [*(names[:_MOST_LISTED] or ["This folder has no scans."]), *more, *remarks]
+        return "\n".join(_inert(one_line(line)) for line in lines)
 
 
 def _described(page: PageResult) -> str:
     documents = DocumentBuilder(format="markdown").documents([page])
     text = "".join(with_marks(document.text, document.metadata, DOUBTFUL) for document in documents)
-    return f"[page {page.index + 1} of {page.total_pages}: {page.status}]\n{text}".rstrip()
+    return f"[page {page.index + 1} of {page.total_pages}: {page.status}]\n{_inert(text)}".rstrip()
+
+
+def _inert(text: str) -> str:
+    """Text from a file, without terminal controls or anything that passes for a page's header."""
+    return _HEADER_BRACKET.sub("(", without_controls(text))

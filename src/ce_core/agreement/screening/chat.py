@@ -3,8 +3,8 @@
 import re
 
 _ABOUT_THE_TASK = re.compile(
-    r"tran?s[ck]ri(?:ption|pción|zione|ção|bed|biert)|\bOCR\b|extra\w{1,20} text|text\w{0,20} extra|распознанн|транскрип"
-    r"|转录|识别(?:结果|出)|图[片像].{0,6}(?:文字|文本|内容)|文字起こし|let me know"
+    r"tran?s[ck]ri(?:ption|pción|zione|ção|bed|biert)|\bOCR\b|extra\w{1,20} text|text\w{0,20} extra"
+    r"|распознанн|транскрип|转录|识别(?:结果|出)|图[片像].{0,6}(?:文字|文本|内容)|文字起こし|let me know"
     r"|^\W*note\b.{0,40}\b(?:image|scan|\w*legible)"
     r"|\b(?:text\w*|testo|текст\w*)\b.{0,30}\b(?:image\w*|immagine|bild\w*|изображени\w+)\b",
     re.I,
