@@ -41,6 +41,8 @@ from .readers.prompts import Prompts as Prompts
 from .readers.protocol import Reader as Reader
 from .readers.spending import Budget as Budget
 from .review.document import write_report as write_report
+from .schemas import Invoice as Invoice
+from .schemas import Receipt as Receipt
 from .storage.profile import Profile as Profile
 from .storage.results import load_results as load_results
 from .storage.results import save_results as save_results

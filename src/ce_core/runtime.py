@@ -107,22 +107,9 @@ class OrderedExecutor:
             scope.stop()
             items.close()
 
-    async def amap(
-        self, work: Callable[[Item], Result], items: Generator[Item, None, None]
-    ) -> AsyncGenerator[Result, None]:
-        """`map` for async callers. It has its own threads, since readers may need the few in the loop's executor."""
-        scope = CallScope(asyncio.get_running_loop())
-        results = self.map(work, items, scope)
-        while True:
-            step = scope.spawn(lambda: next(results, None))
-            try:
-                if (result := await asyncio.wrap_future(step)) is None:
-                    return
-                yield result
-            except BaseException:
-                scope.stop()
-                step.add_done_callback(lambda _: results.close())
-                raise
+    def amap(self, work: Callable[[Item], Result], items: Generator[Item, None, None]) -> AsyncGenerator[Result, None]:
+        """`map` for async callers."""
+        return in_threads(lambda scope: self.map(work, items, scope))
 
     def _start_next(
         self, work: Callable[[Item], Result], items: Generator[Item, None, None], scope: CallScope
@@ -147,3 +134,19 @@ class OrderedExecutor:
                 self._slots.release()
 
         return scope.spawn(in_slot)
+
+
+async def in_threads(start: Callable[[CallScope], Generator[Result, None, None]]) -> AsyncGenerator[Result, None]:
+    """A blocking generator for async callers. It has its own threads, since readers may need the loop's few."""
+    scope = CallScope(asyncio.get_running_loop())
+    results = start(scope)
+    while True:
+        step = scope.spawn(lambda: next(results, None))
+        try:
+            if (result := await asyncio.wrap_future(step)) is None:
+                return
+            yield result
+        except BaseException:
+            scope.stop()
+            step.add_done_callback(lambda _: results.close())
+            raise

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from ce_core import ConfigurationError, MissingExtraError, Reader
 from ce_core.rag import known, needs_extra
-from ce_core.readers.chat import field
+from ce_core.readers.chat import Sees, field
 from ce_langchain import wrappers
 from ce_langchain.models import ChatModel, RunnableReader
 
@@ -29,6 +29,7 @@ def hosted_reader(
     timeout: float | None = None,
     max_tokens: int | None = None,
     context: int | None = None,
+    sees: Sees = "image",
 ) -> Reader:
     """A reader for `provider:name`, on a client that leaves retrying to the pipeline."""
     provider, _, name = spec.partition(":")
@@ -45,7 +46,9 @@ def hosted_reader(
     room = _ROOM_FOR_A_PAGE.get(provider, {})
     if raised := {key: size for key, size in room.items() if key not in given and (field(stock, key) or 0) < size}:
         model = _chat_model(provider, name, options | given | raised)
-    return RunnableReader(model, name, prompt, samples, former_identity=wrappers.identity(stock) if raised else None)
+    return RunnableReader(
+        model, name, prompt, samples, sees, former_identity=wrappers.identity(stock) if raised else None
+    )
 
 
 def _chat_model(provider: str, name: str, options: dict[str, Any]) -> ChatModel:

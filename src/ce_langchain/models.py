@@ -10,15 +10,20 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from ce_core import ConfigurationError, PageImage, Reader, ReaderError, Reading, Usage
-from ce_core.readers.chat import ChatReader, billed_tier, field, reading_of, schema_in, stop_reasons, usage_in
+from ce_core.readers.chat import ChatReader, Sees, billed_tier, field, reading_of, schema_in, stop_reasons, usage_in
 from ce_langchain import wrappers
 
 ChatModel = Runnable[Any, Any]
 """Any Runnable from a list of messages to a message or a string."""
 
 
-def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None = None, samples: int = 1) -> Reader:
-    """Wrap a chat model, to give it a name, a transcription prompt of its own, or several samples a page."""
+def as_reader(
+    model: ChatModel, *, name: str | None = None, prompt: str | None = None, samples: int = 1, sees: Sees = "image"
+) -> Reader:
+    """Wrap a chat model, to give it a name, a transcription prompt of its own, or several samples a page.
+
+    With `sees="text"` it gets the local panel's Markdown in place of the image, so it needs no vision to extract.
+    """
     if not isinstance(model, Runnable):
         raise ConfigurationError(
             f"expected a LangChain chat model or a ce_core reader, not {type(model).__name__}"
@@ -27,23 +32,29 @@ def as_reader(model: ChatModel, *, name: str | None = None, prompt: str | None =
     name = name or wrappers.name_of(model)
     if wrappers.gives_structured_output(model):
         raise ConfigurationError(f"{name} gives structured output, and a reader must give text; pass the plain model")
-    return RunnableReader(model, name, prompt, samples)
+    return RunnableReader(model, name, prompt, samples, sees)
 
 
 class RunnableReader(ChatReader):
     def __init__(
-        self, model: ChatModel, name: str, prompt: str | None, samples: int, former_identity: str | None = None
+        self,
+        model: ChatModel,
+        name: str,
+        prompt: str | None,
+        samples: int,
+        sees: Sees,
+        former_identity: str | None = None,
     ) -> None:
         self._model = wrappers.direct(model)
         self.identity, self.former_identity = wrappers.identity(model), former_identity
         self.retries_itself = wrappers.retries(model)
-        super().__init__(name, prompt, samples, wrappers.billed_models(model))
+        super().__init__(name, prompt, samples, sees, wrappers.billed_models(model))
 
     # Neither call passes keyword arguments, since no option is accepted by every provider.
     def read(self, image: PageImage, prompt: str) -> Reading:
         with wrappers.watching_fallbacks() as fallbacks:
             try:
-                reply = self._model_for(prompt).invoke(_messages(image, prompt), self._config())
+                reply = self._model_for(prompt).invoke(_messages(image, prompt, self.sees), self._config())
             except Exception as error:
                 return _unfinished(error)
         return replace(self._reading(reply, prompt), fallback=next(iter(fallbacks), None))
@@ -51,7 +62,7 @@ class RunnableReader(ChatReader):
     async def _aread(self, image: PageImage, prompt: str) -> Reading:
         with wrappers.watching_fallbacks() as fallbacks:
             try:
-                reply = await self._model_for(prompt).ainvoke(_messages(image, prompt), self._config())
+                reply = await self._model_for(prompt).ainvoke(_messages(image, prompt, self.sees), self._config())
             except Exception as error:
                 return _unfinished(error)
         return replace(self._reading(reply, prompt), fallback=next(iter(fallbacks), None))
@@ -119,11 +130,13 @@ def _unfinished(error: Exception) -> Reading:
     return reading_of(text, stops=[stop], usage=usage_in(completion))
 
 
-def _messages(image: PageImage, prompt: str) -> list[BaseMessage]:
-    content: list[str | dict[Any, Any]] = [
-        {"type": "image", "base64": image.base64, "mime_type": image.mime_type},
-        {"type": "text", "text": str(prompt)},
-    ]
+def _messages(image: PageImage, prompt: str, sees: Sees) -> list[BaseMessage]:
+    content: str | list[str | dict[Any, Any]] = str(prompt)
+    if sees == "image":
+        content = [
+            {"type": "image", "base64": image.base64, "mime_type": image.mime_type},
+            {"type": "text", "text": content},
+        ]
     # A reply from LangChain's cache would make samples agree perfectly. The metadata is never sent but is part of
     # that cache's key, so it defeats even a cache that `wrappers.direct` can't reach.
     return [HumanMessage(content, response_metadata={"call": uuid.uuid4().hex})]

@@ -21,6 +21,8 @@ from ce_core.rag import (
     Ingestion,
     OnFailure,
     OnPage,
+    Per,
+    RecordOptions,
     Request,
     Root,
     ScanTool,
@@ -113,14 +115,18 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
         async for page in self._atransform_stream_with_config(given(), pages, config):
             yield page
 
-    def with_structured_output(self, schema: SchemaLike) -> Runnable[Input, list[PageResult]]:
-        """A Runnable with the same input, which gives a record for each page: its `value`, `fields` and `status`.
+    def with_structured_output(
+        self, schema: SchemaLike, *, per: Per = "page", split_by: str | None = None
+    ) -> Runnable[Input, list[PageResult]]:
+        """A Runnable with the same input, which gives records, each with its `value`, `fields` and `status`.
 
         Args:
             schema: A pydantic model or a JSON Schema.
+            per, split_by: Which pages make one record, as for `ce_core.Pipeline.extract`.
         """
-        self._ingestion.check_schema(schema)
-        return _Extraction(self._ingestion, schema)
+        asked = RecordOptions(schema=schema, per=per, split_by=split_by)
+        self._ingestion.check_schema(asked)
+        return _Extraction(self._ingestion, asked)
 
     def as_tool(
         self,
@@ -171,18 +177,18 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
 @dataclass
 class _Extraction(Runnable[Input, list[PageResult]]):
     ingestion: Ingestion
-    schema: SchemaLike
+    asked: RecordOptions
     name: str | None = "ConsensusOCR"
 
     def invoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[PageResult]:
         def extract(given: Input) -> list[PageResult]:
-            return self.ingestion.extract(request_of(given), self.schema)
+            return self.ingestion.extract(request_of(given), self.asked)
 
         return self._call_with_config(extract, _traceable(input), config)
 
     async def ainvoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[PageResult]:
         async def extract(given: Input) -> list[PageResult]:
-            return await self.ingestion.aextract(request_of(given), self.schema)
+            return await self.ingestion.aextract(request_of(given), self.asked)
 
         return await self._acall_with_config(extract, _traceable(input), config)
 

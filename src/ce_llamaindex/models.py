@@ -18,6 +18,7 @@ from ce_core import ConfigurationError, PageImage, Reader, Reading, Usage
 from ce_core.readers.chat import (
     ChatReader,
     JsonSchema,
+    Sees,
     UnsendableSchemaError,
     billed_model,
     field,
@@ -34,26 +35,31 @@ from ce_llamaindex.pickling import model_from, model_state
 _GEMINI_STOP = re.compile(r"Response was terminated early: (\w+)")
 
 
-def as_reader(model: BaseLLM, *, name: str | None = None, prompt: str | None = None, samples: int = 1) -> Reader:
-    """Wrap an LLM, to give it a name, a transcription prompt of its own, or several samples a page."""
+def as_reader(
+    model: BaseLLM, *, name: str | None = None, prompt: str | None = None, samples: int = 1, sees: Sees = "image"
+) -> Reader:
+    """Wrap an LLM, to give it a name, a transcription prompt of its own, or several samples a page.
+
+    With `sees="text"` it gets the local panel's Markdown in place of the image, so it needs no vision to extract.
+    """
     if not isinstance(model, BaseLLM):
         raise ConfigurationError(
             f"expected a LlamaIndex LLM or a ce_core reader, not {type(model).__name__}"
             + ("; use its provider's LLM class, which takes images" if isinstance(model, MultiModalLLM) else "")
         )
     name = name or model_name(model) or type(model).__name__
-    if not _chats(model):
+    if sees != "text" and not _chats(model):
         raise ConfigurationError(
             f"{name} is not set up as a chat model, so LlamaIndex would drop the image; pass is_chat_model=True"
         )
-    return _LLMReader(model, name, prompt, samples)
+    return _LLMReader(model, name, prompt, samples, sees)
 
 
 class _LLMReader(ChatReader):
-    def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int) -> None:
+    def __init__(self, model: BaseLLM, name: str, prompt: str | None, samples: int, sees: Sees) -> None:
         self._model, self.identity = model, _identity(model)
         self.retries_itself = bool(field(model, "max_retries"))
-        super().__init__(name, prompt, samples, [billed_model(model_name(model) or name, model)])
+        super().__init__(name, prompt, samples, sees, [billed_model(model_name(model) or name, model)])
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_model": model_state(self._model)}
@@ -62,14 +68,14 @@ class _LLMReader(ChatReader):
         vars(self).update(state, _model=model_from(state["_model"]))
 
     def read(self, image: PageImage, prompt: str) -> Reading:
-        send = partial(_chat, self._model, _messages(image, prompt))
+        send = partial(_chat, self._model, _messages(image, prompt, self.sees))
         try:
             return _reading(self._structured.ask(self.name, schema_in(prompt), send), prompt)
         except RuntimeError as error:
             return _stopped_early(error)
 
     async def _aread(self, image: PageImage, prompt: str) -> Reading:
-        send = partial(_achat, self._model, _messages(image, prompt))
+        send = partial(_achat, self._model, _messages(image, prompt, self.sees))
         try:
             return _reading(await self._structured.aask(self.name, schema_in(prompt), send), prompt)
         except RuntimeError as error:
@@ -93,9 +99,9 @@ def _identity(model: BaseLLM) -> str | None:
     return name and identity_of(name, settings_of(model) | {"generation": field(model, "_generation_config")})
 
 
-def _messages(image: PageImage, prompt: str) -> list[ChatMessage]:
-    blocks = [ImageBlock(image=image.data, image_mimetype=image.mime_type), TextBlock(text=str(prompt))]
-    return [ChatMessage(role="user", blocks=blocks)]
+def _messages(image: PageImage, prompt: str, sees: Sees) -> list[ChatMessage]:
+    images = [ImageBlock(image=image.data, image_mimetype=image.mime_type)] if sees == "image" else []
+    return [ChatMessage(role="user", blocks=[*images, TextBlock(text=str(prompt))])]
 
 
 def _chat(model: BaseLLM, messages: list[ChatMessage], schema: JsonSchema | None) -> ChatResponse:

@@ -17,6 +17,8 @@ from ce_core.rag import (
     AdapterOptions,
     Ingestion,
     OnError,
+    Per,
+    RecordOptions,
     Request,
     Root,
     ScanTool,
@@ -84,16 +86,35 @@ class ConsensusOCRReader(BaseReader):
         """`aload_data`. LlamaIndex expects a plain iterable here, and a lazy one would block the loop at each page."""
         return await self.aload_data(file, extra_info, **options)
 
-    def extract(self, file: Sources, schema: SchemaLike, **options: Unpack[LoadOptions]) -> list[PageResult]:
-        """A record for each page, with its `value`, `fields` and `status`.
+    def extract(
+        self,
+        file: Sources,
+        schema: SchemaLike,
+        *,
+        per: Per = "page",
+        split_by: str | None = None,
+        **options: Unpack[LoadOptions],
+    ) -> list[PageResult]:
+        """Records, each with its `value`, `fields` and `status`.
 
         Args:
             schema: A pydantic model or a JSON Schema.
+            per, split_by: Which pages make one record, as for `ce_core.Pipeline.extract`.
         """
-        return self._ingestion.extract(self._request(file, None, options), schema)
+        asked = RecordOptions(schema=schema, per=per, split_by=split_by)
+        return self._ingestion.extract(self._request(file, None, options), asked)
 
-    async def aextract(self, file: Sources, schema: SchemaLike, **options: Unpack[LoadOptions]) -> list[PageResult]:
-        return await self._ingestion.aextract(await asyncio.to_thread(self._request, file, None, options), schema)
+    async def aextract(
+        self,
+        file: Sources,
+        schema: SchemaLike,
+        *,
+        per: Per = "page",
+        split_by: str | None = None,
+        **options: Unpack[LoadOptions],
+    ) -> list[PageResult]:
+        asked = RecordOptions(schema=schema, per=per, split_by=split_by)
+        return await self._ingestion.aextract(await asyncio.to_thread(self._request, file, None, options), asked)
 
     def as_tool(self, *, root: Root = None, max_pages: int = MAX_PAGES) -> FunctionTool:
         """A tool with which an agent lists and reads the scans below `root`, and nothing else.

@@ -1,8 +1,10 @@
 """`ce-ocr extract`."""
 
+import re
+import runpy
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Exit, Option
 
@@ -10,11 +12,34 @@ import ce_core
 from ce_core.cli import flags
 from ce_core.model.errors import InputError
 
+_MODEL_IN_FILE = re.compile(r"\.py:(\w+)$")
+
 
 def extract(
     sources: flags.Sources,
-    schema: Annotated[Path, Option(metavar="FILE", help="The JSON Schema of a page's record.")],
-    models: flags.Models = None,
+    schema: Annotated[
+        str,
+        Option(
+            metavar="NAME|FILE",
+            help="`invoice`, `receipt`, a file with a JSON Schema, or a pydantic model as FILE.py:CLASS.",
+        ),
+    ],
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="SPEC",
+            help="A model, as provider:name; give two or more. With ,sees=text it gets the page's text, not its image.",
+        ),
+    ] = None,
+    per: Annotated[
+        Literal["page", "document"], Option(help="A record for each page, or one that runs across a file's pages.")
+    ] = "page",
+    split_by: Annotated[
+        str | None,
+        Option(metavar="FIELD", help="With --per document, start a new record where this field changes, as /number."),
+    ] = None,
     expert: flags.Expert = None,
     threshold: flags.Threshold = None,
     profile: flags.ProfileFile = None,
@@ -22,7 +47,10 @@ def extract(
     pages: flags.Pages = None,
     password: flags.Password = None,
     cascade: flags.Cascade = False,
-    locate: flags.Locate = False,
+    locate: Annotated[
+        bool | None,
+        Option("--locate/--no-locate", help="Check each value against the print. By default only with --per document."),
+    ] = None,
     corrections: flags.Corrections = None,
     budget: flags.Budget = None,
     budget_tokens: flags.BudgetTokens = None,
@@ -36,12 +64,13 @@ def extract(
     dry_run: flags.DryRun = False,
     quiet: flags.Quiet = False,
 ) -> None:
-    """Fill in a schema from each page, with a confidence for every field. Each value goes to stdout, on a line."""
+    """Fill in a schema from each page or document, with a confidence for every field. Values go to stdout."""
     from ce_core.cli.models import hosted
     from ce_core.cli.running import check_paths, show_estimate, write_results
 
     choices: dict[str, Any] = {"password": password, "pages": flags.page_indexes(pages), "schema": _load(schema)}
-    check_paths(sources, output, [schema, profile, *(corrections or [])])
+    choices |= {"per": per, "split_by": split_by}
+    check_paths(sources, output, [Path(_MODEL_IN_FILE.sub(".py", schema)), profile, *(corrections or [])])
     if not models or "local" in models:
         raise BadParameter("the local panel can't fill in a schema; name vision models", param_hint="--model")
     if output and output.suffix.lower() == ".csv":
@@ -68,10 +97,22 @@ def extract(
     raise Exit(write_results(pipeline, start, output, "jsonl" if output else "values", quiet=quiet))
 
 
-def _load(path: Path) -> object:
+def _load(schema: str) -> object:
+    """A file goes before one of our models with the same name."""
     from ce_core.model.json_text import loads
+    from ce_core.schemas import SCHEMAS
     from ce_core.storage.files import reading_text
 
+    path = Path(_MODEL_IN_FILE.sub(".py", schema))
+    if schema in SCHEMAS and not path.is_file():
+        return SCHEMAS[schema]
+    if named := _MODEL_IN_FILE.search(schema):
+        try:
+            return runpy.run_path(str(path))[named[1]]
+        except Exception as error:  # the file is the user's own code
+            raise InputError(str(path), f"{named[1]} can't be loaded from it: {error!r}") from error
+    if path.suffix == ".py":
+        raise InputError(str(path), f"name the pydantic model in it, as {path}:Invoice")
     with reading_text(path) as file:
         text = file.read()
     try:

@@ -9,7 +9,7 @@ from ce_core.model.errors import ConfigurationError
 from ce_core.readers.protocol import Reader
 
 LOCAL = "local"
-SETTINGS = ("base_url", "api_key_env", "samples", "prompt", "max_tokens", "context")
+SETTINGS = ("base_url", "api_key_env", "samples", "prompt", "max_tokens", "context", "sees")
 
 
 def panel_of(specs: list[str] | None, *, tesseract: bool | None, languages: str | None, timeout: float) -> list[Reader]:
@@ -42,6 +42,7 @@ def hosted(spec: str, *, timeout: float) -> Reader:
         api_key=os.environ[variable] if variable else None,
         prompt=settings.get("prompt"),
         timeout=timeout,
+        sees=settings.get("sees", "image"),
         **{name: int(value) for name, value in counts.items()},
     )
     return reader

@@ -25,7 +25,7 @@ class Summary:
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
         self._statuses: Counter[Status] = Counter()
-        self._bad_files = self._unread = self._without_expert = 0
+        self._bad_files = self._pages = self._failed = self._unread = self._without_expert = 0
 
     def bad_file(self, error: InputError) -> None:
         self._bad_files += 1
@@ -47,17 +47,19 @@ class Summary:
                 page = next(remaining, None)
             if page is None:
                 return
-            progress.advance(task)
+            progress.advance(task, len(parts := page.parts or [page]))
             self._statuses[page.status] += 1
-            is_unread = all(map(_was_not_affordable, page.readings.values())) and bool(page.readings)
-            self._unread += is_unread
-            self._without_expert += _was_not_affordable(page.expert) and not is_unread
-            if not is_unread and (not self._quiet or page.status is Status.FAILED):
+            read = [each for each in parts if not _is_unread(each)]
+            self._pages += len(parts)
+            self._failed += len(page.failed_pages)
+            self._unread += len(parts) - len(read)
+            self._without_expert += sum(_was_not_affordable(each.expert) for each in read)
+            if read and (not self._quiet or page.failed_pages):
                 err.print(_describe(page))
             yield page
 
     def close(self, usage: Mapping[str, Usage]) -> None:
-        total = self._statuses.total()
+        total, results = self._pages, self._statuses.total()
         if self._unread or self._without_expert:
             left = f"{self._unread} of {total} pages are unread, and {self._without_expert} more lack the expert"
             err.print(
@@ -66,7 +68,8 @@ class Summary:
         if self._quiet or not total:
             return
         counts = ", ".join(f"{self._statuses[status]} {status}" for status in Status if self._statuses[status])
-        err.print(f"{total} page{'s' * (total != 1)}: {counts}")
+        records = f" in {results} record{'s' * (results != 1)}" * (results != total)
+        err.print(f"{total} page{'s' * (total != 1)}{records}: {counts}")
         if usage:
             rows = (
                 (
@@ -85,7 +88,11 @@ class Summary:
     def exit_code(self) -> int:
         if self._bad_files:
             return InputError.exit_code
-        return PageError.exit_code if self._statuses[Status.FAILED] else 0
+        return PageError.exit_code if self._failed else 0
+
+
+def _is_unread(page: PageResult) -> bool:
+    return bool(page.readings) and all(map(_was_not_affordable, page.readings.values()))
 
 
 def _was_not_affordable(reading: Reading | None) -> bool:
@@ -108,7 +115,8 @@ def print_estimate(estimate: Estimate) -> None:
 
 
 def _describe(page: PageResult) -> Text:
-    line = Text(f"{one_line(page.source)} page {page.index + 1}/{page.total_pages}: ")
+    pages = f"page {page.index + 1}" if len(page.pages) == 1 else f"pages {page.index + 1}-{page.pages[-1] + 1}"
+    line = Text(f"{one_line(page.source)} {pages}/{page.total_pages}: ")
     line.append(page.status, STYLES.get(page.status, "yellow"))
     if page.status not in (Status.BLANK, Status.FAILED):
         line.append(f"  δ {figure(page.delta)}  confidence {figure(page.confidence)}")

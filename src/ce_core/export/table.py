@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ce_core.model.json_text import Json, Path, dumps, pointer, scalars
-from ce_core.model.page import PageResult
+from ce_core.model.page import PageResult, Status
 
 _WOULD_CHANGE = re.compile(
     r"\s*[=+\-@＝＋－＠']|[\t\r]"  # a formula
     r"|\s*(?:0\d+|\d{12,}|(?:\d[.,]?){16,}|\d+(?:\.\d+)?[eE][+-]?\d+)\s*$"  # a number that would lose zeros or digits
 )
 _EXACT_BELOW = 10**15  # spreadsheets keep 15 digits
+_LAST = ("record_pages", "reason")  # the columns that follow the fields
 
 Row = dict[str, Json]
 
@@ -23,9 +24,10 @@ def write_csv(records: Sequence[PageResult]) -> bytes:
     lists = Counter(_list_of(each.path) for record in records for each in scalars(record.text))
     main = next((path for path, _ in lists.most_common() if path is not None), None)
     rows = [row for record in records for row in _rows(record, main)]
+    columns = sorted(dict.fromkeys(column for row in rows for column in row), key=lambda column: column in _LAST)
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_cell, columns := list(dict.fromkeys(column for row in rows for column in row))))
+    writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel takes it for ANSI
 
@@ -39,14 +41,26 @@ def _rows(record: PageResult, main: Path | None) -> Iterator[Row]:
     shared: Row = {}
     items: dict[str | int, Row] = {}
     doubts: dict[str | int | None, list[str]] = {}
+    pages: dict[str | int | None, int] = {}
     for (path, _, _, value), word in zip(scalars(record.text), record.words, strict=True):
         item = path[len(main)] if main is not None and _list_of(path) == main else None
         column = pointer(path if item is None or main is None else (*main, *path[len(main) + 1 :])) or "/"
         (shared if item is None else items.setdefault(item, {}))[column] = value
         doubts.setdefault(item, []).extend([column] * word.doubtful)
-    place = {"source": record.source, "page": record.index + 1, "status": str(record.status)}
+        pages.setdefault(item, record.index if word.page is None else word.page)
+    span = {"record_pages": f"{record.index + 1} to {record.pages[-1] + 1}"} if record.parts else {}
     for item, own in items.items() or [("", {})]:
-        yield place | {"doubtful": " ".join(doubts.get(None, []) + doubts.get(item, []))} | shared | own
+        place = {"source": record.source, "page": pages.get(item, record.index) + 1, "status": str(record.status)}
+        doubtful = " ".join(doubts.get(None, []) + doubts.get(item, []))
+        yield place | {"doubtful": doubtful} | shared | own | span | {"reason": _reason(record)}
+
+
+def _reason(record: PageResult) -> str:
+    """Why a record is held back or failed. A reader's own fault is named only where it cost the record a page or δ."""
+    reasons = [doubt.note or doubt.cause.summary for doubt in record.doubts if doubt.holds]
+    is_short_of_readers = record.failed_pages or record.status is Status.UNVERIFIED
+    faults = [each for each in record.problems if is_short_of_readers and each not in record.notes]
+    return "; ".join(dict.fromkeys([*reasons, *faults]))
 
 
 def _cell(value: Json) -> Json:

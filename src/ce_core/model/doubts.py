@@ -30,6 +30,13 @@ class Cause(StrEnum):
     UNCLEAR_FIELD = "unclear_field"
     INVALID = "invalid"
     REPAIRED = "repaired"
+    UNCHECKED_FIELD = "unchecked_field"
+
+    MISSING_PAGE = "missing_page"
+    BOUNDARY = "boundary"
+    CONFLICT = "conflict"
+    MAYBE_CARRIED = "maybe_carried"
+    DROPPED_ROW = "dropped_row"
 
     EXPERT_OMISSION = "expert_omission"
     EXPERT_INVALID = "expert_invalid"
@@ -60,6 +67,12 @@ _WORDING = {
     Cause.UNCLEAR_FIELD: ("A value has no single meaning", "{fields}: {detail}"),
     Cause.INVALID: ("The record fails a check", "the record is not valid: {detail}"),
     Cause.REPAIRED: ("A check decided against the vote", "{fields}: {detail}"),
+    Cause.UNCHECKED_FIELD: ("A value could not be checked", "not checked against the print: {fields}"),
+    Cause.MISSING_PAGE: ("A page could not be read", "{detail}"),
+    Cause.BOUNDARY: ("It is unclear where the record starts or ends", "a record may or may not start here: {detail}"),
+    Cause.CONFLICT: ("The pages give different values", "{fields}: the pages differ: {detail}"),
+    Cause.MAYBE_CARRIED: ("A row may be a carried subtotal", "{fields}: this row equals the sum of the rows before it"),
+    Cause.DROPPED_ROW: ("A row was left out", "left out as a repeated header or a carried subtotal: {detail}"),
     Cause.EXPERT_OMISSION: ("The expert left text out", "the expert left out {words}, which most readers have"),
     Cause.EXPERT_INVALID: ("The expert's record fails a check", "the expert's record is not valid: {detail}"),
     Cause.STALE_CORRECTION: ("A correction no longer fits", "a correction was not applied: {detail}"),

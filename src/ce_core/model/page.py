@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 
-from ce_core.model.consensus import Word, number_confidence, search_terms
+from ce_core.model.consensus import STORED_IF_SET, Word, number_confidence, search_terms
 from ce_core.model.display import figure, marked_html
 from ce_core.model.doubts import Cause, Doubt, doubt_in, notes_of
 from ce_core.model.json_text import Json, loads
 from ce_core.model.markdown import to_markdown
 from ce_core.model.reading import Reading, Usage
-from ce_core.model.record import Field, fields_of
+from ce_core.model.record import Field, ModelSchema, fields_of
 
 
 class Status(StrEnum):
@@ -76,6 +76,7 @@ class PageResult(BaseModel):
         reviewed: A person checked the whole page.
         json_schema: For a record from `extract`, its schema. Then `text` is its JSON, and `words` are its scalars.
         doubts: Each reason why the text may be wrong, with its cause. The status follows from them.
+        parts: For a record with `per="document"`, the record of each of its pages. `index` is then the first page's.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -102,6 +103,7 @@ class PageResult(BaseModel):
     reviewed: bool = False
     json_schema: dict[str, Any] | None = None
     doubts: tuple[Doubt, ...] = pydantic.Field(default_factory=_doubts_behind)
+    parts: Annotated[tuple["PageResult", ...], STORED_IF_SET] = ()
 
     @model_validator(mode="after")
     def _has_its_text(self, info: ValidationInfo) -> Self:
@@ -126,6 +128,21 @@ class PageResult(BaseModel):
     def value(self) -> Json:
         """A record's JSON value. None for a page of text, or one that is blank or failed."""
         return loads(self.text) if self.json_schema is not None and self.text else None
+
+    @property
+    def parsed(self) -> Any:
+        """A record as an instance of its pydantic model. None if it is not valid, or was loaded without the model."""
+        return self.json_schema.parse(self.value) if isinstance(self.json_schema, ModelSchema) and self.text else None
+
+    @property
+    def pages(self) -> tuple[int, ...]:
+        """The indexes of the pages that the result covers."""
+        return tuple(page.index for page in self.parts or [self])
+
+    @property
+    def failed_pages(self) -> tuple[int, ...]:
+        """The indexes of those pages that no reader could read."""
+        return tuple(page.index for page in self.parts or [self] if page.status is Status.FAILED)
 
     @property
     def fields(self) -> dict[str, Field]:

@@ -1,8 +1,12 @@
 """A merged record. Its text is its JSON and its words are its scalars, so it is stored and reviewed as a page is."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel
 
 from ce_core.model.box import Box
 from ce_core.model.consensus import DOUBTFUL, Alternative, Consensus, Word
@@ -30,6 +34,25 @@ class Field:
     @property
     def doubtful(self) -> bool:
         return self.confidence is not None and self.confidence < DOUBTFUL
+
+
+class ModelSchema(dict[str, Any]):
+    """A JSON Schema that can still parse records into the pydantic model that it came from.
+
+    It compares, stores and pickles as a plain dict, so a result is the same with or without the user's class.
+    """
+
+    def __init__(
+        self, schema: dict[str, Any], model: type[BaseModel], parse: Callable[[Json], BaseModel | None]
+    ) -> None:
+        super().__init__(schema)
+        self.model, self.parse = model, parse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ModelSchema":
+        return ModelSchema(copy.deepcopy(dict(self), memo), self.model, self.parse)
 
 
 def fields_of(text: str, words: Sequence[Word], page: int | None = None) -> dict[str, Field]:

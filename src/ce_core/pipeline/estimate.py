@@ -72,12 +72,13 @@ class _Forecast:
     @property
     def is_assumed(self) -> bool:
         priced = self._member.priced
-        if not priced or priced.model.image_rule or self._measured.calls or not self.possible:
+        if not priced or self._member.sees_text or priced.model.image_rule or self._measured.calls or not self.possible:
             return False
         return priced.cost_of(Usage.of_call(1, 0)) != priced.cost_of(Usage.of_call(0, 0))  # input is paid for
 
     def _typical(self, image: PageImage, prompt: str) -> Usage:
-        return self._member.priced.model.typical_call(image, prompt) if self._member.priced else Usage.of_call()
+        priced, sent = self._member.priced, None if self._member.sees_text else image
+        return priced.model.typical_call(sent, prompt) if priced else Usage.of_call()
 
     def _corrected(self, call: Usage) -> Usage:
         """Scaled by how far the cached calls were from their own forecast, and at the tier that they were billed at."""

@@ -151,13 +151,12 @@ def page_result(
     is_rewritten = correction is not None and not (verdict.status is Status.ACCEPTED and final.text == panel.text)
     if correction:
         doubts = tuple(doubt.as_remark() for doubt in doubts)
-    return PageResult(
+    result = PageResult(
         source=page.source,
         index=page.page,
         label=page.label,
         total_pages=page.total_pages,
         question=question,
-        json_schema=json_schema,
         status=Status.BLANK if verdict.is_blank else status_of(doubts, is_rewritten=is_rewritten),
         text=final.text,
         delta=None if verdict.status is Status.FAILED else panel.delta,  # with `raw`, empty readings would agree
@@ -173,6 +172,7 @@ def page_result(
         doubts=tuple(dict.fromkeys(doubts)),
         notes=notes_of(doubts),
     )
+    return result.model_copy(update={"json_schema": json_schema})  # validation would make it a plain dict
 
 
 def _without_places(reading: Reading) -> Reading:

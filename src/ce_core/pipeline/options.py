@@ -23,6 +23,7 @@ from ce_core.storage.profile import Profile
 
 CorrectionFiles: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 ExpertScope = Literal["page", "regions"]
+Per = Literal["page", "document"]
 
 _SWITCHES = ("cascade", "text_layer", "locate")
 
@@ -45,7 +46,7 @@ class PipelineOptions(TypedDict, total=False):
     prices: Prices | None
     cascade: bool
     text_layer: bool
-    locate: bool
+    locate: bool | None
     expert_scope: ExpertScope
     corrections: CorrectionFiles | None
     timeout: float | None
@@ -67,7 +68,7 @@ class Settings:
     record_profile: Profile | None = None
     cascade: bool = False
     text_layer: bool = False
-    locate: bool = False
+    locate: bool | None = None
     expert_scope: ExpertScope = "page"
     timeout: float | None = 180.0
     retries: int = 2
@@ -117,6 +118,10 @@ class Settings:
     def theta_or(self, default: float) -> float | None:
         """The user's threshold if there is one, and None where `route` decides."""
         return None if self.route else default if self.threshold is None else self.threshold
+
+    def for_transcripts(self) -> Self:
+        """For the local panel, where it reads a page for the models that see no image. It keeps its default θ."""
+        return replace(self, method=Method(), threshold=None, route=None, cascade=False, locate=False, max_cost=None)
 
     def asking(self, question: str | None) -> Self:
         """These settings for one call. A question makes the task `answer`, where a profile for pages has no say."""

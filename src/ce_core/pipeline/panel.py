@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from numbers import Integral
 from threading import Lock, Semaphore
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ce_core.agreement.families import family
-from ce_core.engines.local import locator_for
-from ce_core.model.errors import ConfigurationError
+from ce_core.engines.local import local_readers, locator_for
+from ce_core.model.errors import ConfigurationError, MissingExtraError
 from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
@@ -24,6 +24,9 @@ from ce_core.readers.spending import Budget, Budgeted, Priced, Spending
 from ce_core.readers.wrappers import Bounded, Cached, Sanitised, Upright
 from ce_core.runtime import CallScope
 from ce_core.storage.readings import ReadingStore
+
+if TYPE_CHECKING:
+    from ce_core.engines.lineup import Locator
 
 log = logging.getLogger("ce_core")
 
@@ -50,6 +53,10 @@ class PanelMember:
     @property
     def family(self) -> str:
         return family(self.name)
+
+    @property
+    def sees_text(self) -> bool:
+        return self.traits.sees == "text"
 
     def can_read(self, image: PageImage, question: str | None) -> bool:
         traits = self.traits
@@ -86,14 +93,39 @@ class Panel:
         self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
         self._spending = None if settings.max_cost is None else Spending(settings.max_cost)
+        self._readers, self._lock = readers, Lock()
         self.locator = locator_for(readers) if settings.locate else None
-        self.witness = self._member(self.locator.reader.name, self.locator.reader) if self.locator else None
+        self._witness = self._witness_of(self.locator) if self.locator else None
         self._samples.clear()  # where the witness is one of the panel, the two share their cached readings
         self.members = [self._member(name, reader) for name, reader in _named(readers)]
         self.expert = None if expert is None else self._member(_checked(expert).name, expert, settings.budget)
         settings.method.check_readers([member.name for member in self.members])
         if settings.max_cost is not None:
             self._check_prices()
+        has_text_readers = any(member and member.sees_text for member in (*self.members, self.expert))
+        if has_text_readers:
+            self.transcribers  # noqa: B018 (a missing extra is found now, before any call)
+
+    def witness(self, *, by_default: bool) -> "tuple[Locator, PanelMember] | None":
+        """The engine that reads the print, with `locate`; or `by_default`, if it is installed."""
+        with self._lock:
+            return self._witness or (self._installed_witness if by_default else None)
+
+    @cached_property
+    def _installed_witness(self) -> "tuple[Locator, PanelMember] | None":
+        try:
+            return self._witness_of(locator_for(self._readers))
+        except MissingExtraError:
+            return None
+
+    def _witness_of(self, locator: "Locator") -> "tuple[Locator, PanelMember]":
+        return locator, self._member(locator.reader.name, locator.reader)
+
+    @cached_property
+    def transcribers(self) -> "Panel":
+        """The engines whose text is shown to the models that see no image: those of this panel, or else the default."""
+        engines = [reader for reader in self._readers if Traits.of(reader).kind == "engine"] or local_readers()
+        return Panel(engines, None, self.settings.for_transcripts())
 
     @property
     def usage(self) -> dict[str, Usage]:
@@ -147,7 +179,7 @@ class Panel:
         if budget:
             wrapped = Budgeted(wrapped, budget=budget, models=models)
         wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
-        if self.locator and traits.takes_prompt:
+        if self.locator and traits.takes_prompt and traits.sees == "image":
             wrapped = Upright(wrapped, quarter_turns=self.locator.quarter_turns)
         wrapped = Sanitised(wrapped, max_chars=settings.limits.max_reading_chars)
         if self._store and reader.identity:

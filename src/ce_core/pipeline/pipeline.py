@@ -4,9 +4,10 @@ import copy
 import hashlib
 import uuid
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, get_args
 
 from ce_core.agreement.records.schema import Schema, SchemaLike
 from ce_core.engines.local import local_readers
@@ -16,15 +17,16 @@ from ce_core.model.reading import Reading, Usage
 from ce_core.pages.source import Source
 from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.estimate import Estimate, estimate
-from ce_core.pipeline.options import PipelineOptions, Settings
+from ce_core.pipeline.options import Per, PipelineOptions, Settings
 from ce_core.pipeline.panel import Panel
 from ce_core.pipeline.processor import Processor
-from ce_core.pipeline.rendering import OnError, RenderedPage, page_indexes, render_many, render_pages
+from ce_core.pipeline.rendering import OnError, RenderedPage, Scans, page_indexes, render_many, render_pages, warn
 from ce_core.pipeline.revision import Revision
+from ce_core.pipeline.spanning import Spanning
 from ce_core.pipeline.tasks import Extraction, FreeText, PageTask
 from ce_core.readers.protocol import Reader
 from ce_core.readers.text_layer import TextLayer
-from ce_core.runtime import OrderedExecutor
+from ce_core.runtime import CallScope, OrderedExecutor, in_threads
 from ce_core.storage.ocr_files.formats import page_in
 
 
@@ -48,7 +50,7 @@ class Pipeline:
         cascade: Ask two readers first, and the others only where those differ.
         text_layer: Let a PDF's own text vote as one more reader.
         locate: Have the local engine find each word on the page, check the text against the print, and turn
-            pages upright for the models. It has no vote.
+            pages upright for the models. It has no vote. By default it only checks records of several pages.
         timeout: Seconds to wait for one request to a model.
         retries: Further tries after a fault that may pass, unless the model's client retries by itself.
         max_concurrency: Pages in flight, and requests in flight per reader.
@@ -151,14 +153,20 @@ class Pipeline:
         name: str | None = None,
         password: str | None = None,
         pages: Iterable[int] | None = None,
+        per: Per = "page",
+        split_by: str | None = None,
     ) -> Generator[PageResult, None, None]:
-        """A record for each page, lazily and in order. Each has a `value`, and `fields` with their confidences.
+        """Records, lazily and in order. Each has a `value`, and `fields` with their confidences.
 
         Args:
             schema: A pydantic model or a JSON Schema. The other arguments are those of `read`.
+            per: "page" gives a record for each page. "document" gives one for the whole file, whose lists run on
+                across its pages; its values are checked against the print unless `locate` is False.
+            split_by: With "document", the JSON Pointer of a field, such as "/number". A new record starts on each page
+                where that field changes.
         """
         rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
-        return self._executor.map(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
+        return self._extraction(schema, per, split_by, rendered, password)(CallScope())
 
     def aextract(
         self,
@@ -168,10 +176,12 @@ class Pipeline:
         name: str | None = None,
         password: str | None = None,
         pages: Iterable[int] | None = None,
+        per: Per = "page",
+        split_by: str | None = None,
     ) -> AsyncGenerator[PageResult, None]:
         """`extract`, for `async for`."""
         rendered = render_pages(source, self._panel, name=name, password=password, pages=page_indexes(pages))
-        return self._executor.amap(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
+        return in_threads(self._extraction(schema, per, split_by, rendered, password))
 
     def extract_many(
         self,
@@ -181,10 +191,12 @@ class Pipeline:
         password: str | None = None,
         pages: Iterable[int] | None = None,
         on_error: OnError | None = None,
+        per: Per = "page",
+        split_by: str | None = None,
     ) -> Generator[PageResult, None, None]:
         """The records of many files and folders, as `read_many` gives their pages."""
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        return self._executor.map(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
+        return self._extraction(schema, per, split_by, rendered, password)(CallScope())
 
     def aextract_many(
         self,
@@ -194,10 +206,12 @@ class Pipeline:
         password: str | None = None,
         pages: Iterable[int] | None = None,
         on_error: OnError | None = None,
+        per: Per = "page",
+        split_by: str | None = None,
     ) -> AsyncGenerator[PageResult, None]:
         """`extract_many`, for `async for`."""
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        return self._executor.amap(self._reading(Extraction(self._settings, Schema.of(schema))), rendered)
+        return in_threads(self._extraction(schema, per, split_by, rendered, password))
 
     def revise(
         self,
@@ -219,7 +233,8 @@ class Pipeline:
         if not self._panel.expert:
             raise ConfigurationError("revise needs an expert")
         known = None if schema is None else Schema.of(schema)
-        revision = Revision(self._panel, self._settings, self._corrections, sources or {}, password, on_error, known)
+        scans = Scans(sources or {}, password, self._settings.limits, on_error or warn)
+        revision = Revision(self._panel, self._settings, self._corrections, scans, known)
         return revision.of(pages, self._executor)
 
     def verify(
@@ -252,13 +267,16 @@ class Pipeline:
         question: str | None = None,
         on_error: OnError | None = None,
         schema: SchemaLike | None = None,
+        per: Per = "page",
+        split_by: str | None = None,
     ) -> Estimate:
         """The pages, calls and dollars that `read_many` would take, or with a `schema`, `extract_many`.
 
         It renders each page, and calls no reader.
         """
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
-        task = FreeText(self._settings, question) if schema is None else Extraction(self._settings, Schema.of(schema))
+        known = None if schema is None else Schema.of(schema)
+        task = self._record_task(known, per, split_by) if known else FreeText(self._settings, question)
         task.check(self._panel)
         return estimate(self._panel, task, rendered)
 
@@ -297,6 +315,37 @@ class Pipeline:
         """A function that reads one page, and applies what people have corrected in it."""
         processor, schema = self._processor(task), task.schema if isinstance(task, Extraction) else None
         return lambda page: self._corrections.applied_to(processor.read(page), schema=schema)
+
+    def _extraction(
+        self,
+        schema: SchemaLike,
+        per: Per,
+        split_by: str | None,
+        rendered: Generator[RenderedPage, None, None],
+        password: str | None,
+    ) -> Callable[[CallScope], Generator[PageResult, None, None]]:
+        """Check the arguments now, and give a function that starts the run."""
+        known = Schema.of(schema)
+        task = self._record_task(known, per, split_by)
+        if per == "page":
+            return partial(self._executor.map, self._reading(task), rendered)
+        spanning = Spanning(self._panel, self._settings, known)
+        spanning.task.check(self._panel)
+
+        def records(scope: CallScope) -> Generator[PageResult, None, None]:
+            with closing(spanning.records(rendered, self._executor, scope, split_by, password)) as found:
+                yield from (self._corrections.applied_to(record, schema=known) for record in found)
+
+        return records
+
+    def _record_task(self, schema: Schema, per: Per, split_by: str | None) -> Extraction:
+        if per not in get_args(Per):
+            raise ConfigurationError(f'per must be "page" or "document", not {per!r}')
+        if split_by is not None:
+            if per != "document":
+                raise ConfigurationError('split_by parts a file into records of several pages; add per="document"')
+            schema.check_field(split_by)
+        return Extraction(self._settings, schema if per == "page" else schema.for_one_page())
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

@@ -1,13 +1,15 @@
 """Sources as one lazy stream of rendered pages."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass
 
 from ce_core.model.errors import ConfigurationError, InputError
+from ce_core.model.page import PageResult
 from ce_core.model.secrets import without_url_secrets
 from ce_core.pages.folders import find_files
 from ce_core.pages.image import PageImage
+from ce_core.pages.limits import Limits
 from ce_core.pages.source import Source, open_source
 from ce_core.pipeline.gate import PageId
 from ce_core.pipeline.panel import Panel
@@ -23,6 +25,29 @@ class RenderedPage:
 
     id: PageId
     image: PageImage | InputError
+    source: Source
+
+
+@dataclass(frozen=True)
+class Scans:
+    """The files behind results, for rendering a page again. `sources` has those that are not at their names' paths."""
+
+    sources: Mapping[str, Source]
+    password: str | None
+    limits: Limits
+    on_error: OnError
+
+    def image_of(self, page: PageResult) -> PageImage | None:
+        """None if the scan is gone or has changed, which `on_error` is told."""
+        try:
+            source = self.sources.get(page.source, page.source)
+            with open_source(source, name=page.source, password=self.password, limits=self.limits) as document:
+                if document.page_count != page.total_pages:
+                    raise InputError(page.source, f"it now has {document.page_count} pages, not {page.total_pages}")
+                return document.render(page.index)
+        except InputError as error:
+            self.on_error(error)
+            return None
 
 
 def page_indexes(pages: Iterable[int] | None) -> list[int] | None:
@@ -58,7 +83,7 @@ def render_pages(
                 if total == 1:
                     raise
                 image = error
-            yield RenderedPage(PageId(printable, index, document.label(index), total), image)
+            yield RenderedPage(PageId(printable, index, document.label(index), total), image, source)
 
 
 def render_many(

@@ -1,23 +1,19 @@
 """A second pass over stored results, which spends the expert's budget on the worst pages first."""
 
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 
 from ce_core.agreement.records.schema import Schema
-from ce_core.model.errors import InputError
-from ce_core.model.page import PageResult, Status
+from ce_core.model.page import PageResult
 from ce_core.model.reading import Outcome
-from ce_core.pages.image import PageImage
-from ce_core.pages.source import Source, open_source
 from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.options import Settings
 from ce_core.pipeline.panel import Panel
 from ce_core.pipeline.processor import Processor
-from ce_core.pipeline.rendering import OnError, warn
+from ce_core.pipeline.rendering import Scans
+from ce_core.pipeline.spanning import OPEN, Spanning
 from ce_core.pipeline.tasks import Extraction, FreeText, PageTask
 from ce_core.runtime import OrderedExecutor
-
-_OPEN = (Status.DISPUTED, Status.UNVERIFIED)
 
 
 @dataclass(frozen=True)
@@ -25,16 +21,14 @@ class Revision:
     panel: Panel
     settings: Settings
     corrections: Corrections
-    sources: Mapping[str, Source]
-    password: str | None
-    on_error: OnError | None
+    scans: Scans
     schema: Schema | None
 
     def of(self, pages: Iterable[PageResult], executor: OrderedExecutor) -> list[PageResult]:
         """A page that a person has worked on is left alone."""
         revised = [self.corrections.applied_to(page) for page in pages]
         queue = [
-            at for at, page in enumerate(revised) if page.status in _OPEN and not any(w.reviewed for w in page.words)
+            at for at, page in enumerate(revised) if page.status in OPEN and not any(w.reviewed for w in page.words)
         ]
         queue.sort(key=lambda at: _standing(revised[at]))
         while queue:
@@ -53,10 +47,9 @@ class Revision:
         return int(max(1, min(settings.max_concurrency, left)))
 
     def _revised(self, page: PageResult) -> PageResult:
-        try:
-            image = self._image_of(page)
-        except InputError as error:
-            (self.on_error or warn)(error)
+        if page.parts:
+            return Spanning(self.panel, self.settings, self._schema_of(page)).revised(page, self.scans)
+        if not (image := self.scans.image_of(page)):
             return page
         revised = Processor(self.panel, self._task_of(page)).revise(page, image)
         is_unasked = revised.expert and revised.expert.outcome is Outcome.SKIPPED
@@ -64,18 +57,17 @@ class Revision:
 
     def _task_of(self, page: PageResult) -> PageTask:
         if page.json_schema is None:
-            return FreeText(self.settings, page.question)
-        is_given = self.schema and self.schema.json == page.json_schema
-        task = Extraction(self.settings, self.schema if self.schema and is_given else Schema(page.json_schema))
-        task.question = page.question
-        return task
+            task = FreeText(self.settings, page.question)
+            task.refuse_text_readers([self.panel.expert])
+            return task
+        extraction = Extraction(self.settings, self._schema_of(page))
+        extraction.question = page.question  # an earlier release may have named the schema otherwise
+        return extraction
 
-    def _image_of(self, page: PageResult) -> PageImage:
-        source = self.sources.get(page.source, page.source)
-        with open_source(source, name=page.source, password=self.password, limits=self.settings.limits) as document:
-            if document.page_count != page.total_pages:
-                raise InputError(page.source, f"it now has {document.page_count} pages, not {page.total_pages}")
-            return document.render(page.index)
+    def _schema_of(self, record: PageResult) -> Schema:
+        """The caller's pydantic model, if the record is one of its kind."""
+        stored = record.json_schema or {}
+        return self.schema if self.schema and self.schema.json == stored else Schema.of_result(stored)
 
 
 def _standing(page: PageResult) -> tuple[float, float]:

@@ -1,20 +1,19 @@
 """What may be asked of a page: its text, the answer to a question, or a record. One processor does all three."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from ce_core.agreement.consensus import check_record_profile, merge_records
-from ce_core.agreement.placing.witness import Witness
-from ce_core.agreement.records.locating import FieldLocator
+from ce_core.agreement.placing.witness import Witness, with_ceilings
+from ce_core.agreement.records.locating import FieldLocator, unchecked
 from ce_core.agreement.records.schema import Schema
 from ce_core.agreement.screening.screen import screen
 from ce_core.model.consensus import Consensus
 from ce_core.model.doubts import Cause, Doubt, notes_of
 from ce_core.model.errors import ConfigurationError
-from ce_core.model.page import expert_label
+from ce_core.model.page import PageResult, expert_label
 from ce_core.model.reading import Outcome, Reading
 from ce_core.model.record import Record
 from ce_core.pages.image import PageImage
@@ -43,6 +42,11 @@ class PageTask(ABC):
         """Whether a reply holds all of the page's text, and nothing else."""
         return self.question is None
 
+    @property
+    def checks_print_by_default(self) -> bool:
+        """Whether the print is consulted where `locate` is left out, provided that the local engine is installed."""
+        return False
+
     @abstractmethod
     def check(self, panel: Panel) -> None:
         """Refuse a panel or an option that can't do this task, before any call is paid for."""
@@ -60,6 +64,27 @@ class PageTask(ABC):
     @abstractmethod
     def against_print(self, merged: Consensus, witness: Witness) -> Consensus:
         """With boxes, and with the doubts that the print raises."""
+
+    def without_print(self, merged: Consensus) -> Consensus:
+        """The merge where there is no witness."""
+        return merged
+
+    def against_transcript(self, merged: Consensus, transcript: PageResult, blind: set[str]) -> Consensus:
+        """For a merge in which the `blind` readers saw only the local panel's text, and so share its mistakes."""
+        sighted = merged.weights.keys() - blind
+        from_text = {
+            at
+            for at, word in enumerate(merged.words)
+            if sighted <= {name for other in word.alternatives for name in other.readers}
+        }
+        # A doubted number in the transcript lowers only the words that were taken from that number.
+        shared = [d for d in transcript.doubts if d.holds and d.cause is not Cause.DOUBTED_VALUE and not sighted]
+        merged = replace(merged, doubts=(*merged.doubts, *shared))
+        return self._against_words(merged, Witness.of_transcript(transcript), from_text)
+
+    @abstractmethod
+    def _against_words(self, merged: Consensus, transcript: Witness, from_text: set[int]) -> Consensus:
+        """With boxes, and with the words at the positions `from_text` no surer than the transcript's words."""
 
     @abstractmethod
     def expert_prompt(self, expert: PanelMember, verdict: Verdict) -> str: ...
@@ -82,6 +107,13 @@ class FreeText(PageTask):
     def check(self, panel: Panel) -> None:
         if self.question and not any(member.traits.takes_prompt for member in panel.members):
             raise ConfigurationError("local OCR engines can't answer a question; give the panel a vision model")
+        self.refuse_text_readers([*panel.members, panel.expert])
+
+    def refuse_text_readers(self, members: Iterable[PanelMember | None]) -> None:
+        """Asked for a page's text, a model that is shown that text would only agree with it."""
+        blind = [member.name for member in members if member and member.sees_text]
+        if self.covers_page and blind:
+            raise ConfigurationError(f"{blind[0]} sees text only, so it can extract or answer, but can't read a page")
 
     def prompt_for(self, member: PanelMember) -> str:
         if not member.traits.takes_prompt:
@@ -108,6 +140,10 @@ class FreeText(PageTask):
         """An answer need not be printed, so it is only located."""
         return witness.checked(merged) if self.covers_page else replace(merged, words=witness.located(merged.words))
 
+    def _against_words(self, merged: Consensus, transcript: Witness, from_text: set[int]) -> Consensus:
+        ceilings = {at: each for at, each in transcript.ceilings(merged.words).items() if at in from_text}
+        return with_ceilings(self.against_print(merged, transcript), ceilings)
+
     def expert_prompt(self, expert: PanelMember, verdict: Verdict) -> str:
         method = replace(self.settings.method, profile=None)
         texts, prompts = list(method.screen(verdict.panel.readings).texts.values()), self.settings.prompts
@@ -133,7 +169,16 @@ class Extraction(PageTask):
 
     @property
     def json_schema(self) -> dict[str, Any]:
-        return self.schema.json
+        return self.schema.stored
+
+    @property
+    def checks_print_by_default(self) -> bool:
+        """A made-up value is likeliest on a page that holds only a part of its record."""
+        return self._is_of_one_page and self.settings.locate is None
+
+    @property
+    def _is_of_one_page(self) -> bool:
+        return self.schema.judge is not None
 
     def check(self, panel: Panel) -> None:
         method, profile = self.settings.method, self.settings.record_profile
@@ -147,7 +192,7 @@ class Extraction(PageTask):
             raise ConfigurationError(f'the profile was calibrated with aggregate="{profile.aggregate}"')
 
     def prompt_for(self, member: PanelMember) -> str:
-        return record_prompt(self.settings.prompts, self._for_providers)
+        return self._prompt([])
 
     def merge(self, readings: Mapping[str, Reading]) -> Record:
         method = self.settings.method
@@ -159,11 +204,17 @@ class Extraction(PageTask):
     def against_print(self, merged: Consensus, witness: Witness) -> Consensus:
         return FieldLocator(witness, self.schema).checked(merged)
 
+    def without_print(self, merged: Consensus) -> Consensus:
+        return unchecked(merged, self.schema) if self.checks_print_by_default else merged
+
+    def _against_words(self, merged: Consensus, transcript: Witness, from_text: set[int]) -> Consensus:
+        return FieldLocator(transcript, self.schema).checked(merged, from_text)
+
     def expert_prompt(self, expert: PanelMember, verdict: Verdict) -> str:
-        panel = verdict.panel
+        panel, notes = verdict.panel, notes_of(d for d in verdict.doubts if d.cause is not Cause.UNCHECKED_FIELD)
         attempts = [("reading", panel.readings[name].text) for name in panel.weights]
-        attempts += [("merged", panel.text), ("doubts", "\n".join(notes_of(verdict.doubts)))] if attempts else []
-        return record_prompt(self.settings.prompts, self._for_providers, [each for each in attempts if each[1]])
+        attempts += [("merged", panel.text), ("doubts", "\n".join(notes))] if attempts else []
+        return self._prompt([each for each in attempts if each[1]])
 
     def expert_reply(self, name: str, reading: Reading, panel: Consensus) -> ExpertReply:
         label = expert_label(name)
@@ -174,6 +225,6 @@ class Extraction(PageTask):
         faults = tuple(Doubt(Cause.EXPERT_INVALID, error, holds=False) for error in record.errors)
         return ExpertReply(name, reading, None if faults else record, faults)
 
-    @cached_property
-    def _for_providers(self) -> dict[str, object]:
-        return self.schema.json | {"title": self.schema.title}
+    def _prompt(self, attempts: list[tuple[str, str]]) -> str:
+        schema = self.schema.json | {"title": self.schema.title}
+        return record_prompt(self.settings.prompts, schema, attempts, is_of_one_page=self._is_of_one_page)

@@ -4,11 +4,12 @@ from ce_core.agreement.records.schema import SchemaLike
 from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.errors import needs_extra
 from ce_core.pages.source import Source
+from ce_core.pipeline.options import Per
 from ce_core.pipeline.rendering import OnError
 from ce_core.rag.chunks import for_splitting, lost_id, scored_chunks
 from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice
 from ce_core.rag.indexing import IndexChanges, IndexOptions, update_store
-from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, Request, Sources
+from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, RecordOptions, Request, Sources
 from ce_core.rag.loose import Results, as_pages
 from ce_core.rag.metadata import FOR_THE_SPLITTER, PREFIX, TERMS, is_scored, known, stable_id, updated
 from ce_core.rag.reranking import WEIGHT, Reranking, check_reranking, with_terms
@@ -38,6 +39,8 @@ __all__ = [
     "OnError",
     "OnFailure",
     "OnPage",
+    "Per",
+    "RecordOptions",
     "Request",
     "Reranking",
     "Results",

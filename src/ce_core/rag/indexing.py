@@ -94,6 +94,11 @@ def _file_slot(page: PageResult, root: Root) -> Slot:
     return Slot(source_name(page.source, root), page.question or "", WHOLE_FILE)
 
 
+def _read_pages(results: Iterable[PageResult]) -> list[PageResult]:
+    """Each page that did not fail, also within a record of several pages."""
+    return [page for each in results for page in each.parts or [each] if page.status is not Status.FAILED]
+
+
 def _files(pages: Iterable[PageResult], root: Root) -> Iterator[list[PageResult]]:
     """Each file's pages in order, as soon as all have come. They may come in any order, and among other files'."""
     waiting: dict[Slot, dict[int, PageResult]] = {}
@@ -129,17 +134,20 @@ class _Update(Generic[Chunk]):
     def index_page(self, page: PageResult) -> None:
         file = _file_slot(page, self.root)
         chunks = self._chunks([page], file)
-        if page.status is Status.FAILED:
+        own = file._replace(page=page.index)
+        # A record that lacks a page must not replace chunks that may have that page.
+        if page.status is Status.FAILED or (page.failed_pages and self.writer.holds_any(own)):
             return
-        self._replace(file._replace(page=page.index), chunks)
-        self._retire_joined_chunks(file, [page])
+        self._replace(own, chunks)
+        self._retire_page_chunks(file, _read_pages(page.parts[1:]))
+        self._retire_joined_chunks(file, _read_pages([page]))
         self._retire_former_question(file, [page])
         self._drop_pages_past_the_end(file.source, page.total_pages)
 
     def index_file(self, pages: list[PageResult]) -> None:
         file, total_pages = _file_slot(pages[0], self.root), pages[0].total_pages
         chunks = self._chunks(pages, file)
-        read = [page for page in pages if page.status is not Status.FAILED]
+        read = _read_pages(pages)
         if not read:
             return
         had = self._joined_pages(file, total_pages) if self.writer.holds_any(file) else set()
@@ -176,7 +184,7 @@ class _Update(Generic[Chunk]):
 
     def _chunks(self, pages: list[PageResult], file: Slot) -> dict[str, Chunk]:
         """The chunks of the pages' document, by key. Failed pages are noted in the result."""
-        self.changes.failed += [(file.source, page.index) for page in pages if page.status is Status.FAILED]
+        self.changes.failed += [(file.source, index) for page in pages for index in page.failed_pages]
         documents = self.builder.documents(pages)
         return {key: chunk for each in documents for key, chunk in self.writer.store.chunks_of(each).items()}
 

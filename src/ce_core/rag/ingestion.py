@@ -5,13 +5,13 @@ import os
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypedDict, TypeVar
 
 from ce_core.agreement.records.schema import SchemaLike
 from ce_core.model.errors import ConfigurationError, PageError
 from ce_core.model.page import PageResult, Status
 from ce_core.pages.source import Source
-from ce_core.pipeline.options import PipelineOptions
+from ce_core.pipeline.options import Per, PipelineOptions
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError
 from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice, failure_of
@@ -40,6 +40,14 @@ class AdapterOptions(PipelineOptions, total=False):
     on_failure: OnFailure
     root: Root
     format: Format
+
+
+class RecordOptions(TypedDict):
+    """What to extract, as for `Pipeline.extract`."""
+
+    schema: SchemaLike
+    per: Per
+    split_by: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,22 +125,23 @@ class Ingestion:
         for document in builder.finish():
             yield document
 
-    def check_schema(self, schema: SchemaLike) -> None:
+    def check_schema(self, asked: RecordOptions) -> None:
         """Raise now what the first call would."""
-        self.pipeline.estimate([], schema=schema)
+        self.pipeline.estimate([], **asked)
 
-    def extract(self, request: Request, schema: SchemaLike) -> list[PageResult]:
+    def extract(self, request: Request, asked: RecordOptions) -> list[PageResult]:
         """Blank and failed pages too, so that each page has its record."""
-        with closing(_start(request, self.pipeline.extract, self.pipeline.extract_many, schema)) as records:
+        with closing(_start(request, self.pipeline.extract, self.pipeline.extract_many, asked)) as records:
             return list(map(self._checked, records))
 
-    async def aextract(self, request: Request, schema: SchemaLike) -> list[PageResult]:
-        async with aclosing(_start(request, self.pipeline.aextract, self.pipeline.aextract_many, schema)) as records:
+    async def aextract(self, request: Request, asked: RecordOptions) -> list[PageResult]:
+        async with aclosing(_start(request, self.pipeline.aextract, self.pipeline.aextract_many, asked)) as records:
             return [self._checked(record) async for record in records]
 
     def _checked(self, record: PageResult) -> PageResult:
-        if self.shown(record).status is Status.FAILED and self.on_failure == "raise":
-            raise PageError(failure_of(record))
+        for page in self.shown(record).parts or [record]:
+            if page.status is Status.FAILED and self.on_failure == "raise":
+                raise PageError(failure_of(page))
         return record
 
     def builder(self, metadata: Mapping[str, Any] | None, mode: Mode = "page", *, is_path: bool) -> DocumentBuilder:
@@ -154,11 +163,14 @@ def _ready(pipeline: Pipeline, others: dict[str, Any]) -> Pipeline:
 
 
 def _start(
-    request: Request, read_one: Callable[..., Pages], read_many: Callable[..., Pages], schema: SchemaLike | None = None
+    request: Request,
+    read_one: Callable[..., Pages],
+    read_many: Callable[..., Pages],
+    record: RecordOptions | None = None,
 ) -> Pages:
-    if schema is not None and request.question is not None:
+    if record and request.question is not None:
         raise ConfigurationError("a question can't go with a schema; put it in the description of a field")
-    asked: dict[str, object] = {"question": request.question} if schema is None else {"schema": schema}
+    asked: dict[str, object] = dict(record) if record else {"question": request.question}
     choices = {"password": request.password, "pages": request.pages} | asked
     if not request.is_many:
         return read_one(request.sources, name=request.name, **choices)

@@ -118,9 +118,9 @@ class BilledModel:
         name = self.name.lower()
         return next((rule for pattern, rule in _IMAGE_RULES.items() if re.search(rf"\b{pattern}\b", name)), None)
 
-    def typical_call(self, image: PageImage, prompt: str) -> Usage:
-        """For estimates. English prose has about four bytes to a token."""
-        image_tokens = (self.image_rule or _assumed_rule)(*_sides_as_sent(image))
+    def typical_call(self, image: PageImage | None, prompt: str) -> Usage:
+        """For estimates. English prose has about four bytes to a token. With no image, the page's text is sent."""
+        image_tokens = (self.image_rule or _assumed_rule)(*_sides_as_sent(image)) if image else TYPICAL_REPLY_TOKENS
         reply = min(TYPICAL_REPLY_TOKENS, self.max_output_tokens or TYPICAL_REPLY_TOKENS)
         return Usage.of_call(image_tokens + ceil(_bytes_in(prompt) / 4), reply)
 

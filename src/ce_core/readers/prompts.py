@@ -21,6 +21,7 @@ class Prompts:
         expert_regions: For the expert, on numbered crops and before their candidates. It must ask for `NUMBER: text`.
         extract: For the panel, before a record's schema.
         expert_extract: For the expert, before a record's schema and the panel's records.
+        one_page: Follows either of those where the record may run over several pages.
     """
 
     transcribe: str = (
@@ -51,6 +52,11 @@ class Prompts:
         "Fill in the JSON Schema below from this image. Earlier attempts follow it, and any of them may be wrong: "
         "where they differ, go by the image. Reply with the JSON alone."
     )
+    one_page: str = (
+        "The image is one page of a document that may have more. Give only what this page shows, and null for the "
+        "rest; never work out a total. List the part of a row that is on this page, but not a table's header, nor a "
+        "subtotal that is carried to or from another page."
+    )
 
     def __post_init__(self) -> None:
         for name, prompt in vars(self).items():
@@ -68,12 +74,25 @@ def schema_in(prompt: str) -> dict[str, Any] | None:
     return prompt.schema if isinstance(prompt, SchemaPrompt) else None
 
 
-def record_prompt(prompts: Prompts, schema: dict[str, Any], attempts: Sequence[tuple[str, str]] = ()) -> SchemaPrompt:
-    """The panel's prompt for a record; or the expert's, if there are `attempts`, each a tag and a text."""
-    instruction = (
-        f"{prompts.expert_extract if attempts else prompts.extract}\n\n{json.dumps(schema, ensure_ascii=False)}"
-    )
-    prompt = SchemaPrompt(_with_data(instruction, attempts) if attempts else instruction)
+def record_prompt(
+    prompts: Prompts, schema: dict[str, Any], attempts: Sequence[tuple[str, str]] = (), *, is_of_one_page: bool = False
+) -> str:
+    """With tagged `attempts`, the prompt is the expert's."""
+    task = (prompts.expert_extract if attempts else prompts.extract) + f" {prompts.one_page}" * is_of_one_page
+    instruction = f"{task}\n\n{json.dumps(schema, ensure_ascii=False)}"
+    return _asking_for(schema, _with_data(instruction, attempts) if attempts else instruction)
+
+
+def with_page_text(prompt: str, text: str) -> str:
+    """A prompt for a model that sees no image. The task comes last, where a small model heeds it best."""
+    page = _with_data("You get no image. The text of the image is in the block below.", [("page", text)])
+    return _asking_for(schema_in(prompt), f"{page}\n\n{prompt}")
+
+
+def _asking_for(schema: dict[str, Any] | None, text: str) -> str:
+    if schema is None:
+        return text
+    prompt = SchemaPrompt(text)
     prompt.schema = schema
     return prompt
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import Protocol, get_args, runtime_checkable
+from typing import Literal, Protocol, get_args, runtime_checkable
 
 from ce_core.model.checks import is_count
 from ce_core.model.reading import ReaderKind, Reading
@@ -11,6 +11,8 @@ from ce_core.readers.prices import BilledModel
 
 BROKEN_OFF = "the reply was broken off"
 """The start of a reading's `reason` if the provider stopped early, and not at a token limit. It is not cached."""
+
+Sees = Literal["image", "text"]
 
 
 @runtime_checkable
@@ -44,6 +46,7 @@ class Traits:
         prompt: Its own transcription prompt, in place of the pipeline's.
         samples: How many separate times it reads each page.
         kind: "model", "engine" or "stored"; None if it does not say.
+        sees: "text" if it gets the page's text in its prompt, and must leave the image out.
         takes_prompt: It follows a prompt, and so can answer a question.
         metered: Its calls cost tokens.
         remote: It waits on a server, so a call may time out and is worth another try.
@@ -62,6 +65,7 @@ class Traits:
     prompt: str | None = None
     samples: int = 1
     kind: ReaderKind | None = None
+    sees: Sees = "image"
     takes_prompt: bool = True
     metered: bool = True
     remote: bool = True
@@ -85,6 +89,7 @@ class Traits:
         fallbacks = traits.fallback_models if isinstance(traits.fallback_models, tuple) else ()
         return replace(
             traits,
+            sees="text" if traits.sees == "text" else "image",
             kind=traits.kind if traits.kind in get_args(ReaderKind) else None,
             service_tier=traits.service_tier if isinstance(traits.service_tier, str) else None,
             max_output_tokens=traits.max_output_tokens if is_count(traits.max_output_tokens, 1) else None,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.errors import InputError
-from ce_core.model.page import PageResult, Status
+from ce_core.model.page import PageResult
 from ce_core.storage.files import parse
 
 
@@ -19,12 +19,12 @@ class EarlierResults:
         self._path = path
 
     def unless_failed(self, page: PageResult) -> PageResult:
-        """The page; or if it failed, the earlier result for it where there is one."""
-        if page.status is not Status.FAILED:
+        """The result; or if any of its pages failed, the earlier result for the same pages where there is one."""
+        if not page.failed_pages:
             return page
         place = self._places[page.source].get((page.index, page.question))
         earlier = None if place is None else self._load(place)
-        return earlier if earlier and earlier.total_pages == page.total_pages else page
+        return earlier if earlier and (earlier.pages, earlier.total_pages) == (page.pages, page.total_pages) else page
 
     def of_file(self, source: str) -> Iterator[PageResult]:
         return map(self._load, self._places[source].values())
@@ -36,7 +36,7 @@ class EarlierResults:
             with self._path.open("rb") as file:
                 for line in file:
                     with suppress(InputError):  # the earlier file need not hold results at all
-                        if (page := self._parse(line)).status is not Status.FAILED:
+                        if not (page := self._parse(line)).failed_pages:
                             places[page.source][page.index, page.question] = file.tell() - len(line)
         return places
 

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
-from ce_core.agreement.arrays import Bools, stretches
+from ce_core.agreement.arrays import Bools, Floats, stretches
 from ce_core.agreement.placing.boxes import joined
 from ce_core.agreement.placing.matching import Matching, Words
-from ce_core.model.box import Box
+from ce_core.model.box import Box, Placed
 from ce_core.model.consensus import Consensus, Word, mean_confidence
 from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.numbers import CENTS
-from ce_core.model.reading import Reading
+from ce_core.model.page import PageResult
+from ce_core.model.reading import Reading, Span
 
 Text = TypeVar("Text", bound=Consensus)
 
@@ -45,13 +46,26 @@ class Witness:
     def words(self) -> list[str]:
         return [self.engine.text[start:end] for start, end, _ in self.engine.boxes]
 
+    @classmethod
+    def of_transcript(cls, page: PageResult) -> Self:
+        """The words of a merged page, with their confidences. They are all there is to a model that sees only text."""
+        placed = [(word, word.box) for word in page.words if word.box]
+        boxes = tuple(Placed(word.start, word.end, box) for word, box in placed)
+        probabilities = tuple(Span(word.start, word.end, word.confidence or 0) for word, _ in placed)
+        coverage = max((reading.coverage or 0 for reading in page.readings.values()), default=1)
+        return cls(Reading(page.text, probabilities=probabilities, coverage=coverage, boxes=boxes), lambda word: True)
+
     @cached_property
-    def is_clear(self) -> Bools:
-        """For each printed word, whether the engine is sure of it."""
+    def probabilities(self) -> Floats:
+        """For each printed word, the engine's probability that it is right."""
         probabilities = np.ones(len(self.engine.text))
         for start, end, probability in self.engine.probabilities:
             probabilities[start:end] = probability
-        return np.array([probabilities[start:end].min() >= _CLEAR for start, end, _ in self.engine.boxes], bool)
+        return np.array([probabilities[start:end].min() for start, end, _ in self.engine.boxes])
+
+    @cached_property
+    def is_clear(self) -> Bools:
+        return self.probabilities >= _CLEAR
 
     @property
     def has_read_the_page(self) -> bool:
@@ -63,6 +77,11 @@ class Witness:
     def located(self, words: tuple[Word, ...]) -> tuple[Word, ...]:
         """The words, with a box for each that had none and is in the print."""
         return _Comparison(self, "", words).located()
+
+    def ceilings(self, words: tuple[Word, ...]) -> dict[int, float]:
+        """By position, the engine's probability for each of the words that are in the print."""
+        pieces = Matching([word.text for word in words], self.words).pieces()
+        return {at: float(self.probabilities[found].min()) for at, found in enumerate(pieces) if found}
 
     def checked(self, text: Text) -> Text:
         """The text with its boxes, and with doubts on the passages that it makes up or leaves out."""
@@ -82,21 +101,24 @@ class Witness:
 
 def with_unprinted(text: Text, unprinted: Collection[int], doubts: Collection[Doubt]) -> Text:
     """The text with more doubts, and with next to no confidence in the words at the `unprinted` positions."""
+    words = tuple(
+        replace(word, box=None, confidence=_NO_PRINT if word.confidence is None else word.confidence)
+        if at in unprinted
+        else word
+        for at, word in enumerate(text.words)
+    )
     return with_ceilings(
-        replace(text, words=tuple(replace(w, box=None) if at in unprinted else w for at, w in enumerate(text.words))),
-        dict.fromkeys(unprinted, _NO_PRINT),
-        doubts,
+        replace(text, words=words, doubts=(*text.doubts, *doubts)), dict.fromkeys(unprinted, _NO_PRINT)
     )
 
 
-def with_ceilings(text: Text, ceilings: Mapping[int, float], doubts: Collection[Doubt] = ()) -> Text:
-    """The text with more doubts, and with the words at some positions no surer than their ceilings."""
-    words = list(text.words)
-    for at, ceiling in ceilings.items():
-        own = words[at].confidence
-        words[at] = replace(words[at], confidence=ceiling if own is None else min(own, ceiling))
-    confidence = mean_confidence(words) if ceilings and text.confidence is not None else text.confidence
-    return replace(text, words=tuple(words), confidence=confidence, doubts=(*text.doubts, *doubts))
+def with_ceilings(text: Text, ceilings: Mapping[int, float]) -> Text:
+    """The text, with the words at some positions no surer than their ceilings. An unknown confidence stays unknown."""
+    words = tuple(
+        replace(word, confidence=word.confidence and min(word.confidence, ceilings[at])) if at in ceilings else word
+        for at, word in enumerate(text.words)
+    )
+    return replace(text, words=words, confidence=text.confidence and mean_confidence(words)) if ceilings else text
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
 from ce_core.agreement.placing.matching import Words
-from ce_core.agreement.placing.witness import Text, Witness, with_unprinted
+from ce_core.agreement.placing.witness import Text, Witness, with_ceilings, with_unprinted
 from ce_core.agreement.records.schema import Schema
 from ce_core.agreement.records.values import is_blank, read_date
 from ce_core.model.box import Box
+from ce_core.model.consensus import Consensus
 from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.json_text import Path, Scalar, dumps, pointer, scalars
 from ce_core.model.numbers import has_digit, read_number
@@ -28,24 +30,31 @@ class FieldLocator:
     witness: Witness
     schema: Schema
 
-    def checked(self, record: Text) -> Text:
-        """The record with its boxes, and with a doubt on each value that is nowhere on the page."""
-        fields = dict(enumerate(scalars(record.text)))
-        copied = {at: field for at, field in fields.items() if self._is_copied(field)}
-        places = {field.path: [self.witness.box_of(*span) for span in self._places(field)] for field in copied.values()}
-        boxes = self._chosen(places)
-        words = tuple(replace(word, box=boxes.get(fields[at].path)) for at, word in enumerate(record.words))
+    def checked(self, record: Text, from_text: Container[int] = ()) -> Text:
+        """The record with its boxes, and with a doubt on each value that is nowhere on the page.
+
+        Args:
+            from_text: The positions of the fields that were taken from the witness's words, and not from the image.
+                Such a field is no surer than its words, and it is made up if it is not among them.
+        """
+        witness, fields = self.witness, _copied_fields(record, self.schema)
+        places = {field.path: {witness.box_of(*at): at for at in self._places(field)} for field in fields.values()}
+        chosen = self._chosen({path: list(boxes) for path, boxes in places.items()})
+        boxes = {at: chosen[field.path] for at, field in fields.items() if field.path in chosen}
+        ceilings = {
+            at: float(witness.probabilities[slice(*places[fields[at].path][box])].min())
+            for at, box in boxes.items()
+            if at in from_text
+        }
+        absent = {at: field for at, field in fields.items() if at not in boxes}
         unprinted = {
             at: Doubt(Cause.UNPRINTED_FIELD, dumps(field.value)[:80], fields=(pointer(field.path),))
-            for at, field in copied.items()
-            if not places[field.path] and self.witness.has_read_the_page and self.witness.can_read(str(field.value))
+            for at, field in absent.items()
+            if at in from_text or (witness.has_read_the_page and witness.can_read(str(field.value)))
         }
-        return with_unprinted(replace(record, words=words), unprinted.keys(), unprinted.values())
-
-    def _is_copied(self, field: Scalar) -> bool:
-        """A yes, a no or a choice among the schema's words is inferred from the page, and need not be printed."""
-        is_inferred = isinstance(field.value, bool) or "enum" in self.schema.kinds_at(field.path)
-        return not (is_inferred or is_blank(field.value)) and bool(_bare(str(field.value)))
+        doubts = [*unprinted.values(), *_unchecked(field for at, field in absent.items() if at not in unprinted)]
+        record = replace(record, words=tuple(replace(word, box=boxes.get(at)) for at, word in enumerate(record.words)))
+        return with_unprinted(with_ceilings(record, ceilings), unprinted.keys(), doubts)
 
     def _places(self, field: Scalar) -> list[tuple[int, int]]:
         """The shortest runs of words that say the field's value."""
@@ -99,6 +108,26 @@ class FieldLocator:
     def _line_at(self, box: Box) -> str:
         beside = zip(self.witness.words, self.witness.engine.boxes, strict=True)
         return _bare("".join(word for word, each in beside if box.top < each.box.centre[1] < box.bottom))
+
+
+def unchecked(record: Text, schema: Schema) -> Text:
+    """The record, with a remark that no witness has seen its values."""
+    return replace(record, doubts=(*record.doubts, *_unchecked(_copied_fields(record, schema).values())))
+
+
+def _unchecked(fields: Iterable[Scalar]) -> list[Doubt]:
+    pointers = tuple(pointer(field.path) for field in fields)
+    return [Doubt(Cause.UNCHECKED_FIELD, fields=pointers, holds=False)] if pointers else []
+
+
+def _copied_fields(record: Consensus, schema: Schema) -> dict[int, Scalar]:
+    """The fields that must be printed, by position. A yes, a no or a choice among the schema's words is inferred."""
+    return {
+        at: field
+        for at, field in enumerate(scalars(record.text))
+        if not (isinstance(field.value, bool) or "enum" in schema.kinds_at(field.path) or is_blank(field.value))
+        and _bare(str(field.value))
+    }
 
 
 def _bare(text: str) -> str:

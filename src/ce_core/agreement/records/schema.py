@@ -3,9 +3,10 @@
 A pydantic model is its own judge. A JSON Schema is judged by jsonschema, with two keywords that it gets wrong for us.
 """
 
+import copy
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -27,10 +28,14 @@ from ce_core.agreement.records.values import Unclear, is_blank, read_date
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.json_text import Json, Path, dumps, loads, pointer
 from ce_core.model.numbers import read_number
+from ce_core.model.record import ModelSchema
+from ce_core.schemas import SCHEMAS
 
 SchemaLike: TypeAlias = type[BaseModel] | Mapping[str, Any]
 Part: TypeAlias = dict[str, Any]
 """A schema, or a schema within one."""
+
+_ABOUT_THE_WHOLE = ("default", "minItems", "minProperties", "contains", "dependentRequired", "if", "then", "else")
 
 UNTITLED = "Record"
 
@@ -40,10 +45,17 @@ _NUMERIC = frozenset({"number", "integer"})
 
 @dataclass(frozen=True)
 class Schema:
-    """`json` is what readers are sent and results keep. `model` is the pydantic model that it came from, if any."""
+    """A schema, checked and ready to judge records.
+
+    Attributes:
+        json: The JSON Schema that readers are sent and results keep.
+        model: The pydantic model that it came from, if any.
+        judge: Set in the schema of one page of a longer record. It gives a page's errors, in place of validation.
+    """
 
     json: dict[str, Any]
     model: type[BaseModel] | None = None
+    judge: Callable[[Json], tuple[str, ...]] | None = None
 
     @classmethod
     def of(cls, given: SchemaLike) -> Self:
@@ -60,6 +72,14 @@ class Schema:
         schema._check_references()
         return schema
 
+    @classmethod
+    def of_result(cls, stored: dict[str, Any]) -> Self:
+        """A result's schema. It has its pydantic model if the result is fresh, or if the model is one of ours."""
+        if isinstance(stored, ModelSchema):
+            return cls(dict(stored), stored.model)
+        ours = (model for model in SCHEMAS.values() if model.__name__ == stored.get("title"))
+        return cls(stored, next((model for model in ours if model.model_json_schema() == stored), None))
+
     @property
     def title(self) -> str:
         """In the letters that providers allow in a name."""
@@ -73,6 +93,30 @@ class Schema:
         names = sorted({name for part in _parts_of(self.json) for name in part.get("properties", {})})
         identity = dumps([self.json.get("title"), self.json.get("type"), names])
         return f"{UNTITLED}-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """The JSON Schema for a result, through which the result can parse its value."""
+        return ModelSchema(self.json, self.model, self.parse) if self.model else self.json
+
+    def for_one_page(self) -> "Schema":
+        """The schema for one page of a longer record. Any field may be null, so no model has to invent a value."""
+        relaxed = copy.deepcopy(self._types)
+        for part in reversed(list(_parts_of(relaxed))):  # a field is relaxed before its object wraps it
+            for keyword in _ABOUT_THE_WHOLE:
+                part.pop(keyword, None)
+            if "properties" in part:
+                part["properties"] = {key: _nullable(each) for key, each in part["properties"].items()}
+        return Schema(relaxed, judge=lambda page: ())
+
+    def check_field(self, field: str) -> None:
+        """Refuse a JSON Pointer unless it leads to a single value, outside any list."""
+        path = tuple(step.replace("~1", "/").replace("~0", "~") for step in str(field).split("/")[1:])
+        fields = [name for part in self._parts_at(()) for name in part.get("properties", {})]
+        is_unknown = bool(fields) and not self._parts_at(path)
+        if not str(field).startswith("/") or is_unknown or self.kinds_at(path) & {"object", "array"}:
+            choices = ", ".join(pointer((n,)) for n in fields if not self.kinds_at((n,)) & {"object", "array"})
+            raise ConfigurationError(f"{field!r} is no single field of the schema; there are {choices or 'none'}")
 
     def typed(self, value: Json, path: Path = ()) -> Json:
         """A reply with its numbers and dates as values, or as `Unclear`, and with null for a missing required field."""
@@ -90,7 +134,7 @@ class Schema:
         return meanings[0] if len(meanings) == 1 else Unclear(value, tuple(meanings))
 
     def without_unset(self, value: Json, path: Path = ()) -> Json:
-        """Without the nulls that mean "use the default": those of optional fields that can't be null."""
+        """Without the nulls that mean "use the default"."""
         if isinstance(value, dict):
             fields = {key: self.without_unset(each, (*path, key)) for key, each in value.items()}
             return self._without_unset(fields, path)
@@ -105,18 +149,34 @@ class Schema:
             self._kinds[shape] = frozenset(kind for part in self._parts_at(shape) for kind in _kinds_of(part))
         return self._kinds[shape]
 
+    def has_numbers_at(self, path: Path) -> bool:
+        """Whether the object at a path has a numeric field."""
+        names = (name for part in self._parts_at(_shape_of(path)) for name in part.get("properties", {}))
+        return any(self.kinds_at((*path, name)) & _NUMERIC for name in names)
+
+    def never_null_at(self, path: Path) -> list[str]:
+        """The fields that must have a value in the object at a path."""
+        return [key for key in self._required_at(path) if "null" not in self.kinds_at((*path, key))]
+
+    def takes_default(self, path: Path) -> bool:
+        """Whether null means "use the default" at a path: the field is optional, and can't be null."""
+        kinds = self.kinds_at(path)
+        return bool(kinds) and "null" not in kinds and path[-1] not in self._required_at(path[:-1])
+
     def misfit(self, value: Json) -> str | None:
         """Why a reply is no attempt at this schema at all. A fault in one field costs the reader only that field."""
         kinds, kind = self.kinds_at(()), "object" if isinstance(value, dict) else "array"
         if kinds & {"object", "array"} and not (isinstance(value, dict | list) and kind in kinds):
             return f"it is not an {' or an '.join(sorted(kinds & {'object', 'array'}))}"
         known = {name for part in self._parts_at(()) for name in part.get("properties", {})}
-        if isinstance(value, dict) and known and known.isdisjoint(value) and (value or self._required_at(())):
+        if isinstance(value, dict) and known and known.isdisjoint(value) and (value or self.never_null_at(())):
             return "it has none of the schema's fields"
         return None
 
     def errors(self, value: Json) -> tuple[str, ...]:
         """Why a record is not valid; nothing if it is."""
+        if self.judge:
+            return self.judge(value)
         value = self.without_unset(value)
         try:
             if self.model:
@@ -129,12 +189,13 @@ class Schema:
             return (_message((), f"a validator raised {error!r}"),)
         return ()
 
-    def _without_unset(self, fields: dict[str, Json], path: Path) -> dict[str, Json]:
-        def is_unset(key: str) -> bool:
-            kinds = self.kinds_at((*path, key))
-            return bool(kinds) and "null" not in kinds and key not in self._required_at(path)
+    def parse(self, value: Json) -> BaseModel | None:
+        """A record as an instance of the pydantic model; None if it is not valid."""
+        is_valid = self.model and not self.errors(value)
+        return self.model.model_validate_json(dumps(self.without_unset(value))) if self.model and is_valid else None
 
-        return {key: each for key, each in fields.items() if each is not None or not is_unset(key)}
+    def _without_unset(self, fields: dict[str, Json], path: Path) -> dict[str, Json]:
+        return {key: each for key, each in fields.items() if each is not None or not self.takes_default((*path, key))}
 
     def _required_at(self, path: Path) -> list[str]:
         """The keys that every kind of object that is allowed at a path must have."""
@@ -226,6 +287,15 @@ def _pattern(validator: Validator, pattern: str, value: Json, _: Part) -> Iterat
     r"""JSON Schema allows classes such as \p{L}, which Python's `re` lacks."""
     if validator.is_type(value, "string") and not regex.search(pattern, value):
         yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _nullable(part: Json) -> Json:
+    """The description stays outside the choice of types, where models look for it."""
+    if not isinstance(part, dict) or any("null" in _kinds_of(each) for each in (part, *part.get("anyOf", []))):
+        return part
+    about = {key: part[key] for key in ("title", "description") if key in part}
+    own = {key: each for key, each in part.items() if key not in (*about, "default")}
+    return {"anyOf": [own, {"type": "null"}], **about} if own else about
 
 
 def _numbers(text: str, kinds: frozenset[str]) -> list[Json]:

@@ -72,7 +72,7 @@ class Corrections:
         if not (lines := [line for key in _keys_of(page) for line in self.by_page.get(key, [])]):
             return page
         if page.json_schema is not None:
-            schema = schema or Schema(page.json_schema)
+            schema = schema or Schema.of_result(page.json_schema)
         page = page.with_doubts(doubt for doubt in page.doubts if doubt.cause is not Cause.STALE_CORRECTION)
         faults: list[str] = []
         for at, line in enumerate(lines):

@@ -5,11 +5,13 @@ from ce_core.readers.chat.replies import billed_tier, field, reading_of, stop_re
 from ce_core.readers.chat.settings import billed_model, identity_of, model_name, settings_of
 from ce_core.readers.prices import BilledModel
 from ce_core.readers.prompts import schema_in
+from ce_core.readers.protocol import Sees
 
 __all__ = [
     "BilledModel",
     "ChatReader",
     "JsonSchema",
+    "Sees",
     "StructuredOutput",
     "UnsendableSchemaError",
     "billed_model",

@@ -6,17 +6,19 @@ import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, get_args
 
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
+from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Reading
 from ce_core.pages.image import PageImage
 from ce_core.readers.chat.replies import field
 from ce_core.readers.chat.settings import secrets_of
 from ce_core.readers.faults import diagnose, may_refuse_a_schema
 from ce_core.readers.prices import BilledModel
+from ce_core.readers.protocol import Sees
 from ce_core.runtime import CallScope
 
 log = logging.getLogger("ce_core")
@@ -41,8 +43,10 @@ class ChatReader(ABC):
     kind = "model"
     identity: str | None
 
-    def __init__(self, name: str, prompt: str | None, samples: int, billed: Sequence[BilledModel]) -> None:
-        self.name, self.prompt, self.samples = name, prompt, samples
+    def __init__(self, name: str, prompt: str | None, samples: int, sees: Sees, billed: Sequence[BilledModel]) -> None:
+        if sees not in get_args(Sees):
+            raise ConfigurationError(f'{name}: sees must be "image" or "text", not {sees!r}')
+        self.name, self.prompt, self.samples, self.sees = name, prompt, samples, sees
         own, self.fallback_models = billed[0], tuple(billed[1:])
         self.model_name, self.endpoint = own.name, own.endpoint
         self.service_tier, self.max_output_tokens = own.service_tier, own.max_output_tokens
