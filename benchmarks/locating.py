@@ -15,7 +15,7 @@ from PIL import Image
 import ce_core
 from ce_core.agreement import merge
 from ce_core.engines import transcript
-from ce_core.pages.folders import find_files
+from ce_core.pages.files import find_files
 
 seconds = Counter[str]()
 

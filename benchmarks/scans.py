@@ -21,7 +21,7 @@ from PIL import Image
 
 import ce_core
 from benchmarks.data import error
-from ce_core.pages.folders import find_files
+from ce_core.pages.files import find_files
 
 PANELS = {"panel": True, "panel, no Tesseract": False}
 Engine = Callable[[Path], str | ce_core.PageResult]

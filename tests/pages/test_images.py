@@ -7,7 +7,6 @@ import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from ce_core import InputError
-from ce_core.pages import normalise
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import open_source
 from tests.support.scans import PARAGRAPHS, paper, printed, saved
@@ -98,7 +97,7 @@ def test_a_photo_with_a_preview_is_one_page():
 
 
 def test_a_huge_page_is_scaled_down(monkeypatch):
-    monkeypatch.setattr(normalise, "WORKING_PIXELS", PAGE.width * PAGE.height // 4)
+    monkeypatch.setattr("ce_core.pages.pixels.WORKING_PIXELS", PAGE.width * PAGE.height // 4)
     assert first_page(PAGE).pixels.size == (PAGE.width // 2, PAGE.height // 2)
 
 

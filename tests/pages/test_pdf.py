@@ -6,9 +6,9 @@ import pytest
 from PIL import Image, ImageOps
 
 from ce_core import InputError
-from ce_core.pages import pdf, scanned
+from ce_core.pages import pdf
 from ce_core.pages.limits import Limits
-from ce_core.pages.normalise import WORKING_PIXELS
+from ce_core.pages.pixels import WORKING_PIXELS
 from ce_core.pages.source import open_source
 from tests.support.scans import PARAGRAPHS, one_page_pdf, paper, pdf_picture, pdf_stream, printed, saved
 
@@ -76,7 +76,7 @@ def test_what_a_page_covers_or_cuts_off_stays_hidden(content, page):
 
 
 def test_a_mask_is_found_across_the_chunks_of_a_file(monkeypatch):
-    monkeypatch.setattr(scanned, "_CHUNK", 3)
+    monkeypatch.setattr(pdf, "_CHUNK", 3)
     assert first_page(COMPOSED["soft mask"]()).pixels.getpixel((0, 0)) == (255, 255, 255)
 
 

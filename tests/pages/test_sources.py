@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from ce_core import InputError
-from ce_core.pages.folders import find_files
+from ce_core.pages.files import find_files
 from ce_core.pages.source import open_source
 from tests.support.scans import one_page_pdf, printed, saved
 

@@ -93,8 +93,7 @@ def check_output(output: Path | None, *, inputs: Iterable[Path | str | None] = (
 
 
 def _fault(output: Path, inputs: list[Path]) -> str | None:
-    from ce_core.pages.folders import may_hold_pages
-    from ce_core.pages.formats import SUFFIXES
+    from ce_core.pages.files import SUFFIXES, may_hold_pages
 
     if output.suffix.lower() in SUFFIXES:
         return "is named like a scan, and would be overwritten"

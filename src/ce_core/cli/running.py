@@ -9,7 +9,7 @@ from ce_core.cli.summary import Summary, print_estimate
 from ce_core.cli.writer import Writer
 from ce_core.model.errors import InputError
 from ce_core.model.page import PageResult
-from ce_core.pages.folders import find_files
+from ce_core.pages.files import find_files
 from ce_core.pipeline.estimate import Estimate
 from ce_core.pipeline.pipeline import Pipeline
 

@@ -1,36 +1,87 @@
-"""One page, as every reader gets it."""
+"""One page as every reader gets it, and the way back to its file's own coordinates."""
 
 import base64
 import hashlib
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from PIL import Image
 
 from ce_core.model.box import Placed
-from ce_core.pages import encoding
-from ce_core.pages.ink import Ink, measure_ink
+from ce_core.pages.ink import Ink
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits
-from ce_core.pages.normalise import normalise
-from ce_core.pages.origin import Origin
+from ce_core.pages.pixels import encode, normalise
+
+Point = tuple[float, float]
+
+# The corners of an image's stored pixels, clockwise from the top left.
+_UNIT_SQUARE = ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))
+# For each EXIF orientation, which of those corners a viewer shows at the top left, top right and bottom left.
+_SHOWN_CORNERS = {2: (1, 0, 2), 3: (2, 3, 1), 4: (3, 2, 0), 5: (0, 3, 1), 6: (3, 0, 2), 7: (2, 1, 3), 8: (1, 2, 0)}
 
 T = TypeVar("T")
 
 
+class Frame(NamedTuple):
+    """Three corners of the page as a viewer shows it, in the file's own coordinates.
+
+    A PDF's coordinates are points. An image's are fractions of its stored pixels, before any EXIF turn.
+    """
+
+    top_left: Point
+    top_right: Point
+    bottom_left: Point
+
+    @classmethod
+    def of_image(cls, orientation: int | None) -> Self:
+        return cls(*(_UNIT_SQUARE[corner] for corner in _SHOWN_CORNERS.get(orientation or 1, (0, 1, 3))))
+
+    @classmethod
+    def of_pdf_page(cls, box: tuple[float, float, float, float], rotation: int) -> Self:
+        """From the page's visible box, and its `/Rotate` in degrees clockwise."""
+        left, bottom, right, top = box
+        corners = (left, top), (right, top), (right, bottom), (left, bottom)
+        return cls(*(corners[(corner - rotation // 90) % 4] for corner in (0, 1, 3)))
+
+    def to_file(self, x: float, y: float) -> Point:
+        """The file's coordinates of a point that is given in fractions of the shown page, from its top left."""
+        (x0, y0), (x1, y1), (x2, y2) = self
+        return x0 + x * (x1 - x0) + y * (x2 - x0), y0 + x * (y1 - y0) + y * (y2 - y0)
+
+    def from_file(self, x: float, y: float) -> Point:
+        """The reverse of `to_file`. The frame's sides are at right angles."""
+        (x0, y0), *ends = self
+        across, down = (
+            ((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2) for x1, y1 in ends
+        )
+        return across, down
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file and page that an image was rendered from."""
+
+    source: str
+    index: int
+    total_pages: int
+    frame: Frame
+
+
 class PageImage:
-    """A normalised page. Whatever derives from it is computed on first use, once, from any thread.
+    """A normalised page. Its encodings, hash and ink are computed once, on first use, from any thread.
 
     Attributes:
         text_layer: A PDF page's own text, if it was asked for and there is any.
         text_boxes: Where the words of `text_layer` stand.
-        origin: The file and page that it was rendered from; None for one made from bare pixels.
+        origin: The file and page that the image was rendered from; None for an image made from bare pixels.
     """
 
-    mime_type = encoding.MIME_TYPE
+    mime_type = "image/jpeg"
 
     def __init__(self, pixels: Image.Image, *, limits: Limits = DEFAULT_LIMITS, text_layer: str | None = None) -> None:
-        self._page = normalise(pixels)  # a grey page stays grey here, which is a third of the work
+        self._page = normalise(pixels)  # a grey page stays grey: RGB would triple the work
         self.text_layer = text_layer
         self.text_boxes: tuple[Placed, ...] = ()
         self.origin: Origin | None = None
@@ -62,7 +113,7 @@ class PageImage:
     @property
     def data(self) -> bytes:
         """The page as a `mime_type` file, within the limits for providers."""
-        return self.once("data", lambda: encoding.encode(self._page, self._limits))
+        return self.once("data", lambda: encode(self._page, self._limits))
 
     @property
     def base64(self) -> str:
@@ -80,13 +131,18 @@ class PageImage:
         return self._ink.is_blank
 
     @property
+    def may_be_blank(self) -> bool:
+        """Whether the page's marks could all be show-through or specks. Only readers can tell such marks from text."""
+        return not self.once("clear marks", self._ink.has_clear_marks)
+
+    @property
     def text_capacity(self) -> int:
         """A generous bound on the characters that the page's ink could hold."""
         return self._ink.text_capacity
 
     @property
     def _ink(self) -> Ink:
-        return self.once("ink", lambda: measure_ink(self._page))
+        return self.once("ink", lambda: Ink(self._page))
 
     def _hash(self) -> str:
         shape = self._page.size, self._limits.max_image_edge, self._limits.max_image_bytes

@@ -1,12 +1,11 @@
-"""How much of a page is ink, measured before any reader is paid to look at it.
+"""Where a page has ink, judged from its pixels alone, before any reader is paid.
 
-Ink has sharp edges that run both ways and come in clusters. Show-through and shadows are soft, a sheet's edge
+Ink has sharp edges that run both across and down, in clusters. Show-through and shadows are soft, a sheet's edge
 runs one way, and dust is too small. When in doubt the page has ink: a wasted call costs less than lost text.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,41 +14,59 @@ from numpy.typing import NDArray
 from PIL import Image
 
 _MEASURED_PIXELS = 1_000_000  # about 100 dpi, which averages grain away and keeps strokes
-_MOST_REDUCTION = 3
-_TILE = 8
-# Steps between neighbouring pixels, in grey levels. Above the upper one a step is an edge however grainy the page.
+_TILE = 8  # in pixels: edges are counted in squares of this side
+# The least step in grey levels that is an edge: the first on smooth paper, rising to the second on grainy paper.
 _FAINTEST_EDGE, _CERTAIN_EDGE = 10, 32
-_GRAIN_MARGIN = 2
-_LETTER_EDGES = 8  # the least that a lone letter has in each direction
-_RIM = 0.04  # where scanners leave the sheet's outline
-_EDGES_PER_CHAR = 4  # ordinary print has ten times as many
-_SPARE_CHARS = 200  # for markup
+_SHARP = 0.6  # the share of a mark's contrast that one step of a sharp edge covers
+_LETTER_EDGES = 8  # the fewest edges that one letter has in each direction
+_RIM = 0.04  # the share of the page, along each side, in which a scanner may show the sheet's outline
 
 _FAINTEST_PRINT = 24  # in grey levels between ink and paper
 _FADED = 0.4  # of the page's usual contrast: a word with less is blurred or painted over
 _THICKEST_STROKE = 0.4  # of the line's height
-_BLACK = 100
-_MOST_ASTRAY, _FEW_WORDS = 0.2, 10
+_BLACK = 100  # the lightest grey level of a redaction bar
 
 
-@dataclass(frozen=True)
 class Ink:
-    is_blank: bool
-    text_capacity: int
+    """The edges on a page: the places where a pixel clearly differs from the one to its right, or the one below it."""
+
+    def __init__(self, page: Image.Image) -> None:
+        reduction = min(max(1, round(math.sqrt(page.width * page.height / _MEASURED_PIXELS))), 3)
+        grey = np.asarray(page.convert("L").reduce(reduction))
+        self._grey = np.pad(grey, [(0, -side % _TILE + 1) for side in grey.shape], mode="edge")
+        steps = self._steps()
+        grain = np.percentile(_per_tile(np.maximum, steps[0]), 25)
+        self._threshold = int(np.clip(2 * grain, _FAINTEST_EDGE, _CERTAIN_EDGE))
+        upright, level = (_count_per_tile(each >= self._threshold) for each in steps)
+        self._inner = ~_outline(upright + level > 0)
+        self.is_blank = not self._has_cluster(upright, level, letters=1)
+        # Ordinary print has about 40 edges to a character, so 4 is generous. The 200 are for markup.
+        self.text_capacity = 200 + int(upright.sum() + level.sum()) // 4
+
+    def has_clear_marks(self) -> bool:
+        """Whether some marks are as large as a short word, and dark or sharp. Show-through is faint and soft."""
+        from scipy.ndimage import morphological_gradient  # slow to import, and needed only for pages without text
+
+        contrast, wide_contrast = (morphological_gradient(self._grey, side)[:-1, :-1] for side in (5, 2 * _TILE))
+        is_dark = wide_contrast >= 2 * _CERTAIN_EDGE
+        clear = ((each >= self._threshold) & (is_dark | (each >= _SHARP * contrast)) for each in self._steps())
+        return self._has_cluster(*map(_count_per_tile, clear), letters=3)
+
+    def _steps(self) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
+        grey = self._grey.astype(np.int16)
+        return np.abs(grey[:-1, 1:] - grey[:-1, :-1]), np.abs(grey[1:, :-1] - grey[:-1, :-1])
+
+    def _has_cluster(self, upright: NDArray[Any], level: NDArray[Any], *, letters: int) -> bool:
+        """Whether the edges of so many letters lie close together. A letter may lie on the corner of four tiles."""
+        windows = (
+            sliding_window_view(np.pad(each * self._inner, (0, letters)), (letters + 1,) * 2)
+            for each in (upright, level)
+        )
+        return bool(np.minimum(*(each.sum((2, 3)) for each in windows)).max() >= letters * _LETTER_EDGES)
 
 
-def measure_ink(page: Image.Image) -> Ink:
-    reduction = min(max(1, round(math.sqrt(page.width * page.height / _MEASURED_PIXELS))), _MOST_REDUCTION)
-    grey = np.asarray(page.convert("L").reduce(reduction), dtype=np.int16)
-    grey = np.pad(grey, [(0, -side % _TILE + 1) for side in grey.shape], mode="edge")
-    across, down = np.abs(grey[:-1, 1:] - grey[:-1, :-1]), np.abs(grey[1:, :-1] - grey[:-1, :-1])
-    grain = np.percentile(_per_tile(np.maximum, across), 25)
-    threshold = int(np.clip(_GRAIN_MARGIN * grain, _FAINTEST_EDGE, _CERTAIN_EDGE))
-    upright, level = (_per_tile(np.add, (steps >= threshold).view(np.uint8)) for steps in (across, down))
-    inner = ~_outline(upright + level > 0)
-    lettered = np.minimum(_with_neighbours(upright * inner), _with_neighbours(level * inner)) >= _LETTER_EDGES
-    edges = int(upright.sum()) + int(level.sum())
-    return Ink(is_blank=not lettered.any(), text_capacity=_SPARE_CHARS + edges // _EDGES_PER_CHAR)
+def _count_per_tile(edges: NDArray[np.bool_]) -> NDArray[Any]:
+    return _per_tile(np.add, edges.view(np.uint8))
 
 
 def _per_tile(combine: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
@@ -58,14 +75,8 @@ def _per_tile(combine: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-def _with_neighbours(counts: NDArray[Any]) -> NDArray[Any]:
-    """Sums over 2 x 2 tiles, since a letter may lie on their corner."""
-    padded = np.pad(counts, (0, 1))
-    return np.asarray(padded[:-1, :-1] + padded[1:, :-1] + padded[:-1, 1:] + padded[1:, 1:])
-
-
 def _outline(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The rim's tiles, on each side where a mark runs along nearly all of it."""
+    """The tiles that hold the sheet's outline: the rim of each side that is marked along nearly its whole length."""
     outline = np.zeros_like(marked)
     for turns in range(4):
         side = np.rot90(marked, turns)
@@ -95,10 +106,11 @@ def lie_on_print(scan: NDArray[np.uint8], words: Sequence[Sequence[tuple[slice, 
     contrasts = [each.contrast for word in marks for each in word if each.contrast >= _FAINTEST_PRINT]
     faintest = max(_FAINTEST_PRINT, _FADED * float(np.median(contrasts or [0])))
     on_print = [all(each.contrast >= faintest and each.are_strokes for each in word) for word in marks]
-    # Over a photograph or another page's scan, some words lie on strokes by chance. Many others then lie astray.
+    # Over a photograph or another page's scan, some words lie on strokes by chance. The layer is rejected whole
+    # if more than a fifth of its words, and more than ten, are neither on print nor blacked out.
     astray = len(words) - sum(on_print) - sum(any(each.is_blacked_out for each in word) for word in marks)
-    is_this_scans = astray <= min(sum(on_print), max(_FEW_WORDS, _MOST_ASTRAY * len(words)))
-    return on_print if is_this_scans else [False] * len(words)
+    fits_the_scan = astray <= min(sum(on_print), max(10, len(words) / 5))
+    return on_print if fits_the_scan else [False] * len(words)
 
 
 def _marks_in(patch: NDArray[np.uint8]) -> _Marks:
@@ -106,7 +118,7 @@ def _marks_in(patch: NDArray[np.uint8]) -> _Marks:
     ink, middle, paper = (int(levels[int(share * len(levels))]) for share in (0, 0.7, 0.95))
     solid = patch <= (ink + paper) // 2
     side = math.ceil(_THICKEST_STROKE * min(patch.shape))
-    for axis in (0, 1):  # leaves the places where a whole square is dark
-        solid = sliding_window_view(solid, side, axis).all(-1)
+    for axis in (0, 1):  # an erosion: only squares that are dark throughout remain
+        solid = np.asarray(sliding_window_view(solid, side, axis).all(-1))
     is_solid, is_paper_even = bool(solid.any()), paper - middle < (paper - ink) / 4
     return _Marks(paper - ink, is_solid and ink < _BLACK, is_paper_even and not is_solid)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import threading
 import weakref
 from collections.abc import Iterator
@@ -11,23 +12,25 @@ from typing import BinaryIO
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
+from PIL import Image
 
 from ce_core.model.text import storable
-from ce_core.pages import scanned
-from ce_core.pages.image import PageImage
+from ce_core.pages.image import Frame, PageImage
 from ce_core.pages.limits import Limits, check_pixels
-from ce_core.pages.normalise import WORKING_PIXELS
-from ce_core.pages.origin import Frame
 from ce_core.pages.pdf_text import judged_characters, visible_text
-from ce_core.pages.visibility import PageView
+from ce_core.pages.pixels import WORKING_PIXELS
+from ce_core.pages.visibility import PageView, is_invisible_text
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
 # because the garbage collector may close an abandoned document in a thread that holds it.
 _PDFIUM = threading.RLock()
 _PIXELS_PER_POINT = 200 / 72
-_SMALLEST_EDGE = 2000  # a page's stated size can be anything: a scan may claim to be a stamp
+_SMALLEST_EDGE = 2000  # in pixels, whatever size the page states: some scans claim to be as small as a stamp
 _PAGES_PER_OPENING = 20  # PDFium keeps every stream that it has parsed until the document is closed
-_TAIL_BYTES = 2048
+
+_TOLERANCE = 0.01  # how far a scan's shape and place may differ from its page's
+_CHUNK = 1 << 20
+_HIDING_KEYS = re.compile(rb"/(?:SMask|Mask|ImageMask|OC\s*(?:<<|\d+\s+\d+\s+R))")
 
 
 class PdfPages:
@@ -72,26 +75,26 @@ class PdfPages:
 
     def _load(self) -> None:
         self._pdf = _open(self._file, self._password)
-        self._release = weakref.finalize(self, _close, self._pdf)  # or the collector would close it without the lock
+        self._release = weakref.finalize(self, _close, self._pdf)  # the garbage collector must take the lock too
 
     @cached_property
     def _may_hide_pictures(self) -> bool:
-        return scanned.may_hide_pictures(self._file)
+        return _may_hide_pictures(self._file)
 
     def _draw(self, page: pdfium.PdfPage) -> PageView:
         pictures = list(page.get_objects([pdfium_c.FPDF_PAGEOBJ_IMAGE]))
         for picture in pictures:
             check_pixels(picture.get_px_size(), self._limits)
-        if not self._always_draws and (scan := scanned.sole_picture(page)) and not self._may_hide_pictures:
-            pixels, rotation = scanned.decode(scan), page.get_rotation()
+        if not self._always_draws and (scan := _sole_picture(page)) and not self._may_hide_pictures:
+            pixels, rotation = _decode(scan), page.get_rotation()
             return PageView(page, pixels.rotate(-rotation, expand=True) if rotation else pixels, scale=None)
         width, height = page.get_size()
         scale = max(_PIXELS_PER_POINT, (_SMALLEST_EDGE - 0.5) / max(width, height))
         scale = min(scale, math.sqrt(WORKING_PIXELS / ((width + 1) * (height + 1))))
         with closing(page.render(scale=scale, rev_byteorder=True)) as bitmap:
             pixels = bitmap.to_pil()
-        if pictures and pixels.getcolors(1):  # PDFium skips a picture that it can't decode, and that is no blank page
-            scanned.decode(pictures[0])
+        if pictures and pixels.getcolors(1):  # PDFium draws a damaged picture as nothing; decoding it raises
+            _decode(pictures[0])
         return PageView(page, pixels, scale)
 
 
@@ -117,10 +120,55 @@ def _close(pdf: pdfium.PdfDocument) -> None:
 
 
 def _fault(pdf: pdfium.PdfDocument, file: BinaryIO) -> str | None:
-    """Why a PDF that opens would still show less than it holds."""
+    """The reason to refuse a PDF that opens, but whose content would be missing from its pages."""
     if pdf.get_formtype() == pdfium_c.FORMTYPE_XFA_FULL:
         return "it is a dynamic XFA form, which has no fixed pages; print it to PDF first"
-    file.seek(max(0, file.seek(0, io.SEEK_END) - _TAIL_BYTES))
+    file.seek(max(0, file.seek(0, io.SEEK_END) - 2048))
     if b"%%EOF" not in file.read() and not pdfium_c.FPDF_DocumentHasValidCrossReferenceTable(pdf):
         return "the PDF is truncated"
     return None
+
+
+def _sole_picture(page: pdfium.PdfPage) -> pdfium.PdfImage | None:
+    """The picture that fills the page, upright and undistorted, if nothing else shows on the page.
+
+    Taking such a picture out is several times quicker than rendering the page.
+    """
+    visible = (item for item in page.get_objects(max_depth=1) if not is_invisible_text(item))
+    picture, other = next(visible, None), next(visible, None)
+    if other or not isinstance(picture, pdfium.PdfImage) or pdfium_c.FPDFPage_GetAnnotCount(page):
+        return None
+    is_clipped = pdfium_c.FPDFClipPath_CountPaths(pdfium_c.FPDFPageObj_GetClipPath(picture)) > 0
+    may_be_on_a_layer = pdfium_c.FPDFPageObj_CountMarks(picture) > 0
+    if is_clipped or may_be_on_a_layer or pdfium_c.FPDFPageObj_HasTransparency(picture):
+        return None
+    placed, (columns, rows) = picture.get_matrix(), picture.get_px_size()
+    is_upright = placed.b == placed.c == 0 and placed.a > 0 and placed.d > 0
+    is_undistorted = math.isclose(placed.a * rows, placed.d * columns, rel_tol=_TOLERANCE)
+    fills_page = math.dist(picture.get_bounds(), page.get_bbox()) < _TOLERANCE * min(page.get_size())
+    return picture if is_upright and is_undistorted and fills_page else None
+
+
+def _may_hide_pictures(file: BinaryIO) -> bool:
+    """Whether any picture in the PDF may be partly transparent or on a layer, which only rendering gets right.
+
+    PDFium has no call for this. A picture's dictionary is never compressed or encrypted, so the file is searched.
+    """
+    position = file.seek(0)
+    while chunk := file.read(_CHUNK + 32):  # chunks overlap, so that no key is cut in two
+        if _HIDING_KEYS.search(chunk):
+            return True
+        position = file.seek(position + _CHUNK)
+    return False
+
+
+def _decode(picture: pdfium.PdfImage) -> Image.Image:
+    """The picture's own pixels, in memory that PDFium does not own."""
+    try:
+        bitmap = picture.get_bitmap()
+    except pdfium.PdfiumError:
+        raise ValueError("its picture is damaged") from None
+    bitmap.warn_on_close = False  # the pixels are copied out first
+    with closing(bitmap):
+        pixels: Image.Image = bitmap.to_pil()
+        return pixels if pixels.mode == "RGB" else pixels.copy()  # `to_pil` shares PDFium's memory in other modes

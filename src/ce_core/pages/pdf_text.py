@@ -11,14 +11,13 @@ import pypdfium2.raw as pdfium_c
 
 from ce_core.model.box import Box, Placed
 from ce_core.model.text import UNSPACED
-from ce_core.pages.origin import Frame
+from ce_core.pages.image import Frame
 from ce_core.pages.visibility import Character, PageView, Visibility, address
 
 Judged = tuple[Character, Visibility]
 
 # PDFium joins a word that is broken across lines, and leaves a marker in place of the hyphen.
 _PLAIN = str.maketrans({"\r": "", "\x02": "-\n", "\ufffe": "-\n"})
-_FAR = 100_000  # in points
 
 
 def judged_characters(view: PageView, frame: Frame) -> list[Judged]:
@@ -39,10 +38,10 @@ def judged_characters(view: PageView, frame: Frame) -> list[Judged]:
 
 @contextmanager
 def _moved_away(texts: list[pdfium.PdfObject]) -> Iterator[None]:
-    """PDFium's search for repeated text also looks at objects that are switched off."""
+    """Move text far off the page. Switching it off is not enough: PDFium would still drop other text as its copy."""
     matrices = [text.get_matrix() for text in texts]
     for text, matrix in zip(texts, matrices, strict=True):
-        text.set_matrix(matrix.translate(_FAR, _FAR))
+        text.set_matrix(matrix.translate(100_000, 100_000))
     try:
         yield
     finally:
@@ -67,7 +66,7 @@ def visible_text(judged: Sequence[Judged]) -> tuple[str | None, tuple[Placed, ..
 
 
 def _characters(page: pdfium.PdfPage, frame: Frame) -> list[Character]:
-    """PDFium's call for the whole text would drop the line breaks of turned text."""
+    """Read one character at a time, since PDFium's call for the whole text drops the line breaks of turned text."""
 
     def on_page(edges: tuple[float, float, float, float]) -> Box:
         (x0, y0), (x1, y1) = frame.from_file(*edges[:2]), frame.from_file(*edges[2:])

@@ -1,24 +1,27 @@
-"""Opening whatever the user hands us as a document of pages."""
+"""Opening a path, bytes, a binary file or a PIL image as a document of pages. PDFs are passed on to `pdf.py`."""
 
 import hashlib
 import io
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, Protocol, Self, TypeAlias
 
-from PIL import Image
+from PIL import ExifTags, Image, ImageSequence
 
-from ce_core.model.errors import ConsensusOCRError, InputError, MissingExtraError
-from ce_core.pages.formats import HEAD_BYTES, SUPPORTED, FileFormat, format_of
-from ce_core.pages.image import PageImage
+from ce_core.model.errors import ConsensusOCRError, InputError, MissingExtraError, needs_extra
+from ce_core.pages.files import HEAD_BYTES, SUPPORTED, FileFormat, format_of
+from ce_core.pages.image import Frame, Origin, PageImage
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits, check_pixels
-from ce_core.pages.origin import Frame, Origin
-from ce_core.pages.raster import RasterPages
+from ce_core.pages.pixels import load
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Image.Image
+
+_THUMBNAIL_OR_MASK = 0b101  # bits of a TIFF frame's NewSubfileType
 
 
 class _Pages(Protocol):
@@ -62,7 +65,7 @@ class Document:
 def open_source(
     source: Source, *, name: str | None = None, password: str | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Document:
-    """Open a path, bytes, a binary file or a PIL image, going by its content. Raises InputError if we can't."""
+    """Open a path, bytes, a binary file or a PIL image by its content. Raises InputError on any failure."""
     pages: _Pages
     with ExitStack() as resources:
         if isinstance(source, Image.Image):
@@ -92,9 +95,9 @@ def reopen_source(
     password: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Document:
-    """Open a scan that was read earlier, when it had `total_pages`; None if that is unknown.
+    """Open a scan that has stored results. `total_pages` is the page count in those results, or None if unknown.
 
-    Raises InputError if it has another number now, since its results would then land on the wrong pages.
+    Raises InputError if the count has changed, since the results would then land on the wrong pages.
     """
     document = open_source(source, name=name, password=password, limits=limits)
     if total_pages not in (None, document.page_count):
@@ -119,7 +122,7 @@ def _path_of(source: Source) -> str | None:
 
 
 def _open_binary(source: Source) -> io.BufferedReader | io.BytesIO:
-    """A seekable file of our own, so that the caller may close theirs while pages are still to come."""
+    """A seekable file of our own. The caller may close the original while pages are still being rendered."""
     if isinstance(source, str | os.PathLike):
         if re.match(r"(https?|ftp|s3|gs|file|data):", os.fspath(source), re.IGNORECASE):
             raise ValueError("URLs are never fetched; pass a path, or the file's bytes")
@@ -164,3 +167,55 @@ def _blaming(name: str, context: str = "") -> Iterator[None]:
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise InputError(name, context + " ".join(cause.split())) from error
+
+
+class RasterPages:
+    """Each frame of a TIFF or HEIF file is a page. In other formats further frames are previews or animation."""
+
+    def __init__(self, image: Image.Image, frames: list[int], limits: Limits) -> None:
+        self._image, self._frames, self._limits = image, frames, limits
+        self._lock = threading.Lock()
+        self._orientations: dict[int, int | None] = {}  # Pillow drops a TIFF frame's orientation after loading it
+
+    @classmethod
+    def open(cls, file: BinaryIO, format: FileFormat, limits: Limits) -> "RasterPages":
+        if format is FileFormat.HEIF:
+            with needs_extra("heif"):
+                from pillow_heif import register_heif_opener
+            register_heif_opener()
+        try:
+            image = Image.open(file, formats=[format.name])
+            frames = _page_frames(image, limits) if format in (FileFormat.TIFF, FileFormat.HEIF) else [0]
+        except Image.DecompressionBombError as error:
+            raise ValueError(f"it has too many pixels: {error}") from None
+        except (OSError, SyntaxError, TypeError, ValueError):  # Pillow's plug-ins differ in what they raise
+            raise ValueError(f"the {format.name} file is damaged or truncated") from None
+        return cls(image, frames, limits)
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def label(self, index: int) -> str | None:
+        return None
+
+    def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]:
+        with self._lock:
+            self._image.seek(self._frames[index])
+            check_pixels(self._image.size, self._limits)
+            try:
+                orientation = self._orientations.setdefault(index, load(self._image))
+            except (OSError, SyntaxError, EOFError) as error:
+                raise ValueError(f"the image is damaged or truncated ({error})") from None
+            return PageImage(self._image, limits=self._limits), Frame.of_image(orientation)
+
+    def close(self) -> None:
+        """Nothing to do: `open_source` closes the file."""
+
+
+def _page_frames(image: Image.Image, limits: Limits) -> list[int]:
+    pages = (
+        frame.tell()
+        for frame in ImageSequence.Iterator(image)
+        if not getattr(frame, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & _THUMBNAIL_OR_MASK
+    )
+    return list(islice(pages, limits.max_pages + 1)) or [0]  # one page over the limit is enough to refuse the file

@@ -1,7 +1,7 @@
 """Which characters of a PDF page a person can see.
 
-Text can be hidden by a box, a picture, an annotation, its colour, a clip, a layer or the page's edge. None of these is
-looked for. The page is drawn with and without its text, and a character is visible if its glyph changes the pixels.
+Text can be hidden by a box, a picture, an annotation, its colour, a clip, a layer or the page's edge. One test covers
+them all. The page is drawn with and without its text, and a character is visible if its glyph changes the pixels.
 
 The caller holds the lock on PDFium.
 """
@@ -85,7 +85,7 @@ class PageView:
 
     @cached_property
     def objects(self) -> dict[int | None, pdfium.PdfObject]:
-        """All that the page draws, in drawing order and by `address`. Forms are replaced by their contents."""
+        """Every object of the page, in drawing order and by `address`. Forms are replaced by their contents."""
         items = self.page.get_objects(max_depth=_DEEPEST_FORM)
         return {address(item.raw): item for item in items if item.type != pdfium_c.FPDF_PAGEOBJ_FORM}
 
@@ -101,7 +101,7 @@ class PageView:
                 pdfium_c.FPDFPageObj_SetIsActive(self.objects[owner], True)
 
     def visibility(self, characters: Sequence[Character]) -> list[Visibility]:
-        """For each character. A blank draws nothing, and so is hidden."""
+        """The visibility of each character. A blank draws nothing, and so is hidden."""
         texts = self._of_type(pdfium_c.FPDF_PAGEOBJ_TEXT)
         invisible = {owner for owner in texts if is_invisible_text(self.objects[owner])}
         glyphs = {each for each in characters if each.owner in texts and self._is_legible(each)}
@@ -216,7 +216,7 @@ class PageView:
 def _is_unclipped(glyph: Pixels) -> bool:
     """Whether a glyph, drawn alone, reaches across most of its box. The box has a margin of up to two pixels."""
     for axis in (0, 1):
-        [inked] = glyph.any(axis).nonzero()
+        inked = np.flatnonzero(glyph.any(axis))
         if inked[-1] - inked[0] + 1 < _SHOWING * (glyph.shape[1 - axis] - 4):
             return False
     return True

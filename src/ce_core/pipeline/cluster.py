@@ -13,7 +13,7 @@ from typing import Any, Literal, TypedDict
 
 from ce_core.model.errors import ConfigurationError, InputError, needs_extra
 from ce_core.model.page import PageResult
-from ce_core.pages.folders import find_files
+from ce_core.pages.files import find_files
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import open_source
 from ce_core.pipeline.gate import PageId, Verdict, page_result

@@ -33,6 +33,8 @@ class Processor:
             return self._result(page.id, Verdict(is_blank=True))
         _, verdict = self._consult_panel(image)
         reply = self._consult_expert(image, verdict)
+        if not (reply and reply.correction) and _shows_nothing(image, verdict.panel.readings):
+            verdict = Verdict(replace(UNREAD, readings=verdict.panel.readings), is_blank=True)
         return self._result(page.id, verdict, reply)
 
     def verify(self, given: Reading, page: RenderedPage) -> PageResult:
@@ -125,3 +127,9 @@ class Processor:
 
     def _result(self, page: PageId, verdict: Verdict, expert: ExpertReply | None = None) -> PageResult:
         return page_result(page, verdict, expert, question=self.task.question, json_schema=self.task.json_schema)
+
+
+def _shows_nothing(image: PageImage, readings: Mapping[str, Reading]) -> bool:
+    """Whether every reader that was asked found no text, on a page whose marks could all be show-through."""
+    outcomes = {reading.outcome for reading in readings.values()} - {Outcome.SKIPPED}
+    return outcomes == {Outcome.EMPTY} and image.may_be_blank

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from ce_core.model.errors import ConfigurationError, InputError
 from ce_core.model.page import PageResult
 from ce_core.model.secrets import without_url_secrets
-from ce_core.pages.folders import find_files
+from ce_core.pages.files import find_files
 from ce_core.pages.image import PageImage
 from ce_core.pages.limits import Limits
-from ce_core.pages.source import Source, open_source
+from ce_core.pages.source import Source, open_source, reopen_source
 from ce_core.pipeline.gate import PageId
 from ce_core.pipeline.panel import Panel
 
@@ -30,7 +30,7 @@ class RenderedPage:
 
 @dataclass(frozen=True)
 class Scans:
-    """The files behind results, for rendering a page again. `sources` has those that are not at their names' paths."""
+    """The files behind results, for rendering a page again. `sources` has those that moved or never had a path."""
 
     sources: Mapping[str, Source]
     password: str | None
@@ -38,12 +38,12 @@ class Scans:
     on_error: OnError
 
     def image_of(self, page: PageResult) -> PageImage | None:
-        """None if the scan is gone or has changed, which `on_error` is told."""
+        """None if the scan is gone or has changed; `on_error` then gets the cause."""
         try:
             source = self.sources.get(page.source, page.source)
-            with open_source(source, name=page.source, password=self.password, limits=self.limits) as document:
-                if document.page_count != page.total_pages:
-                    raise InputError(page.source, f"it now has {document.page_count} pages, not {page.total_pages}")
+            with reopen_source(
+                source, page.total_pages, name=page.source, password=self.password, limits=self.limits
+            ) as document:
                 return document.render(page.index)
         except InputError as error:
             self.on_error(error)

@@ -13,7 +13,7 @@ from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.errors import ConfigurationError, InputError
 from ce_core.model.page import PageResult
 from ce_core.model.text import one_line, without_controls
-from ce_core.pages.folders import find_files
+from ce_core.pages.files import find_files
 from ce_core.rag.documents import DocumentBuilder
 from ce_core.rag.doubts import with_marks
 from ce_core.rag.ingestion import Ingestion

@@ -14,8 +14,8 @@ from ce_core.export.pdf.text_layer import text_layer
 from ce_core.model.box import Box
 from ce_core.model.errors import InputError
 from ce_core.model.page import Status
-from ce_core.pages.formats import HEAD_BYTES, FileFormat, format_of
-from ce_core.pages.origin import Frame
+from ce_core.pages.files import HEAD_BYTES, FileFormat, format_of
+from ce_core.pages.image import Frame
 from ce_core.pages.source import Document
 
 _MARK = Name("/TextLayerBy")

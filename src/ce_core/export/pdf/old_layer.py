@@ -19,8 +19,8 @@ from pikepdf import Dictionary, Name, Object, Operator, Page, Pdf, Stream, parse
 from PIL import Image, ImageChops
 
 from ce_core.model.box import Box
+from ce_core.pages.image import Frame
 from ce_core.pages.limits import DEFAULT_LIMITS
-from ce_core.pages.origin import Frame
 from ce_core.pages.pdf import PdfPages
 from ce_core.pages.pdf_text import judged_characters, visible_text
 from ce_core.pages.visibility import PageView, Visibility

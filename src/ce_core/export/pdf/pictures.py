@@ -6,8 +6,7 @@ import zlib
 from pikepdf import Dictionary, Name, Object, Pdf
 from PIL import ExifTags, Image
 
-from ce_core.pages.image import PageImage
-from ce_core.pages.origin import Frame
+from ce_core.pages.image import Frame, PageImage
 
 _USUAL_DPI, _CREDIBLE_DPI = 200, (100, 1200)  # cameras state 72, whatever they saw
 _LONGEST_EDGE = 14_400  # in points: viewers open no larger page

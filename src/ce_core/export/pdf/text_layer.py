@@ -11,7 +11,7 @@ from ce_core.agreement.placing.direction import RIGHT_TO_LEFT, directions, is_ri
 from ce_core.export.lines import Line, Sheet
 from ce_core.export.pdf.font import ADVANCE, DESCENT, InvisibleFont
 from ce_core.model.box import Box
-from ce_core.pages.origin import Frame
+from ce_core.pages.image import Frame
 
 _KEEPS_ITS_ORDER = regex.compile(r"[\p{Bidi_Class=L}\d](?:[\p{Bidi_Class=L}\d.,:/-]*[\p{Bidi_Class=L}\d])?|.", regex.S)
 _SMALLEST = 0.002  # of the page

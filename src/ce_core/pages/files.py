@@ -1,24 +1,54 @@
-"""Finding the pages' files in folders."""
+"""Which files hold pages: a file's format is told from its first bytes, and folders are searched for such files."""
 
 import logging
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum
 from pathlib import Path
+from typing import TypeVar
 
 from ce_core.model.text import one_line
-from ce_core.pages.formats import HEAD_BYTES, SUFFIXES, format_of
-from ce_core.pages.source import Source
 
+HEAD_BYTES = 1024  # a PDF's header may stand anywhere within this many bytes of the start
+SUPPORTED = "PDF, PNG, JPEG, TIFF, WebP, HEIC, AVIF, JPEG 2000, GIF, BMP and PNM"
+SUFFIXES = frozenset(
+    f".{suffix}"
+    for kind in ("pdf png webp gif bmp", "jpg jpeg jpe jfif jp2 j2k jpx", "tif tiff heic heif avif", "pbm pgm ppm pnm")
+    for suffix in kind.split()
+)
+
+Given = TypeVar("Given")
 log = logging.getLogger("ce_core")
+
+
+class FileFormat(Enum):
+    """A supported format. Each name is Pillow's name for the format, and each value matches a file's first bytes."""
+
+    PNG = rb"\x89PNG\r\n\x1a\n"
+    JPEG = rb"\xff\xd8\xff"
+    TIFF = rb"II[*+]\x00|MM\x00[*+]"
+    WEBP = rb"RIFF....WEBP"
+    AVIF = rb"....ftyp(avi[fs]|m[is]f1....(....){0,4}avi[fs])"
+    HEIF = rb"....ftyp(hei[cxms]|hev[cxms]|m[is]f1)"
+    JPEG2000 = rb"\x00\x00\x00\x0cjP  |\xff\x4f\xff\x51"
+    GIF = rb"GIF8[79]a"
+    BMP = rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00"
+    PPM = rb"P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+\d"
+    PDF = rb"(?!PK\x03\x04).*%PDF-\d"  # last, since another file may hold a PDF
+
+
+def format_of(head: bytes) -> FileFormat | None:
+    """The format of the file that starts with `head`, if it is one that we read."""
+    return next((each for each in FileFormat if re.match(each.value, head, re.DOTALL)), None)
 
 
 def _warn(folder: str, remark: str) -> None:
     log.warning("In %r: %s", folder, remark)
 
 
-def find_files(sources: Iterable[Source], *, on_others: Callable[[str, str], object] = _warn) -> Iterator[Source]:
+def find_files(sources: Iterable[Given], *, on_others: Callable[[str, str], object] = _warn) -> Iterator[Given | Path]:
     """Replace each folder by the files in it and below it, in natural order. Other sources pass through.
 
     A file counts if its content or its name says that it holds pages, so a damaged .pdf is reported when it is opened.
@@ -30,7 +60,7 @@ def find_files(sources: Iterable[Source], *, on_others: Callable[[str, str], obj
             yield from _walk(Path(source), set(), others)
             if total := others.total():
                 kinds = one_line(", ".join(f"{count} {kind}" for kind, count in others.most_common()))
-                on_others(os.fspath(source), f"Skipped {total} file(s) that are neither PDFs nor images: {kinds}")
+                on_others(str(source), f"Skipped {total} file(s) that are neither PDFs nor images: {kinds}")
         else:
             yield source
 
@@ -42,7 +72,7 @@ def _walk(folder: Path, seen: set[Path], others: Counter[str]) -> Iterator[Path]
     try:
         entries = sorted(folder.iterdir(), key=_natural_key)
     except OSError:
-        yield folder  # opening it reports the cause, and the batch goes on
+        yield folder  # opening the folder as a file reports the cause, and the batch goes on
         return
     for entry in entries:
         if entry.name.startswith("."):
@@ -60,7 +90,7 @@ def may_hold_pages(path: Path) -> bool:
         with path.open("rb") as file:
             return format_of(file.read(HEAD_BYTES)) is not None
     except OSError:
-        return True  # reported when it is opened, rather than lost
+        return True  # an unreadable file must be reported, which happens when it is opened
 
 
 def _natural_key(path: Path) -> tuple[list[str | int], str]:
