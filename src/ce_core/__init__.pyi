@@ -35,7 +35,7 @@ from .pipeline.corrections.apply import apply_corrections as apply_corrections
 from .pipeline.estimate import Estimate as Estimate
 from .pipeline.pipeline import Pipeline as Pipeline
 from .rag.citations import highlight as highlight
-from .readers.imported.reader import imported as imported
+from .readers.imported import imported as imported
 from .readers.prices import Price as Price
 from .readers.prompts import Prompts as Prompts
 from .readers.protocol import Reader as Reader

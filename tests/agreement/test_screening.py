@@ -1,6 +1,7 @@
 import pytest
 
 from ce_core import Reading, consensus
+from ce_core.model.json_text import loads
 from tests.support.prose import PAGE, PARAGRAPHS, doubtful, outcomes
 
 START = "\n\n".join(PARAGRAPHS[:2])
@@ -175,3 +176,9 @@ class TestEarlyStops:
 
     def test_a_few_stray_words_at_the_end_are_outvoted(self):
         assert consensus([f"{PAGE} End of the page.", PAGE, PAGE]).text == PAGE
+
+
+def test_json_is_not_scanned_again_from_each_escaped_quote():
+    """Doing so took quadratic time, and took the brackets within an unclosed string for nesting."""
+    with pytest.raises(ValueError, match="Unterminated string"):
+        loads('{"a": "' + '\\"[' * 200)

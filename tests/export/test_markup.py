@@ -7,7 +7,7 @@ from hocr_spec import HocrValidator
 from lxml import etree
 
 import ce_core
-from ce_core import InputError, Pipeline, export_results, imported
+from ce_core import Box, InputError, Pipeline, export_results, imported
 from ce_core.cli.main import run
 from tests.support.placed import PAGE, TEXT, boxed_reading, misplaced, true_boxes
 
@@ -101,3 +101,16 @@ def test_a_scan_whose_number_of_pages_has_changed_is_refused(results_of, scan, t
     PAGE.save(scan, "TIFF", save_all=True, append_images=[PAGE])
     with pytest.raises(InputError, match="it now has 2 pages, not 1"):
         export_results(results, tmp_path / "out", format="alto")
+
+
+@pytest.mark.parametrize(("turns", "baseline"), [(0, "64 40 320 40"), (2, "576 360 320 360"), (1, "576 40 576 200")])
+def test_alto_lines_have_an_id_an_outline_and_a_baseline_in_their_direction(
+    results_of, scan, tmp_path, turns, baseline
+):
+    line = {"The": Box(0.1, 0.05, 0.2, 0.1), "quay": Box(0.22, 0.05, 0.35, 0.12), "dues": Box(0.37, 0.05, 0.5, 0.1)}
+    reading = boxed_reading("The quay dues", [(word, box.turned(turns)) for word, box in line.items()])
+    [path] = export_results(results_of(scan, reading, reading), tmp_path, format="alto")
+    alto_schema().assertValid(tree := etree.parse(path))
+    [written] = tree.iterfind(".//{*}TextLine")
+    assert (written.get("ID"), written.get("BASELINE")) == ("page1_block1_line1", baseline)
+    assert len(written.find("{*}Shape/{*}Polygon").get("POINTS").split()) == 8

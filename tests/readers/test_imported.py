@@ -1,13 +1,18 @@
 """Stored OCR as a reader, on what Tesseract really writes."""
 
+import cProfile
+import pstats
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import ce_core
 from ce_core import ConfigurationError, InputError, Pipeline, imported
 from ce_core.cli.main import run
+from ce_core.readers.imported import Catalogue
+from ce_core.storage.ocr_files.formats import page_in
 from tests.support.fakes import FakeReader
 from tests.support.placed import PAGE, TEXT, misplaced
 from tests.support.scans import PARAGRAPHS, printed
@@ -151,3 +156,117 @@ def test_the_command(archive, capsys):
 def test_a_text_that_opens_with_many_comments_is_plain_text():
     text = "<!-- page break -->\n" * 60 + "Dues"
     assert ce_core.verify(text, ["Dues"]).text == text
+
+
+def page_xml(body):
+    return f'<PcGts xmlns="urn:page"><Page imageWidth="100" imageHeight="100">{body}</Page></PcGts>'
+
+
+def element(tag, text, attributes="", inner=""):
+    return f"<{tag} {attributes}>{inner}<TextEquiv><Unicode>{text}</Unicode></TextEquiv></{tag}>"
+
+
+def region(text, attributes, tag="TextRegion", inner=""):
+    return element(tag, text, attributes, inner + element("TextLine", text))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda text, row: region(text, f'row="{row}" col="0"', "TableCell"),
+        lambda text, row: region(text, "", inner=f'<Roles><TableCellRole rowIndex="{row}" columnIndex="0"/></Roles>'),
+    ],
+    ids=["Transkribus", "schema"],
+)
+def test_cells_stand_in_their_tables_place_row_by_row(cell):
+    order = "".join(f'<RegionRefIndexed index="{at}" regionRef="{id}"/>' for at, id in enumerate("atb"))
+    body = region("After", 'id="b"') + f'<TableRegion id="t">{cell("two", 1)}{cell("one", 0)}</TableRegion>'
+    page = page_xml(
+        f"<ReadingOrder><OrderedGroup>{order}</OrderedGroup></ReadingOrder>" + body + region("Before", 'id="a"')
+    )
+    assert page_in(page).text.split() == ["Before", "one", "two", "After"]
+    assert (
+        page_in(page_xml(f"<TableRegion>{cell('one', 0)}</TableRegion>" + region("After", ""))).text == "one\n\nAfter"
+    )
+
+
+def test_a_region_does_not_repeat_the_regions_within_it():
+    assert page_in(page_xml(element("TextRegion", "Dues", inner=region("Dues", "")))).text == "Dues"
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "boxed"),
+    [
+        ("paid 108.43 in full", "paid 103.48 in full", "paid in full"),
+        ("in full", "paid in full", "in full"),
+        ("paid in full.", "paid in full .", "paid in full ."),
+        ("港口账簿", "港口 账簿", "港口 账簿"),
+    ],
+)
+def test_a_lines_text_wins_over_stale_words_and_the_rest_keep_their_boxes(text, words, boxed):
+    inner = "".join(element("Word", word, inner='<Coords points="1,1 9,9"/>') for word in words.split())
+    reading = page_in(page_xml(f"<TextRegion>{element('TextLine', text, inner=inner)}</TextRegion>"))
+    assert (reading.text, [text[start:end] for start, end, _ in reading.boxes]) == (text, boxed.split())
+
+
+def alto_block(line, id=""):
+    parts = (f"<{part}/>" if part in ("SP", "HYP") else f'<String CONTENT="{part}"/>' for part in line.split())
+    return f'<TextBlock ID="{id}"><TextLine>{"".join(parts)}</TextLine></TextBlock>'
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("Total SP 12 . 50", "Total 12.50"),
+        ("Total 12", "Total 12"),
+        ("港口 SP 账簿", "港口 账簿"),
+        ("har HYP", "har-"),
+        ("har- HYP", "har-"),
+        ("har¬ HYP", "har¬"),
+    ],
+)
+def test_alto_blanks_and_hyphens(line, text):
+    assert page_in(f"<alto><Page>{alto_block(line)}</Page></alto>").text == text
+
+
+def test_alto_footers_follow_the_body_unless_a_reading_order_says_otherwise():
+    areas = {"TopMargin": "head", "BottomMargin": "foot", "PrintSpace": "body"}
+    page = "<Page>" + "".join(f"<{area}>{alto_block(text, text)}</{area}>" for area, text in areas.items()) + "</Page>"
+    assert page_in(f"<alto>{page}</alto>").text.split() == ["head", "body", "foot"]
+    order = '<ReadingOrder><OrderedGroup><ElementRef REF="body"/></OrderedGroup></ReadingOrder>'
+    assert page_in(f"<alto>{order}{page}</alto>").text.split() == ["body", "head", "foot"]
+
+
+@pytest.mark.parametrize(
+    ("names", "pages", "texts"),
+    [
+        (["page/0001_scan"], 1, ["0"]),
+        (["letters/page/0007_scan", "letters/page/0008_other"], 1, ["0"]),
+        (["page/0001_scan", "page/0002_scan"], 2, ["0", "1"]),
+        (["scan/page/0002_p002"], 2, ["", "0"]),
+        (["1906/page/0001_scan", "1907/page/0001_scan"], 1, ["1"]),
+        (["page/0001_scan", "scan"], 1, ["1"]),
+        (["1907_scan"], 1, [""]),
+    ],
+)
+def test_the_names_of_a_transkribus_export(tmp_path, names, pages, texts):
+    for at, name in enumerate(names):
+        only(tmp_path, f"ocr/{name}.xml", page_xml(region(at, "")))
+    (tmp_path / "1907").mkdir()
+    PAGE.save(scan := tmp_path / "1907" / "scan.tif", save_all=True, append_images=[PAGE] * (pages - 1))
+    assert [page.text for page in read(tmp_path / "ocr", scan)] == texts
+
+
+@pytest.mark.parametrize("name", ["scan.txt", "scan_1.txt"])
+def test_a_look_up_touches_no_more_files_in_a_larger_archive(name):
+    def calls(folders):
+        catalogue = Catalogue(Path(f"/ocr/{folder}/{name}") for folder in range(folders))
+        with cProfile.Profile() as profile:
+            assert catalogue.files_of("/scans/7/scan.png", 1)
+        return pstats.Stats(profile).total_calls
+
+    assert calls(300) < 1.5 * calls(10)
+
+
+def test_a_scan_that_is_named_like_a_formats_folder():
+    assert Catalogue([file := Path("/ocr/page/2.txt")]).files_of("page.pdf", 2) == {1: file}

@@ -1,12 +1,13 @@
 """ALTO 4."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from itertools import chain
 from pathlib import PurePath
+from statistics import median
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ce_core.export.lines import Line, Sheet, box_around, plain, printable
+from ce_core.export.lines import Line, Sheet, box_around, plain, printable, turned_point
 from ce_core.model.box import Box
 
 
@@ -36,12 +37,16 @@ def _add_page(layout: Element, sheet: Sheet) -> None:
     space = SubElement(page, "PrintSpace", _place(sheet, Box(0, 0, 1, 1)))
     for at, lines in enumerate(sheet.paragraphs, 1):
         block = SubElement(space, "TextBlock", _place(sheet, box_around(chain(*lines))), ID=f"page{number}_block{at}")
-        for line in lines:
-            _add_line(block, line, sheet)
+        for row, line in enumerate(lines, 1):
+            _add_line(block, f"page{number}_block{at}_line{row}", line, sheet)
 
 
-def _add_line(block: Element, entries: Line, sheet: Sheet) -> None:
-    line = SubElement(block, "TextLine", _place(sheet, box_around(entries)))
+def _add_line(block: Element, id: str, entries: Line, sheet: Sheet) -> None:
+    line = SubElement(block, "TextLine", _place(sheet, box := box_around(entries)), ID=id)
+    if box:  # kraken skips a line without a baseline, and cuts the line out along its polygon
+        line.set("BASELINE", _points(sheet, _baseline(entries, box, sheet.turns_of(entries))))
+        corners = (box.left, box.top), (box.right, box.top), (box.right, box.bottom), (box.left, box.bottom)
+        SubElement(SubElement(line, "Shape"), "Polygon", POINTS=_points(sheet, corners))
     for entry in entries:
         word = entry.word
         string = SubElement(
@@ -51,6 +56,17 @@ def _add_line(block: Element, entries: Line, sheet: Sheet) -> None:
             SubElement(string, "ALTERNATIVE").text = plain(other)
         if entry.is_spaced and entry is not entries[-1]:
             SubElement(line, "SP")
+
+
+def _baseline(entries: Line, box: Box, turns: int) -> list[tuple[float, float]]:
+    """An estimate: the median of the words' lower edges, from left to right on the upright page."""
+    upright = box.turned(-turns)
+    level = median(entry.word.box.turned(-turns).bottom for entry in entries if entry.word.box)
+    return [turned_point(x, level, turns) for x in (upright.left, upright.right)]
+
+
+def _points(sheet: Sheet, points: Iterable[tuple[float, float]]) -> str:
+    return " ".join(f"{round(x * sheet.size[0])} {round(y * sheet.size[1])}" for x, y in points)
 
 
 def _place(sheet: Sheet, box: Box | None) -> dict[str, str]:

@@ -15,7 +15,7 @@ _DEEPEST = 100
 
 
 class Scalar(NamedTuple):
-    """It is written at `start:end`: a string without its quotes, unless it is empty."""
+    """A value and its place in the text. A string's `start:end` leaves out the quotes, unless the string is empty."""
 
     path: Path
     start: int
@@ -24,7 +24,7 @@ class Scalar(NamedTuple):
 
 
 def loads(text: str) -> Json:
-    """Raises `ValueError` for NaN, for infinity and for endless nesting too."""
+    """Like `json.loads`, but NaN, infinity and very deep nesting also raise `ValueError`."""
 
     def finite(number: str) -> float:
         return value if math.isfinite(value := float(number)) else refuse(number)
@@ -40,13 +40,13 @@ def loads(text: str) -> Json:
 
 
 def dumps(value: Json, indent: int | None = 1) -> str:
-    """Half a character, which UTF-8 can't hold, stays an escape."""
+    """JSON with its characters unescaped, except for lone surrogates, which UTF-8 can't hold."""
     text = json.dumps(value, ensure_ascii=False, indent=indent, allow_nan=False)
     return text.encode(errors="backslashreplace").decode()
 
 
 def written(value: Json) -> str:
-    """A value as it stands in a scalar's place."""
+    """The text that would replace a `Scalar`'s `start:end` to give it this value."""
     return dumps(value)[1:-1] if isinstance(value, str) and value else dumps(value, None)
 
 
@@ -55,7 +55,7 @@ def pointer(path: Path) -> str:
 
 
 def scalars(text: str) -> Iterator[Scalar]:
-    """Those of valid JSON, in order."""
+    """The strings, numbers, booleans and nulls of valid JSON, in order."""
     path: list[str | int] = []
     in_object: list[bool] = []
     before = ""

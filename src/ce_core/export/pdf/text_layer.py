@@ -1,14 +1,13 @@
 """A page's words as invisible text."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from statistics import median
 
 import regex
 
-from ce_core.agreement.placing.direction import RIGHT_TO_LEFT, directions, is_right_to_left, quarter_turns
-from ce_core.export.lines import Line, Sheet
+from ce_core.agreement.placing.direction import RIGHT_TO_LEFT, is_right_to_left
+from ce_core.export.lines import Line, Sheet, turned_point
 from ce_core.export.pdf.font import ADVANCE, DESCENT, InvisibleFont
 from ce_core.model.box import Box
 from ce_core.pages.image import Frame
@@ -21,13 +20,11 @@ _SAME_LINE = 0.3  # in word heights
 def text_layer(sheet: Sheet, frame: Frame, font: InvisibleFont, name: str, taken: Sequence[Box]) -> bytes:
     """The content stream. A word is left out where the page has text already, in one of the `taken` boxes."""
     lines = [line for paragraph in sheet.paragraphs for line in paragraph]
-    usual = quarter_turns(sheet.result.text, sheet.result.words)
     operators = ["q BT 3 Tr", f"{name} 1 Tf"]
     below = 0.0
     for line in lines:
         words = [entry.word for entry in line]
-        own = Counter(directions(words))
-        turns = own.most_common(1)[0][0] if own and not own[usual] and own.total() > 1 else usual
+        turns = sheet.turns_of(line)
         boxes = _filled_in(
             [entry.word.box and entry.word.box.turned(-turns) for entry in line], line, below, len(lines)
         )
@@ -84,9 +81,7 @@ def _matrix(box: Box, characters: int, turns: int, frame: Frame) -> str:
     """The text matrix that stretches so many characters of size 1 over a box of the upright page."""
 
     def in_file(x: float, y: float) -> tuple[float, float]:
-        for _ in range(turns):
-            x, y = 1 - y, x
-        return frame.to_file(x, y)
+        return frame.to_file(*turned_point(x, y, turns))
 
     width, height = max(box.right - box.left, _SMALLEST), max(box.bottom - box.top, _SMALLEST)
     baseline = box.bottom + height * DESCENT / 1000

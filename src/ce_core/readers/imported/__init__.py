@@ -1,1 +1,0 @@
-"""The OCR that an archive already owns, as one more reader."""
