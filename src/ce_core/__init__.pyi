@@ -2,13 +2,17 @@ from .agreement.consensus import consensus as consensus
 from .agreement.consensus import consensus_record as consensus_record
 from .agreement.consensus import verify as verify
 from .agreement.entropy import positional_entropy as positional_entropy
+from .documents.assemble import assemble as assemble
+from .documents.document import Document as Document
 from .engines.local import local_readers as local_readers
 from .export.results import export_results as export_results
 from .learning.calibrate import calibrate as calibrate
 from .learning.choosing.advice import Advice as Advice
 from .learning.choosing.advice import choose_panel as choose_panel
 from .learning.evaluate import evaluate as evaluate
+from .model.blocks import Block as Block
 from .model.box import Box as Box
+from .model.box import Place as Place
 from .model.consensus import Alternative as Alternative
 from .model.consensus import Consensus as Consensus
 from .model.consensus import Word as Word

@@ -10,8 +10,8 @@ from itertools import accumulate, pairwise
 from operator import attrgetter
 from typing import Self
 
-from ce_core.model.box import Box
-from ce_core.model.consensus import Word
+from ce_core.model.box import Box, Place
+from ce_core.model.consensus import Word, mean_confidence
 from ce_core.model.role import BlockKind, Role
 
 _BULLET = re.compile(r"[•·●○◦▪■◆►➢] *(?=\S)|[-–—*] +(?=\S)")
@@ -24,7 +24,8 @@ class Passage:
     Attributes:
         start: Where the passage starts in the text that it was taken from. That source has `text` at `start:end`,
             unless the passage was edited or joined since.
-        words: Their offsets count in `text`, not in the source.
+        words: Their offsets count in `text`, not in the source. In a document, a word that is only a mark of its
+            block, such as a footnote's number, is not in `text`, and has `start == end`.
     """
 
     text: str = ""
@@ -63,8 +64,13 @@ class Passage:
         return self._rewritten("".join(pieces) + self.text[done[-1] :], self.words, moved)
 
     def _rewritten(self, text: str, words: Iterable[Word], moved: Callable[[int], int]) -> Self:
-        spans = ((word, moved(word.start), moved(word.end)) for word in words)
-        kept = (replace(word, text=text[start:end], start=start, end=end) for word, start, end in spans if start < end)
+        kept = []
+        for word in words:
+            start, end = moved(word.start), moved(word.end)
+            if start < end or word.start == word.end:
+                own = text[start:end] or word.text
+                is_same = start == word.start and end == word.end and own == word.text
+                kept.append(word if is_same else replace(word, text=own, start=start, end=end))
         return replace(self, text=text, words=tuple(kept))
 
 
@@ -128,6 +134,10 @@ class Block(Passage):
         label: A footnote's mark, or the language of code.
         box: Where a block without words, such as a figure, stands on its page.
         is_plain: The text is as printed, so a `*` in it is an asterisk. Otherwise the text is inline Markdown.
+        page: In a document, the index of the page on which the block starts.
+        section: In a document, the headings that the block stands under, outermost first. A heading is its own last.
+        caption: In a document, the text of a figure's or table's caption. The caption's words are in its own block.
+        is_unread: The block is a formula that no reader could write, so its text is not to be used.
     """
 
     kind: BlockKind
@@ -136,6 +146,34 @@ class Block(Passage):
     label: str = ""
     box: Box | None = None
     is_plain: bool = False
+    page: int | None = None
+    section: tuple[str, ...] = ()
+    caption: str = ""
+    is_unread: bool = False
+
+    @property
+    def confidence(self) -> float | None:
+        """The estimated share of right words; None without evidence."""
+        return None if self.is_unread else mean_confidence(self.words)
+
+    @property
+    def pages(self) -> tuple[int, ...]:
+        """In a document, the indices of the pages that the block lies on."""
+        return tuple(sorted(page for page in {self.page, *(word.page for word in self.words)} if page is not None))
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        """In a document, where the block lies: a box for each of its pages, and for each column of text there."""
+        if self.box and self.page is not None:
+            return (Place(self.page, self.box),)
+        runs: list[tuple[int, list[Box]]] = []
+        for word in self.words:
+            if word.box and word.page is not None:
+                is_on_the_page = bool(runs) and runs[-1][0] == word.page
+                if not is_on_the_page or (not self.table and word.box.is_in_next_column(runs[-1][1][-1])):
+                    runs.append((word.page, []))
+                runs[-1][1].append(word.box)
+        return tuple(Place(page, Box.union(boxes)) for page, boxes in runs)
 
     @property
     def passages(self) -> list[Passage]:
@@ -146,22 +184,22 @@ class Block(Passage):
         return replace(self, table=self.table.with_words(words)) if self.table else super().with_words(words)
 
 
-def blocks_from_roles(text: str, words: Sequence[Word], *, is_plain: bool) -> list[Block]:
-    """The blocks of a text whose words carry roles. Lines are joined, except in paragraphs and code."""
+def blocks_from_roles(text: str, words: Sequence[Word], *, is_plain: bool, line_end: str = " ") -> list[Block]:
+    """The blocks of a text whose words carry roles. Lines are joined by `line_end`, except in paragraphs and code."""
     grouped: dict[tuple[BlockKind, int], dict[Role, list[Passage]]] = defaultdict(lambda: defaultdict(list))
     for role, run in _runs(text, words):
         grouped[role.kind, role.block][role].append(run)
     blocks = []
     for (kind, _), runs in grouped.items():
         if kind == "table":
-            table = _table_from_roles({role: first.joined(rest, " ") for role, (first, *rest) in runs.items()})
+            table = _table_from_roles({role: first.joined(rest, line_end) for role, (first, *rest) in runs.items()})
             start, end = min(cell.start for cell in table.cells), max(cell.end for cell in table.cells)
             blocks.append(Block(kind=kind, text=text[start:end], start=start, end=end, table=table, is_plain=is_plain))
             continue
         first, *rest = (run for each in runs.values() for run in each)
         if kind in ("heading", "item") and (bullet := _BULLET.match(first.text)):
             first = replace(first.edited([(0, bullet.end(), "")]), start=first.start + bullet.end())
-        whole = first.joined(rest, "\n" if kind in ("paragraph", "code") else " ")
+        whole = first.joined(rest, "\n" if kind in ("paragraph", "code") else line_end)
         blocks.append(Block(kind=kind, level=next(iter(runs)).level, is_plain=is_plain, **vars(whole)))
     return blocks
 

@@ -26,8 +26,16 @@ class Box(NamedTuple):
         return cls.around(corner for box in boxes for corner in (box[:2], box[2:]))
 
     @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
     def area(self) -> float:
-        return (self.right - self.left) * (self.bottom - self.top)
+        return self.width * self.height
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -36,12 +44,24 @@ class Box(NamedTuple):
     def holds(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
+    def is_in_next_column(self, before: "Box") -> bool:
+        """Whether a word stands lines above the word before it, and beside it."""
+        is_beside = self.left > before.right or self.right < before.left
+        return is_beside and before.top - self.bottom > before.height
+
     def turned(self, quarter_turns: int) -> "Box":
         """The box after its page is turned clockwise."""
         box: Box = self
         for _ in range(quarter_turns % 4):
             box = Box.around([(1 - box.bottom, box.left), (1 - box.top, box.right)])
         return box
+
+
+class Place(NamedTuple):
+    """A box on the page with this index."""
+
+    page: int
+    box: Box
 
 
 class Placed(NamedTuple):

@@ -37,6 +37,7 @@ class Cause(StrEnum):
     CONFLICT = "conflict"
     MAYBE_CARRIED = "maybe_carried"
     DROPPED_ROW = "dropped_row"
+    FOOTNOTE_MARK = "footnote_mark"
 
     EXPERT_OMISSION = "expert_omission"
     EXPERT_INVALID = "expert_invalid"
@@ -73,6 +74,10 @@ _WORDING = {
     Cause.CONFLICT: ("The pages give different values", "{fields}: the pages differ: {detail}"),
     Cause.MAYBE_CARRIED: ("A row may be a carried subtotal", "{fields}: this row equals the sum of the rows before it"),
     Cause.DROPPED_ROW: ("A row was left out", "left out as a repeated header or a carried subtotal: {detail}"),
+    Cause.FOOTNOTE_MARK: (
+        "A number may hold a footnote's mark",
+        "the mark of footnote {detail} may be part of {words}",
+    ),
     Cause.EXPERT_OMISSION: ("The expert left text out", "the expert left out {words}, which most readers have"),
     Cause.EXPERT_INVALID: ("The expert's record fails a check", "the expert's record is not valid: {detail}"),
     Cause.STALE_CORRECTION: ("A correction no longer fits", "a correction was not applied: {detail}"),

@@ -41,6 +41,7 @@ _HTML_KINDS: dict[str, BlockKind] = {
 _HTML_BLOCKS = "|".join([*_HTML_KINDS, "html|body|main|article|section|div|center|p|ul|ol|hr"])
 
 _INLINE_MARK = r"[\\`*|]|(?<!\w)_|_(?!\w)|<(?=[A-Za-z/!?])|&(?=#?\w+;)|\](?=[(\[:])"
+_FOOTNOTE_LINK = r"(?P<link>\[\^[\w*†‡§¶-]+\](?![(:]))"
 _BLOCK_MARK = r"^ *(?P<first>#(?=#*(?:\s|$))|>|[-+](?= |$)|-(?=[- ]*$)|=(?==*$)|~(?=~~))|^ *\d+(?P<dot>[.)])(?= |$)"
 _ITEM_NUMBER = re.compile(r"\d{1,9}[.)](?: |$)")
 
@@ -201,7 +202,7 @@ class _Writer:
         elif block.kind == "footnote" and block.label:
             self.put(f"[^{block.label}]: ", _one_line(block, block.is_plain))
         else:
-            self.put(_escaped(block, f"(?m){_BLOCK_MARK}|{_INLINE_MARK}") if block.is_plain else block)
+            self.put(_escaped(block, f"{_BLOCK_MARK}|{_INLINE_MARK}") if block.is_plain else block)
 
     def _pipe_table(self, table: Table, is_plain: bool) -> None:
         if table.caption:
@@ -236,8 +237,9 @@ def span_attributes(cell: Cell) -> str:
 
 
 def _escaped(passage: Passage, marks: str) -> Passage:
-    """With a backslash before each match of `marks`, or before the match's named group."""
-    places = (found.start(found.lastgroup or 0) for found in re.finditer(marks, passage.text))
+    """With a backslash before each match of `marks`, or before the match's named group. Links to footnotes stay."""
+    matches = re.finditer(f"{_FOOTNOTE_LINK}|{marks}", passage.text, re.M)
+    places = (found.start(found.lastgroup or 0) for found in matches if not found["link"])
     return passage.edited((at, at, "\\") for at in places)
 
 

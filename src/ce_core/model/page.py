@@ -159,10 +159,14 @@ class PageResult(BaseModel):
         """With the headings, lists and tables that the local panel found. For readers that write Markdown, `text`."""
         return self.as_markdown().text
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether no chat model had a part in the text, so that a `*` in it is a printed asterisk."""
+        return all(reading.kind in ("engine", "stored") for reading in self.readings.values() if reading.usable)
+
     def as_markdown(self) -> Self:
         """This page with its Markdown as `text`, and its words at their places there."""
-        is_plain = all(reading.kind in ("engine", "stored") for reading in self.readings.values() if reading.usable)
-        text, words = to_markdown(self.text, self.words, is_plain=is_plain)
+        text, words = to_markdown(self.text, self.words, is_plain=self.is_plain)
         return self.model_copy(update={"text": text, "words": tuple(replace(word, role=None) for word in words)})
 
     @property

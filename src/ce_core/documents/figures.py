@@ -1,0 +1,95 @@
+"""Captions, the figures that they belong to, and formulas that could not be read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import regex
+
+from ce_core.documents.sheet import Part, width_of
+from ce_core.model.blocks import Block
+from ce_core.model.box import Box
+from ce_core.model.numbers import CENTS
+from ce_core.model.text import ILLEGIBLE
+
+_CAPTION = regex.compile(
+    r"[*_]*(?:(?P<figure>(?i:fig(?:ure|ura)?|abb(?:ildung)?|chart|graph|plate|рис(?:унок)?|[图圖図]))"
+    r"|(?i:tab(?:le|elle|leau|la|ella)?|табл(?:ица)?|表))\.? ?(?:[A-Z]{0,2}[-.]?\d+(?:[.-]\d+)*[a-z]?|[IVX]+)"
+    r"[*_]*(?:$|[.:：|](?!\d)|\s+[^\p{Ll}\s])"
+)
+_LONGEST_LABEL = 30  # in letters
+_LOWEST_FIGURE = 0.06  # of the page
+_MATHS = regex.compile(r"[=≈≤≥∑∫√∂∞±]")
+
+
+def with_figures(parts: Sequence[Part]) -> list[Part]:
+    """One page's parts with its captions known, and with the labels of each figure gathered in one part."""
+    result: list[Part] = []
+    for part in parts:
+        found = _CAPTION.match(part.block.text) if part.kind in ("paragraph", "heading", "caption") else None
+        if found and found["figure"] and not any(each.kind == "figure" for each in parts):
+            _gather_figure(result, part)
+        result.append(part.turned_into("caption") if found else _marked_if_unread(part))
+    for at, part in enumerate(result):
+        if part.kind in ("figure", "table") and (caption := _caption_of(result, at)):
+            part.block = replace(part.block, caption=" ".join(caption.block.text.split()))
+        if part.kind == "figure" and not part.block.box and part.box:
+            part.block = replace(part.block, box=part.box.turned(-part.sheet.turns))
+    return result
+
+
+def _caption_of(parts: Sequence[Part], at: int) -> Part | None:
+    """A table's caption usually stands above the table, and a figure's below the figure."""
+    is_a_figure = parts[at].kind == "figure"
+    for step in (1, -1) if is_a_figure else (-1, 1):
+        if 0 <= at + step < len(parts) and (other := parts[at + step]).kind == "caption":
+            found = _CAPTION.match(other.block.text)
+            is_the_nexts = step == 1 and not is_a_figure and any(each.block.table for each in parts[at + 2 : at + 3])
+            if (not found or bool(found["figure"]) == is_a_figure) and not is_the_nexts:
+                return other
+    return None
+
+
+def _gather_figure(earlier: list[Part], caption: Part) -> None:
+    """Replace the scraps of text above a figure's caption by a figure that reaches up to the running text."""
+    if not (below := caption.box):
+        return
+    first = len(earlier)
+    while first and _is_a_label(earlier[first - 1], below):
+        first -= 1
+    labels = earlier[first:]
+    boxes = [part.box for part in labels if part.box]
+    above = [part.box for part in earlier[:first] if part.box and part.box.bottom < below.top]
+    above = [box for box in above if box.left < below.right and below.left < box.right]
+    top = max((box.bottom for box in above), default=min((box.top for box in boxes), default=below.top))
+    if below.top - top < _LOWEST_FIGURE:
+        return
+    across = Box.union([below, *boxes, *above[-1:]])
+    box = Box(across.left, min([top, *(box.top for box in boxes)]), across.right, below.top).turned(
+        -caption.sheet.turns
+    )
+    figure = Block(kind="figure", box=box, page=caption.sheet.index, is_plain=caption.block.is_plain)
+    if labels:
+        text = labels[0].block.joined((part.block for part in labels[1:]), "\n")
+        figure = replace(figure, text=text.text, words=text.words)
+    earlier[first:] = [Part(figure, caption.sheet)]
+
+
+def _is_a_label(part: Part, caption: Box) -> bool:
+    if part.kind not in ("paragraph", "item") or not part.box or part.box.top > caption.top:
+        return False
+    has_words = any(width_of(re.sub(r"[\W\d]", "", line.text)) > _LONGEST_LABEL for line in part.lines)
+    return not has_words and not part.block.text.endswith((".", "。", ":"))
+
+
+def _marked_if_unread(part: Part) -> Part:
+    """OCR engines write a formula as a scramble of signs, on which they disagree. Models write LaTeX."""
+    block = part.block
+    if block.kind == "formula":
+        is_unread = ILLEGIBLE in block.text or (block.is_plain and any(word.doubtful for word in block.words))
+    else:
+        is_mathematical = _MATHS.search(block.text) and not regex.search(r"\p{L}{5}|\p{Han}", block.text)
+        is_scrambled = 2 * sum(word.doubtful for word in block.words) >= len(block.words) > 1
+        may_be_one = block.kind == "paragraph" and block.is_plain and not CENTS.search(block.text)
+        is_unread = bool(may_be_one and is_mathematical and is_scrambled)
+    return Part(replace(block, kind="formula", is_unread=True), part.sheet) if is_unread else part

@@ -1,0 +1,180 @@
+"""Footnotes: parted from the text that they interrupt, and linked to their marks as Markdown's `[^1]`."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from ce_core.documents.sheet import Line, Part, with_edits, with_marks
+from ce_core.model.blocks import Block, Passage
+from ce_core.model.consensus import Word
+from ce_core.model.doubts import Cause, Doubt
+
+_SMALL = 0.88  # of the body's type
+_RAISED = (
+    r"\[\^(?P<mark>[^\]\s]{1,12})\]|<sup>\(?(?P<tagged>[^<>\s()]{1,3})\)?</sup>"
+    r"|\$ ?(?:\{\})?\^\{?\(?(?P<latex>\d{1,3})\)?\}? ?\$|⁽?(?P<raised>[⁰¹²³⁴-⁹]{1,3})⁾?"
+)
+_SIGN = r"(?P<sign>[†‡§¶]{1,2}|(?<![*\\])\\?\*(?!\*))"
+_REFERENCE = re.compile(rf"(?<=\S) ?(?:{_RAISED})|(?<=[^\s*]){_SIGN}(?!\w)")
+_OPENING = re.compile(rf"(?:(?:{_RAISED}):?|{_SIGN}|[(\[（]?(?P<bare>\d{{1,3}})[.)\]）]?(?= |[^\W\d]{{2}})) *(?=\S)")
+_UNIT_BEFORE = re.compile(r"(?:(?<![^\W\d])(?:[kcdm]?m|ft|in|[a-zA-Z])|\b10)$")  # m² and 10³ are powers
+
+
+def _mark_in(found: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", found[found.lastgroup or 0]).lstrip("\\")
+
+
+class _Reference(NamedTuple):
+    """A place in a page's text that may refer to a footnote. `part` and `passage` are positions in their lists."""
+
+    part: int
+    passage: int
+    start: int
+    end: int
+
+
+@dataclass
+class Footnotes:
+    """Takes a file's pages in order, and gives each footnote a label that no other in the file has."""
+
+    doubts: list[Doubt] = field(default_factory=list)
+    _uses: Counter[str] = field(default_factory=Counter)
+    _is_open: bool = False  # the last page's last footnote broke off within a sentence
+
+    def separated(self, parts: Sequence[Part]) -> list[Part]:
+        """One page's parts, with its footnotes as parts of their own. The rest of an earlier one has no label."""
+        marks = {_mark_in(found) for part in parts for found in _REFERENCE.finditer(part.block.text)}
+        result: list[Part] = []
+        for part in parts:
+            is_at_the_foot = _is_at_the_foot(part, parts)
+            if part.kind in ("paragraph", "item", "footnote") and not part.block.label:
+                pieces = list(_split(part, marks, is_at_the_foot))
+                follows_a_note = result[-1].kind == "footnote" if result else False
+                goes_on = follows_a_note or (self._is_open and part.block.text[:1].islower() and bool(result))
+                if goes_on and is_at_the_foot and pieces[0].kind == "paragraph":
+                    pieces[0] = pieces[0].turned_into("footnote")
+                result += pieces
+            else:
+                result.append(part)
+        notes = [part.block.text for part in result if part.kind == "footnote"]
+        self._is_open = bool(notes) and notes[-1][-1:] not in ".!?。)”"
+        return self._linked(result)
+
+    def _linked(self, parts: list[Part]) -> list[Part]:
+        notes = [at for at, part in enumerate(parts) if part.kind == "footnote" and part.block.label]
+        if not notes:
+            return parts
+        body = {at: part.block.passages for at, part in enumerate(parts) if part.kind not in _UNLINKED}
+        raised: dict[str, list[_Reference]] = {}
+        for at, passages in body.items():
+            for number, passage in enumerate(passages):
+                for found in _REFERENCE.finditer(passage.text):
+                    if not _is_a_power(found):
+                        raised.setdefault(_mark_in(found), []).append(_Reference(at, number, *found.span()))
+        links: dict[_Reference, str] = {}
+        for at in notes:
+            note, mark = parts[at], parts[at].block.label
+            self._uses[mark] += 1
+            label = mark if self._uses[mark] == 1 else f"{mark}-{self._uses[mark]}"
+            parts[at] = Part(replace(note.block, label=label), note.sheet)
+            # Where a page has two notes with one mark, as under two tables, each takes the marks above it.
+            own = [each for each in raised.get(mark, []) if each not in links]
+            own = [each for each in own if each.part < at] or own or self._misread(mark, body, note.sheet.index)
+            links |= dict.fromkeys(own, label)
+        for reference in sorted(links, reverse=True):
+            part, edit = parts[reference.part], (reference.start, reference.end, f"[^{links[reference]}]")
+            parts[reference.part] = Part(_edited(part.block, reference.passage, edit), part.sheet)
+        return parts
+
+    def _misread(self, mark: str, body: dict[int, list[Passage]], page: int) -> list[_Reference]:
+        """A mark that was read as an ordinary digit or an apostrophe, if only one word of the page can hold it."""
+        if not mark.isdigit():
+            return []
+        ending = re.compile(rf"(?:(?<=[^\W\d]{{3}})|(?<=\D[.,;)”])|(?<=\d))(?:{mark}|(?<!s)['’](?!\w))(?=[.,;:)]?$)")
+        likely, numbers = [], []
+        for at, passages in body.items():
+            for number, passage in enumerate(passages):
+                is_quoting = re.search(r"(?<!\w)['‘]\w", passage.text)
+                for word in passage.words:
+                    if not (found := ending.search(word.text)) or (is_quoting and found[0] != mark):
+                        continue
+                    if found[0] == mark and word.text[found.start() - 1].isdigit() and not _is_seen_apart(word, found):
+                        numbers.append(word.text)
+                    else:
+                        likely.append(_Reference(at, number, word.start + found.start(), word.start + found.end()))
+        if len(likely) == 1:
+            return likely
+        if numbers:  # "2201" may be 220 with a mark, but cutting a true number would be worse than saying so
+            self.doubts.append(Doubt(Cause.FOOTNOTE_MARK, mark, tuple(numbers), page=page))
+        return []
+
+
+_UNLINKED = ("footnote", "code", "formula", "figure")
+
+
+def _is_a_power(found: re.Match[str]) -> bool:
+    return not found["mark"] and bool(_UNIT_BEFORE.search(found.string[max(0, found.start() - 4) : found.start()]))
+
+
+def _is_seen_apart(word: Word, digits: re.Match[str]) -> bool:
+    """Whether some reader saw a raised mark, or a speck, in place of the number's last digits."""
+    raised = re.compile(re.escape(word.text[: digits.start()]) + r"['’\"”°*!⁰¹²³⁴-⁹]")
+    return any(raised.match(other.text) for other in word.alternatives) and not word.reviewed
+
+
+def _is_at_the_foot(part: Part, parts: Sequence[Part]) -> bool:
+    """Whether a part is in small type, in the lower half of its page, with only small type beneath it."""
+    if not (part.box and part.size and part.size < _SMALL and part.box.bottom > 0.5):
+        return False
+    box = part.box
+    beneath = (
+        each for each in parts if each.box and each.box.top > box.top and each.box.left < box.centre[0] < each.box.right
+    )
+    return all((each.size or 0) < _SMALL for each in beneath)
+
+
+def _split(part: Part, marks: set[str], is_at_the_foot: bool) -> Iterator[Part]:
+    """A part cut before each line that opens a footnote. `marks` are those that the page's text refers to."""
+    body_size, is_a_note = part.sheet.body_size or 0, part.kind == "footnote"
+
+    def opening(line: Line, above: Line | None) -> re.Match[str] | None:
+        if not (found := _OPENING.match(part.block.text, line.start, line.end)):
+            return None
+        mark, starts_a_sentence = _mark_in(found), not part.block.text[found.end()].islower()
+        if not (found["bare"] or found["sign"]):
+            return found if starts_a_sentence or mark in marks else None
+        if above and not (starts_a_sentence and above.text[-1] in ".。)”"):
+            return None
+        is_small = is_a_note or is_at_the_foot or bool(line.size and line.size < _SMALL * body_size and mark in marks)
+        is_an_item = part.kind == "item" and not is_small and not found[0].startswith(("(", "（"))
+        return found if is_small or (mark in marks and not is_an_item) else None
+
+    openings = [found for above, line in pairwise([None, *part.lines]) if line and (found := opening(line, above))]
+    starts = [*(found.start() for found in openings), len(part.block.text)]
+    if not openings:
+        yield part
+        return
+    unspanned = [word for word in part.block.words if word.start == word.end]
+    if starts[0]:
+        yield Part(with_marks(_cut(part.block, 0, starts[0]), unspanned), part.sheet)
+        unspanned = []
+    for found, end in zip(openings, starts[1:], strict=True):
+        own = [word for word in part.block.words if found.start() < word.end <= found.end()]
+        note = with_marks(_cut(part.block, found.end(), end), [*unspanned, *own])
+        yield Part(replace(note, kind="footnote", level=0, label=_mark_in(found)), part.sheet)
+        unspanned = []
+
+
+def _cut(block: Block, start: int, end: int) -> Block:
+    text = block.text[start:end].rstrip()
+    return replace(block, text=text, start=start, end=start + len(text)).with_words(block.words)
+
+
+def _edited(block: Block, position: int, edit: tuple[int, int, str]) -> Block:
+    """With an edit in one of the block's passages."""
+    target = block.passages[position]
+    return with_edits(block, lambda passage: [edit] if passage is target else [])

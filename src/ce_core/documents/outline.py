@@ -1,0 +1,204 @@
+"""One outline for a file. A page ranks only its own headings, so depths come from the styles that recur in the file."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from statistics import median
+from typing import NamedTuple, Self
+
+from ce_core.documents.prose import is_finished
+from ce_core.documents.sheet import FULL_LINE, Part, width_of
+
+_SAME_SIZE = 1.09  # the ratio by which the measured size of one type varies
+_LARGE = 1.2  # of the body's type
+_RARE = 0.2  # a style that stands under another less often than this is not that style's child
+
+_HAN = "[一二三四五六七八九十百]+"
+_NUMBERINGS = {
+    "decimal": r"(?P<number>(?:\d{1,2}|[A-Z])(?:\.\d{1,2})+)\.?(?![\d%])",
+    "named": r"(?i:(?P<name>part|chapter|section|article|appendix|annex|item|kapitel|глава|§))\s*[\dIVXA-Z]+\b",
+    "第": rf"第\s*(?:{_HAN}|\d+)\s*(?P<name>[章节節条條篇]|部分)",
+    "一、": rf"{_HAN}\s*[、.]",
+    "(一)": rf"[(（]{_HAN}[)）]",
+    "1、": r"\d{1,2}\s*、",
+    "(1)": r"[(（]\d{1,2}[)）]",
+    "1)": r"\d{1,2}[)）]",
+    "1": r"(?P<number>\d{1,2})(?:\.\s*|\s+)(?=[^\W\d])",
+    "(i)": r"[(（]?[ivx]+[)）]",
+    "(a)": r"[(（]?[a-z][)）.]",
+    "I.": r"[IVX]+\.\s",
+    "A.": r"[A-Z]\.\s",
+    "①": "[①-⑳]",
+}
+_PATTERNS = {form: re.compile(rf"[*_]*{pattern}") for form, pattern in _NUMBERINGS.items()}
+
+
+class Numbering(NamedTuple):
+    """The form of a heading's number. `parts` counts the numbers in a decimal one, such as 2.1."""
+
+    form: str
+    parts: int = 0
+
+
+def numbering_of(text: str) -> tuple[Numbering | None, tuple[str, ...]]:
+    """The form of the number that a text starts with, and a decimal number's parts."""
+    for form, pattern in _PATTERNS.items():
+        if found := pattern.match(text):
+            groups = found.groupdict()
+            if number := groups.get("number"):
+                return Numbering("decimal", number.count(".") + 1), tuple(number.split("."))
+            return Numbering(form + groups.get("name", "").casefold()), ()
+    return None, ()
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a heading shows of its depth.
+
+    Attributes:
+        size: Of its type, where the body's is 1.
+        level: Its rank on its own page; 0 if the page gave it none.
+    """
+
+    page: int
+    numbering: Numbering | None
+    size: float | None
+    level: int
+
+    @classmethod
+    def of(cls, part: Part) -> Self:
+        return cls(part.sheet.index, numbering_of(part.block.text)[0], part.size, part.block.level)
+
+
+def with_missed_headings(parts: Sequence[Part], numbers: set[tuple[str, ...]]) -> list[Part]:
+    """One page's parts, with the headings that its reader did not mark, as imported OCR marks none.
+
+    Args:
+        numbers: Those of the file's lines that may be headings. A heading's number has a neighbour among them.
+    """
+    is_unmarked = not any(part.sheet.has_roles or part.kind == "heading" for part in parts)
+    result = list(parts)
+    for at, part in enumerate(parts):
+        following = parts[at + 1 : at + 3]
+        if part.kind != "paragraph" or len(part.lines) != 1 or not may_be_a_heading(part.block.text):
+            continue
+        number = numbering_of(part.block.text)[1]
+        opens_text = any(each.is_prose or each.block.table for each in following[: 1 + (len(number) != 1)])
+        opens_section = following and numbering_of(following[0].block.text)[1][:-1] == number
+        is_in_sequence = number and not numbers.isdisjoint(_neighbours(number)) and (part.size or 1) > 1 / _SAME_SIZE
+        is_large = is_unmarked and (part.size or 0) > _LARGE
+        if (is_in_sequence and (opens_text or opens_section)) or (is_large and opens_text):
+            result[at] = Part(replace(part.block, kind="heading", level=0), part.sheet)
+    return result
+
+
+def may_be_a_heading(line: str) -> bool:
+    """A line of a table of contents ends in its page's number, and an item of a bill in its price."""
+    first_letter = next(filter(str.isalpha, line), "a")
+    is_open = not is_finished(line) and line[-1] not in ",;，；" and not re.search(r"(?<!\d)\d{1,3}$", line)
+    return width_of(line) < 2 * FULL_LINE and is_open and not first_letter.islower()
+
+
+def _neighbours(number: tuple[str, ...]) -> list[tuple[str, ...]]:
+    *parent, last = number
+    return [tuple(parent), (*number, "1"), *((*parent, str(int(last) + step)) for step in (-1, 1))]
+
+
+def depths_of(headings: Sequence[Heading]) -> list[int]:
+    """Each heading's depth, from 1. Headings of one style have one depth."""
+    styles = _styles_of(headings)
+    members = defaultdict(list)
+    for style, heading in zip(styles, headings, strict=True):
+        members[style].append(heading)
+    looks = {style: _typical(own) for style, own in members.items()}
+
+    # Walk the file, and count under which style each style stands.
+    nestings, path = Counter[tuple[Hashable, Hashable]](), list[Hashable]()
+    for style in styles:
+        if style in path:
+            del path[path.index(style) :]
+        while path and _outranks(looks[style], looks[path[-1]]):
+            path.pop()
+        nestings.update((outer, style) for outer in path)
+        path.append(style)
+    # A file may open within a section, so a style can outrank another without ever standing above it.
+    known = [(a, b) for a in looks for b in looks if _is_parent_number(looks[a], looks[b])]
+
+    parents: dict[Hashable, set[Hashable]] = {style: set() for style in members}
+    usual = [pair for pair, count in nestings.most_common() if count >= _RARE * len(members[pair[1]])]
+    for outer, inner in [*known, *usual]:
+        if inner not in _ancestors(outer, parents):
+            parents[inner].add(outer)
+
+    @cache
+    def depth(style: Hashable) -> int:
+        return 1 + max(map(depth, parents[style]), default=0)
+
+    return list(map(depth, styles))
+
+
+def _ancestors(style: Hashable, parents: dict[Hashable, set[Hashable]]) -> set[Hashable]:
+    found, todo = set(), {style}
+    while todo:
+        found |= todo
+        todo = {parent for each in todo for parent in parents[each]} - found
+    return found
+
+
+def _styles_of(headings: Sequence[Heading]) -> list[Hashable]:
+    """A numbered heading's style is its numbering. Another heading shares that style if it looks the same."""
+    sizes = _size_classes(heading.size for heading in headings if heading.size)
+    numberings: dict[Hashable, Counter[Numbering]] = defaultdict(Counter)
+
+    def look(heading: Heading) -> Hashable:
+        return ("size", sizes[heading.size]) if heading.size else ("level", heading.level)
+
+    for heading in headings:
+        if heading.numbering:
+            numberings[look(heading)][heading.numbering] += 1
+            numberings[heading.page, look(heading)][heading.numbering] += 1
+
+    def style(heading: Heading) -> Hashable:
+        # A model sees one page at a time, so its levels mean most on that page.
+        alike = numberings[look(heading)] if heading.size else numberings[heading.page, look(heading)]
+        alike = alike or numberings[look(heading)]
+        return heading.numbering or (alike.most_common(1)[0][0] if alike else look(heading))
+
+    return list(map(style, headings))
+
+
+def _size_classes(sizes: Iterable[float]) -> dict[float, float]:
+    """For each size, the middle of the densest cluster that it lies in."""
+    counts = Counter(sizes)
+    rounded = Counter[float]()
+    for size, count in counts.items():
+        rounded[round(size, 2)] += count
+
+    def near(middle: float) -> list[float]:
+        return [size for size in rounded if middle / _SAME_SIZE <= size <= middle * _SAME_SIZE]
+
+    classes: dict[float, float] = {}
+    for middle in sorted(rounded, key=lambda size: (-sum(rounded[each] for each in near(size)), size)):
+        if middle not in classes:
+            classes = dict.fromkeys(near(middle), middle) | classes
+    return {size: classes[round(size, 2)] for size in counts}
+
+
+def _typical(headings: Sequence[Heading]) -> Heading:
+    sizes, levels = [each.size for each in headings if each.size], [each.level for each in headings if each.level]
+    numbering = next((each.numbering for each in headings if each.numbering), None)
+    return Heading(0, numbering, median(sizes) if sizes else None, round(median(levels)) if levels else 0)
+
+
+def _is_parent_number(a: Heading, b: Heading) -> bool:
+    return bool(a.numbering and b.numbering and 0 < a.numbering.parts < b.numbering.parts)
+
+
+def _outranks(a: Heading, b: Heading) -> bool:
+    if _is_parent_number(a, b) or _is_parent_number(b, a):
+        return _is_parent_number(a, b)
+    if a.size and b.size:
+        return a.size > b.size * _SAME_SIZE
+    return 0 < a.level < b.level

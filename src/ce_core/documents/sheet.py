@@ -1,0 +1,208 @@
+"""One page while its document is assembled: its lines, its blocks, and where both lie."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from operator import attrgetter
+from typing import Self, TypeVar
+
+import regex
+
+from ce_core.model.blocks import Block, Passage, blocks_from_roles
+from ce_core.model.box import Box
+from ce_core.model.consensus import Word
+from ce_core.model.markdown import parse_blocks
+from ce_core.model.page import PageResult
+from ce_core.model.role import BlockKind
+from ce_core.model.text import UNSPACED
+
+AnyPassage = TypeVar("AnyPassage", bound=Passage)
+
+FULL_LINE = 40
+"""In letters, as `width_of` counts them. A line of running text is at least this long, except in narrow columns."""
+
+_LINE = re.compile(r"\S(?:[^\n]*\S)?")
+_DESCENDS = regex.compile(r"[gjpqyQ(\[/@рудцщф]|[^\p{Latin}\p{Cyrillic}\p{Common}]")
+_ABOVE_THE_BASELINE = 0.83  # of a line's height; the rest is for letters such as g and y
+_FEWEST_FULL_LINES = 5
+
+
+def width_of(text: str) -> int:
+    """In letters. A character of Chinese or Japanese is as wide as two."""
+    return len(text) + (0 if text.isascii() else len(UNSPACED.findall(text)))
+
+
+def upper_quartile(values: Iterable[float]) -> float | None:
+    ordered = sorted(values)
+    return ordered[3 * len(ordered) // 4] if ordered else None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Line:
+    """A line of a text, at `start:end`.
+
+    Attributes:
+        box: On the page turned upright. None if no word has a box.
+        size: The height of the line's type, as a fraction of the page.
+    """
+
+    text: str
+    start: int
+    end: int
+    words: Sequence[Word]
+    box: Box | None
+    size: float | None
+
+
+def lines_of(text: str, words: Sequence[Word], turns: int = 0) -> list[Line]:
+    """The lines that are not blank. `turns` are the clockwise quarter turns that bring the page upright."""
+    lines = []
+    for found in _LINE.finditer(text):
+        first = bisect_right(words, found.start(), key=attrgetter("end"))
+        own = words[first : bisect_left(words, found.end(), key=attrgetter("start"))]
+        boxes = [word.box.turned(turns) for word in own if word.box]
+        size = upper_quartile(box.height for box in boxes)
+        if size and not _DESCENDS.search(found[0]):
+            size /= _ABOVE_THE_BASELINE
+        lines.append(Line(found[0], *found.span(), own, Box.union(boxes) if boxes else None, size or None))
+    return lines
+
+
+def _turns_to_upright(lines: Sequence[Line]) -> int:
+    """The turn after which most lines lie level, each below the line before."""
+    boxes = [line.box for line in lines if line.box]
+
+    def stacked(turns: int) -> int:
+        pairs = pairwise(box.turned(turns) for box in boxes)
+        return sum(
+            b.top > a.centre[1] and b.left < a.right and a.left < b.right and a.width > a.height for a, b in pairs
+        )
+
+    counts = [stacked(turns) for turns in range(4)]
+    return counts.index(max(counts)) if max(counts) > 2 * counts[0] + 2 else 0
+
+
+def with_marks(passage: AnyPassage, marks: Iterable[Word]) -> AnyPassage:
+    """With words that are not in the text, such as a footnote's number. They get an empty span at the start."""
+    return replace(passage, words=(*(replace(word, start=0, end=0) for word in marks), *passage.words))
+
+
+def with_edits(block: Block, edits_of: Callable[[Passage], Iterable[tuple[int, int, str]]]) -> Block:
+    """With the block's text edited, or with that of each cell of its table."""
+    if not (table := block.table):
+        return block.edited(edits_of(block))
+    cells = tuple(cell.edited(edits_of(cell)) for cell in table.cells)
+    caption = table.caption and table.caption.edited(edits_of(table.caption))
+    return replace(block, table=replace(table, cells=cells, caption=caption))
+
+
+@dataclass(eq=False)
+class Part:
+    """A block of one page. A block of the document is made of one part or several."""
+
+    block: Block
+    sheet: "Sheet"
+
+    @property
+    def kind(self) -> BlockKind:
+        return self.block.kind
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return [line for each in self.block.passages for line in lines_of(each.text, each.words, self.sheet.turns)]
+
+    @cached_property
+    def box(self) -> Box | None:
+        """On the page turned upright."""
+        boxes = [line.box for line in self.lines if line.box]
+        return Box.union(boxes) if boxes else self.block.box and self.block.box.turned(self.sheet.turns)
+
+    @cached_property
+    def size(self) -> float | None:
+        """The size of the type, where the body's is 1."""
+        sizes = sorted(line.size for line in self.lines if line.size)
+        return sizes[len(sizes) // 2] / self.sheet.body_size if sizes and self.sheet.body_size else None
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Whether the lines end where the column does, unlike those of an address or a receipt."""
+        texts = [line.text for line in self.lines]
+        runs_on = 3 * sum(text[0].islower() for text in texts[1:]) >= len(texts) > 2
+        return not self.block.table and (runs_on or max(map(width_of, texts), default=0) >= FULL_LINE)
+
+    def turned_into(self, kind: BlockKind) -> "Part":
+        return Part(replace(self.block, kind=kind, level=0), self.sheet)
+
+
+@dataclass(eq=False)
+class Sheet:
+    """What assembling needs of a page. The readings are left behind, since they take most of a result's memory.
+
+    Attributes:
+        body_size: The size of the running text, as a fraction of the page; the file's, if the page has little.
+        aside: The lines that are not part of the page's flow, such as running headers.
+    """
+
+    index: int
+    label: str
+    text: str
+    words: Sequence[Word]
+    is_plain: bool
+    lines: list[Line]
+    turns: int
+    body_size: float | None
+    aside: list[Block] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, page: PageResult) -> Self:
+        words = [replace(word, page=page.index) for word in page.words]
+        lines = lines_of(page.text, words)
+        if turns := _turns_to_upright(lines):
+            lines = lines_of(page.text, words, turns)
+        # Footnotes may fill half of a page, so the median could be their size.
+        sizes = [line.size for line in lines if line.size and width_of(line.text) >= FULL_LINE]
+        body_size = upper_quartile(sizes) if len(sizes) >= _FEWEST_FULL_LINES else None
+        return cls(page.index, page.label, page.text, words, page.is_plain, lines, turns, body_size)
+
+    @cached_property
+    def has_roles(self) -> bool:
+        return any(word.role for word in self.words)
+
+    def set_aside(self, start: int, end: int, kind: BlockKind) -> None:
+        text, is_plain = self.text[start:end], self.is_plain and self.has_roles
+        block = Block(kind=kind, text=text, start=start, end=end, page=self.index, is_plain=is_plain)
+        self.aside.append(block.with_words(self.words))
+
+    def parts(self) -> list[Part]:
+        """The blocks of what is not set aside, in reading order."""
+        characters, taken = list(self.text), set[int]()
+        for block in self.aside:
+            characters[block.start : block.end] = " " * (block.end - block.start)
+            taken.update(range(block.start, block.end))
+        text, words = "".join(characters), [word for word in self.words if word.start not in taken]
+        if self.has_roles:
+            blocks = blocks_from_roles(text, words, is_plain=self.is_plain, line_end="\n")
+        else:
+            blocks = parse_blocks(text, words)
+        return [Part(replace(block, page=self.index), self) for block in _with_all_words(blocks, words, self.has_roles)]
+
+
+def _with_all_words(blocks: list[Block], words: Sequence[Word], has_roles: bool) -> list[Block]:
+    """Parsing leaves out words that are only marks, such as a dash before an item. Each joins the next block."""
+    if sum(len(passage.words) for block in blocks for passage in block.passages) == len(words) and has_roles:
+        return blocks
+    passages = sorted((each.start, each.end) for block in blocks for each in block.passages if each.text)
+    covered = {at for start, end in passages for at in range(start, end)}
+    blocks = blocks or ([Block(kind="paragraph")] if words else [])
+    in_order = sorted(range(len(blocks)), key=lambda at: blocks[at].end)
+    for word in reversed([word for word in words if covered.isdisjoint(range(word.start, word.end))]):
+        at = in_order[min(bisect_left(in_order, word.end, key=lambda at: blocks[at].end), len(blocks) - 1)]
+        if table := blocks[at].table:
+            cells = (with_marks(table.cells[0], [word]), *table.cells[1:])
+            blocks[at] = replace(blocks[at], table=replace(table, cells=cells))
+        else:
+            blocks[at] = with_marks(blocks[at], [word])
+    return blocks

@@ -1,0 +1,252 @@
+"""Tables that go on after a page or a column, and headers of two rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from statistics import median
+
+from rapidfuzz import fuzz
+
+from ce_core.documents.sheet import Line, Part
+from ce_core.model.blocks import Block, Cell, Passage, Table
+from ce_core.model.numbers import is_table_figure
+
+Row = list[Cell]
+Extent = tuple[float, float]
+
+_ALIKE = 85  # in percent, which leaves room for misread letters
+_DRIFT = 0.02  # of the page: how far a column moves from one scan to the next
+_YEAR = re.compile(r"(?:19|20)\d\d\D{0,2}")
+_CONTINUED = re.compile(
+    r"(?i)(?:^|[(（\[,–—-] ?)(?:continued|cont(?:'?d|\.)|fortsetzung|suite|continuaci[oó]n|продолжение|[续續]上?表?)"
+    r"(?: (?:on|from) [\w ]{1,20})?[.)）\]*_]*$"
+)
+
+
+def says_continued(part: Part) -> bool:
+    """Whether a part is a line such as "Table 3 (continued)"."""
+    return not part.block.table and len(part.block.text) < 150 and bool(_CONTINUED.search(part.block.text))
+
+
+def _is_a_value(cell: Cell) -> bool:
+    """A figure, but no year: years head columns."""
+    return is_table_figure(cell.text) and any(map(str.isdigit, cell.text)) and not _YEAR.fullmatch(cell.text)
+
+
+def _text_of(row: Row) -> str:
+    return "".join(filter(str.isalnum, "".join(cell.text for cell in row))).casefold()
+
+
+def _is_repeated(row: Row, original: Row) -> bool:
+    ours, theirs = _text_of(row), _text_of(original)
+    return bool(ours) and re.sub(r"\D", "", ours) == re.sub(r"\D", "", theirs) and fuzz.ratio(ours, theirs) >= _ALIKE
+
+
+def _extents(table: Table, turns: int) -> dict[int, Extent]:
+    """From where to where the words of each column reach."""
+    edges: dict[int, list[float]] = {}
+    for cell in table.cells:
+        boxes = [word.box.turned(turns) for word in cell.words if word.box and cell.column_span == 1]
+        if boxes:
+            edges.setdefault(cell.column, []).extend(edge for box in boxes for edge in (box.left, box.right))
+    return {column: (min(own), max(own)) for column, own in sorted(edges.items())}
+
+
+def _overlap(a: Extent, b: Extent) -> float:
+    return min(a[1], b[1]) - max(a[0], b[0])
+
+
+@dataclass
+class OpenTable:
+    """A table that the next page may go on with.
+
+    Attributes:
+        rows: Their cells' `row` is set only when the table is closed.
+        extents: Where each column lies on the first page.
+    """
+
+    last: Part
+    block: Block
+    table: Table
+    rows: list[Row]
+    extents: dict[int, Extent]
+    figure_columns: set[int]
+    header_rows: int
+
+    @classmethod
+    def of(cls, part: Part, table: Table) -> "OpenTable":
+        table = with_header_spans(table)
+        body = [cell for cell in table.cells if cell.row >= max(1, table.header_rows) and cell.text]
+        votes = [0] * table.width
+        for cell in body:
+            votes[cell.column] += 1 if is_table_figure(cell.text) else -1
+        figures = {column for column, vote in enumerate(votes) if vote > 0}
+        extents = _extents(table, part.sheet.turns)
+        return cls(part, part.block, table, list(table.rows), extents, figures, table.header_rows)
+
+    def extend(self, part: Part, *, is_announced: bool) -> list[Block] | None:
+        """Add a part's rows, and return any header that the part repeats. None if the part is not this table's rest.
+
+        Args:
+            is_announced: A line before the part says "continued".
+        """
+        table = part.block.table or self._as_rows(part)
+        is_a_new_column = part.box and self.last.box and part.box.left > self.last.box.right
+        if not table or table.caption or (part.sheet is self.last.sheet and not is_a_new_column):
+            return None
+        table = with_header_spans(table)
+        repeated = 0
+        while repeated < min(table.height, self.table.height) and self._repeats(table.rows[repeated], repeated):
+            repeated += 1
+        if part.sheet is self.last.sheet and not repeated:
+            return None
+        columns = self._columns_of(table, part, is_sure=is_announced or repeated > 0)
+        if columns is None:
+            return None
+        rows = [[replace(cell, column=columns[cell.column]) for cell in row] for row in table.rows]
+        if repeated < len(rows) and not is_announced and self._is_a_new_header(rows[repeated], table, repeated):
+            return None
+        if rows[repeated:] and self._is_the_rest_of_a_row(rows[repeated]):
+            self._lengthen_last_row(rows.pop(repeated))
+        self.rows += rows[repeated:]
+        self.header_rows, self.last = max(self.header_rows, repeated), part
+        header = Block(kind="header", page=part.sheet.index, is_plain=part.block.is_plain)
+        cells = [cell for row in rows[:repeated] for cell in row if cell.text or cell.words]
+        return [replace(header, **vars(_plain(cells[0]).joined(cells[1:], " ")))] if cells else []
+
+    def closed(self) -> Block:
+        cells = tuple(replace(cell, row=at) for at, row in enumerate(self.rows) for cell in row)
+        return replace(self.block, table=Table(cells, self.header_rows, self.table.caption))
+
+    def _repeats(self, row: Row, at: int) -> bool:
+        """A row of values is never dropped, even if it equals the first."""
+        return _is_repeated(row, self.rows[at]) and not any(map(_is_a_value, row))
+
+    def _columns_of(self, table: Table, part: Part, *, is_sure: bool) -> dict[int, int] | None:
+        """Our column for each of theirs. A column that is empty on one page is not found there, but boxes show it."""
+        theirs = _extents(table, part.sheet.turns)
+        same = {column: column for column in range(table.width)} if table.width == self.table.width else None
+        if not (theirs and self.extents) or (same and is_sure):
+            return same
+        if same:  # facing pages have different margins
+            shared = [(self.extents[column], theirs[column]) for column in theirs if column in self.extents]
+            shift = median(ours[0] - own[0] for ours, own in shared) if shared else 0
+            fits = all(_overlap(ours, (own[0] + shift, own[1] + shift)) > -_DRIFT for ours, own in shared)
+            return same if fits else None
+        columns = {column: self._column_at(extent) for column, extent in theirs.items()}
+        found = {column: ours for column, ours in columns.items() if ours is not None}
+        return found if len(set(found.values())) == table.width and not table.has_spans else None
+
+    def _column_at(self, extent: Extent) -> int | None:
+        """The one column that lies there."""
+        touched = [column for column, ours in self.extents.items() if _overlap(ours, extent) > 0]
+        near = [column for column, ours in self.extents.items() if _overlap(ours, extent) > -_DRIFT]
+        return (touched or near)[0] if len(touched or near) == 1 else None
+
+    def _is_a_new_header(self, row: Row, table: Table, at: int) -> bool:
+        """Markdown makes a header of any first row, so the cells decide: labels stand over our columns of figures."""
+        over_figures = [cell for cell in row if cell.column in self.figure_columns and cell.text]
+        if self.figure_columns:
+            years_are_ours = any(_YEAR.fullmatch(cell.text) for cell in self.rows[-1])
+            labels = [
+                c
+                for c in over_figures
+                if not is_table_figure(c.text) or (_YEAR.fullmatch(c.text) and not years_are_ours)
+            ]
+            return 2 * len(labels) > len(over_figures)
+        below = [cell for each in table.rows[at + 1 :] for cell in each if cell.text]
+        has_figures_below = 3 * sum(map(_is_a_value, below)) > len(below)
+        return has_figures_below and not any(map(_is_a_value, row))
+
+    def _is_the_rest_of_a_row(self, row: Row) -> bool:
+        """Whether the page broke within the last row, so that these are the last lines of its cells."""
+        above = {cell.column: cell for cell in self.rows[-1] if cell.text and cell.row_span == 1}
+        filled = [cell for cell in row if cell.text]
+        if not filled or len(filled) >= len(above) or len(self.rows) <= self.header_rows:
+            return False
+        is_text = all(cell.column in above and cell.row_span == 1 and not is_table_figure(cell.text) for cell in filled)
+        return is_text and (filled[0].column > 0 or filled[0].text[0].islower())
+
+    def _lengthen_last_row(self, row: Row) -> None:
+        rests = {cell.column: [cell] for cell in row if cell.text}
+        self.rows[-1] = [cell.joined(rests.get(cell.column, []), "\n") for cell in self.rows[-1]]
+
+    def _as_rows(self, part: Part) -> Table | None:
+        """A line or two are too few to be found as a table on their own page, but their words stand in our columns."""
+        if part.kind != "paragraph" or not self.figure_columns or not part.lines:
+            return None
+        rows = [self._as_cells(part, line, at) for at, line in enumerate(part.lines)]
+        return Table(tuple(cell for row in rows for cell in row)) if all(rows) else None
+
+    def _as_cells(self, part: Part, line: Line, row: int) -> Row:
+        def column_of(at: int) -> int | None:
+            box = line.words[at].box
+            return self._column_at(box.turned(part.sheet.turns)[::2]) if box else None
+
+        cells: Row = []
+        for column, own in groupby(range(len(line.words)), column_of):
+            if column is None or (cells and column <= cells[-1].column):
+                return []
+            positions = list(own)
+            start = line.words[positions[0]].start if cells else line.start
+            end = line.words[positions[-1]].end
+            cell = Cell(row=row, column=column, text=part.block.text[start:end], start=start, end=end)
+            cells.append(cell.with_words(part.block.words))
+        figures = [is_table_figure(cell.text) for cell in cells if cell.column in self.figure_columns]
+        is_whole = sum(len(cell.words) for cell in cells) == len(line.words) and part.block.words[0].end > 0
+        return cells if is_whole and figures and all(figures) and len(cells) > max(1, self.table.width / 2) else []
+
+
+def _plain(cell: Cell) -> Passage:
+    return Passage(text=cell.text, words=cell.words)
+
+
+def with_header_spans(table: Table) -> Table:
+    """A pipe table can't merge cells, so it writes a header of two rows with empty cells. They become spans again."""
+    if table.has_spans or table.height < 3 or table.header_rows != 1:
+        return table
+    upper, lower = ({cell.column: cell for cell in row if cell.text or cell.words} for row in table.rows[:2])
+    groups = [cell for column, cell in upper.items() if column > 0]
+    has_values = any(map(_is_a_value, table.rows[2]))
+    is_second_header = not any(map(_is_a_value, lower.values())) and not (0 in upper and 0 in lower) and has_values
+    if not (is_second_header and groups and any(column > 0 and column not in upper for column in lower)):
+        return table
+    spanned: dict[int, list[int]] = {}
+    for column in sorted(lower):
+        if column > 0 and (group := _group_of(lower[column], [each for each in groups if each.column in lower])):
+            spanned.setdefault(group.column, []).append(column)
+    cells = [cell for cell in table.cells if cell.row > 1]
+    for column, cell in upper.items():
+        if (own := spanned.get(column)) and own == list(range(own[0], own[-1] + 1)) and column in own:
+            cells.append(replace(cell, column=own[0], column_span=len(own)))
+        elif own:
+            return table
+        else:
+            cells.append(replace(cell, row_span=1 if column in lower else 2))
+    cells += lower.values()
+    return Table(tuple(sorted(cells, key=lambda cell: (cell.row, cell.column))), 2, table.caption)
+
+
+def _group_of(label: Cell, groups: Sequence[Cell]) -> Cell | None:
+    """The cell of the upper row that a column stands under: the nearest in print, or else the last to its left."""
+    middles = [_middle(cell) for cell in (label, *groups)]
+    if groups and None not in middles:
+        return min(groups, key=lambda group: abs((_middle(group) or 0) - (middles[0] or 0)))
+    return next((group for group in reversed(groups) if group.column <= label.column), None)
+
+
+def _middle(cell: Cell) -> float | None:
+    boxes = [word.box for word in cell.words if word.box]
+    return (min(box.left for box in boxes) + max(box.right for box in boxes)) / 2 if boxes else None
+
+
+def without_lone_column(part: Part) -> Part:
+    """A table with one filled column is a paragraph. That is what is left of a page whose lines were numbered."""
+    table = part.block.table
+    cells = [cell for cell in table.cells if cell.text or cell.words] if table and not table.caption else []
+    has_line_numbers = any(block.kind == "line_number" for block in part.sheet.aside)
+    if not has_line_numbers or len({cell.column for cell in cells}) != 1:
+        return part
+    text = _plain(cells[0]).joined(cells[1:], "\n")
+    return Part(replace(part.block, kind="paragraph", table=None, text=text.text, words=text.words), part.sheet)
