@@ -11,7 +11,7 @@ from langchain_core.vectorstores import VectorStore
 
 from ce_core import PageResult
 from ce_core.rag import IndexChanges, IndexOptions, ScoredDocument, Store, is_a, stable_id, update_store
-from ce_langchain.documents import document_of
+from ce_langchain.ocr import document_of
 
 Steps = Runnable[list[Document], list[Document]]
 
@@ -30,6 +30,15 @@ def update_index(
             `mode` and `format`.
     """
     return update_store(pages, _Store(steps, store), options)
+
+
+def index_key(document: Document) -> str:
+    """A `key_encoder` for LangChain's `index()`: a text's place and content, but not its scores.
+
+    The default key hashes all the metadata, so the same text with a slightly different δ would be added again.
+    """
+    place = (str(document.metadata.get(key)) for key in ("source", "page"))
+    return stable_id(document.id, *place, document.page_content)
 
 
 class _Store(Store[Document]):
@@ -67,7 +76,7 @@ class _Store(Store[Document]):
         return self.store.delete(ids, **options) is not False  # most stores return None
 
     def fingerprints(self, ids: list[str]) -> dict[str, str]:
-        """All are empty, since an id never had any other content."""
+        """The fingerprints are empty strings: a chunk's id already is a hash of its content."""
         found = self.store.get_by_ids(ids)
         if all(document.id in ids for document in found):
             return {str(document.id): "" for document in found}

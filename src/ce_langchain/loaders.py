@@ -11,9 +11,8 @@ from langchain_core.documents.base import Blob
 
 from ce_core import Reader
 from ce_core.rag import AdapterOptions, Ingestion, Mode, OnError, Request, Sources, check_choice
-from ce_langchain.documents import document_of
 from ce_langchain.models import ChatModel, as_reader
-from ce_langchain.ocr import request_of
+from ce_langchain.ocr import document_of, request_of
 
 
 class ConsensusOCRLoader(BaseLoader):
@@ -90,5 +89,5 @@ class ConsensusOCRParser(BaseBlobParser):
 
 
 def _repeatable(items: Any) -> Any:
-    """A generator such as `Path.glob` would be empty at the second `load`. An open file is an iterator too."""
+    """List an iterator such as `Path.glob`, which would be empty at the second `load`. Leave an open file alone."""
     return list(items) if isinstance(items, Iterator) and not hasattr(items, "read") else items

@@ -1,4 +1,4 @@
-"""The Runnable from a source to its pages' documents."""
+"""Scored documents from a source, with the `ConsensusOCR` Runnable, or from stored page results."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing
@@ -17,20 +17,24 @@ from ce_core.rag import (
     TOOL_DESCRIPTION,
     TOOL_NAME,
     AdapterOptions,
+    DocumentBuilder,
     Format,
     Ingestion,
+    Mode,
     OnFailure,
     OnPage,
     Per,
     RecordOptions,
     Request,
+    Results,
     Root,
     ScanTool,
     SchemaLike,
+    ScoredDocument,
     Sources,
     ToolArguments,
+    as_pages,
 )
-from ce_langchain.documents import document_of
 from ce_langchain.models import ChatModel, as_reader
 
 Input: TypeAlias = Sources | Blob | Mapping[str, Any]
@@ -53,8 +57,8 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    # `configurable_fields` builds a new object from these for each call. They hold the pipeline and not the models,
-    # so that every such object shares one set of limits and one budget.
+    # `configurable_fields` builds a new object from these fields for each call. The fields hold the pipeline and not
+    # the models, so that all those objects share one set of limits and one budget.
     pipeline: Pipeline
     threshold: float | None = None
     on_page: SkipValidation[OnPage | None] = None
@@ -92,7 +96,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
             for document in self._documents(next(inputs)):
                 empty = False
                 yield [document]
-            if empty:  # or the next step of a chain would get None, or never run
+            if empty:  # without any output, a chain's next step would get None or never run
                 yield []
 
         return self._transform_stream_with_config(iter([_traceable(input)]), pages, config)
@@ -209,7 +213,25 @@ def request_of(given: Input) -> Request:
 
 
 def _traceable(given: Input) -> Input:
-    """The input as callbacks and traces may see it."""
+    """The input with its password masked, for callbacks and traces."""
     if isinstance(given, Mapping) and isinstance(given.get("password"), str):
         return {**given, "password": SecretStr(given["password"])}
     return given
+
+
+def to_documents(
+    pages: Results,
+    *,
+    metadata: Mapping[str, Any] | None = None,
+    mode: Mode = "page",
+    on_failure: OnFailure = "skip",
+    root: Root = None,
+    format: Format = "text",
+) -> list[Document]:
+    """The documents that reading these pages would have given, or that of a `Consensus`. No model is called."""
+    builder = DocumentBuilder(metadata=metadata, mode=mode, on_failure=on_failure, root=root, format=format)
+    return list(map(document_of, builder.documents(as_pages(pages))))
+
+
+def document_of(scored: ScoredDocument) -> Document:
+    return Document(scored.text, id=scored.id, metadata=scored.metadata)

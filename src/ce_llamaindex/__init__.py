@@ -3,13 +3,17 @@
 from ce_core.rag import needs_extra as _needs_extra
 
 with _needs_extra("llamaindex"):
-    from ce_llamaindex.documents import to_documents
-    from ce_llamaindex.filter import ReliabilityFilter, ReliabilityPostprocessor
     from ce_llamaindex.indexing import update_index
     from ce_llamaindex.models import as_reader
+    from ce_llamaindex.nodes import to_documents
     from ce_llamaindex.reader import ConsensusOCRReader
-    from ce_llamaindex.search import ReliabilityReranker, SearchTerms
-    from ce_llamaindex.splitter import ReliabilitySplitter
+    from ce_llamaindex.steps import (
+        ReliabilityFilter,
+        ReliabilityPostprocessor,
+        ReliabilityReranker,
+        ReliabilitySplitter,
+        SearchTerms,
+    )
     from ce_llamaindex.transform import ConsensusOCRTransform
 
 __all__ = [

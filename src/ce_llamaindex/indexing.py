@@ -12,7 +12,7 @@ from llama_index.core.vector_stores.types import BasePydanticVectorStore
 
 from ce_core import ConfigurationError, PageResult
 from ce_core.rag import TERMS, IndexChanges, IndexOptions, ScoredDocument, Store, is_a, stable_id, update_store
-from ce_llamaindex.documents import document_of
+from ce_llamaindex.nodes import document_of
 
 
 def update_index(

@@ -1,4 +1,4 @@
-"""Crossing into `num_workers` processes whole, or not at all.
+"""Pickling components for `num_workers` processes, with an error if any part can't be pickled.
 
 LlamaIndex pickles a component by deleting what can't be pickled, from the original too, and calling `__init__` on
 the rest. A worker would then run on without a model or a key. We use pydantic's own hooks instead.
@@ -18,7 +18,7 @@ _CREDENTIAL_FIELDS = {"api_key", "headers"}
 
 
 class PickledWhole(BaseModel):
-    """List this first among a component's bases."""
+    """Replaces LlamaIndex's pickling. List this class first among a component's bases."""
 
     def __getstate__(self) -> dict[str, Any]:
         return checked(self, BaseModel.__getstate__(self))
@@ -40,7 +40,7 @@ def checked(owner: object, state: dict[str, Any]) -> dict[str, Any]:
 
 
 def model_state(model: BaseModel) -> ModelState:
-    """An LLM without its open connections, if it keeps the credentials from which it opens new ones on first use."""
+    """An LLM's state. Its clients are left out if it keeps the credentials with which to open new ones."""
     state = BaseModel.__getstate__(model)
     if _CREDENTIAL_FIELDS & type(model).model_fields.keys() and (private := state["__pydantic_private__"]):
         state["__pydantic_private__"] = {key: None if key in _CLIENTS else value for key, value in private.items()}

@@ -26,8 +26,8 @@ from ce_core.rag import (
     Sources,
     ToolArguments,
 )
-from ce_llamaindex.documents import document_of
 from ce_llamaindex.models import as_reader
+from ce_llamaindex.nodes import document_of
 from ce_llamaindex.pickling import checked
 
 
@@ -83,7 +83,7 @@ class ConsensusOCRReader(BaseReader):
     async def alazy_load_data(
         self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]
     ) -> list[Document]:
-        """`aload_data`. LlamaIndex expects a plain iterable here, and a lazy one would block the loop at each page."""
+        """The same as `aload_data`. LlamaIndex expects a plain iterable, and a lazy one would block the event loop."""
         return await self.aload_data(file, extra_info, **options)
 
     def extract(

@@ -12,7 +12,7 @@ from llama_index.core.schema import MetadataMode
 import ce_langchain
 import ce_llamaindex
 from ce_core import Box, ConfigurationError, Pipeline, highlight
-from ce_core.rag.places import parse_boxes
+from ce_core.rag.citations import decode_boxes
 from tests.support.fakes import FakeReader
 from tests.support.placed import PAGE, boxed_reading, true_boxes
 from tests.support.scans import PARAGRAPHS
@@ -70,7 +70,7 @@ def test_a_chunk_that_starts_within_a_line_is_marked_from_there():
 def test_a_chunk_of_a_joined_file_knows_each_of_its_pages(tmp_path):
     PAGE.save(scan := tmp_path / "scan.tif", save_all=True, append_images=[PAGE])
     [(_, metadata)] = langchain_chunks(pages_of(scan), size=5000, mode="single")
-    assert {page for page, _ in parse_boxes(metadata["ce_boxes"])} == {0, 1}
+    assert {page for page, _ in decode_boxes(metadata["ce_boxes"])} == {0, 1}
     assert len(marked_words(highlight(metadata, page=1))) == len(true_boxes())
 
 
@@ -83,7 +83,7 @@ def test_a_crowded_page_stays_small_and_each_chunk_is_within_its_boxes():
     pages = list(Pipeline([FakeReader(name, reading) for name in "ab"], raw=True).read(PAGE))
     assert len(ce_langchain.to_documents(pages)[0].metadata["ce_places"]) <= 3000
     for text, metadata in langchain_chunks(pages, size=1500):
-        boxes = [box for _, box in parse_boxes(metadata["ce_boxes"])]
+        boxes = [box for _, box in decode_boxes(metadata["ce_boxes"])]
         assert len(metadata["ce_boxes"]) < 300 and sum(box.area for box in boxes) < 0.2
         assert all(any(box.holds(*dict(words)[word].centre) for box in boxes) for word in text.split()[::20])
 

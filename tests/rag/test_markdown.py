@@ -15,7 +15,7 @@ import ce_langchain
 import ce_llamaindex
 from ce_core import Box, Pipeline, Reading
 from ce_core.model.role import Role
-from ce_core.rag.places import parse_boxes
+from ce_core.rag.citations import decode_boxes
 from tests.support.fakes import FakeReader, inked_page
 from tests.support.indexing import BAD, GOOD, agreeing_panel, scored_page
 
@@ -95,7 +95,7 @@ def test_a_long_table_splits_between_rows_and_repeats_its_header(chunks_of):
         assert metadata["ce_number_confidence"] == (BAD if ROWS[17] in lines else GOOD)
         assert ("27.50" in metadata.get("ce_doubts", "")) == (ROWS[17] in lines)
         places = [(0.5, (ROWS.index(row) + 6.4) / 40) for row in lines[2:]]
-        assert all(any(box.holds(*place) for _, box in parse_boxes(metadata["ce_boxes"])) for place in places)
+        assert all(any(box.holds(*place) for _, box in decode_boxes(metadata["ce_boxes"])) for place in places)
 
 
 @pytest.mark.parametrize("chunks_of", [langchain_chunks, llamaindex_chunks])
@@ -104,6 +104,36 @@ def test_so_does_a_table_in_html(chunks_of):
     parts = [text for text, _ in chunks_of(table_page("".join([head, *rows, "</table>"]))) if "<t" in text]
     assert len(parts) > 2
     assert "".join(re.search(f"{head}(.*)</table>", part)[1] for part in parts) == "".join(rows)
+
+
+def parts_of(table, size):
+    """The chunks of a page that is only this table, from a splitter that cuts anywhere."""
+    splitter = RecursiveCharacterTextSplitter([""], chunk_size=size, chunk_overlap=0)
+    documents = ce_langchain.to_documents(scored_page(table), format="markdown")
+    return [chunk.page_content for chunk in ce_langchain.ReliabilitySplitter(splitter).invoke(documents)]
+
+
+@pytest.mark.parametrize(
+    ("head", "rows", "tail"),
+    [
+        ("| Dues | |\n|---|---|\n| Paid | Owed |\n", ROWS[:3], ""),
+        ("| Dues | |\n|---|---|\n", ROWS[:3], ""),
+        ("", ROWS[:3], ""),
+        (
+            "<table><thead><tr><td>Dues</td></tr><tr><td>Paid</td></tr></thead><tbody>\n",
+            [f"<tr><td>Ship{at} of the line</td></tr>" for at in range(3)],
+            "</tbody></table>",
+        ),
+        (
+            "<table><tr><th>Ship</th><th>Dues</th></tr>\n",
+            [f'<tr><td rowspan="2">Ship{at}</td><td>{at}.10</td></tr><tr><td>{at}.20</td></tr>' for at in range(3)],
+            "</table>",
+        ),
+    ],
+    ids=["a shared heading", "amounts below an empty heading", "no header", "two header rows", "merged rows"],
+)
+def test_each_part_of_a_table_has_the_whole_header_and_no_merged_cell_is_cut(head, rows, tail):
+    assert parts_of(head + "\n".join(rows) + tail, 25) == [head + row + tail for row in rows]
 
 
 def test_plain_text_is_cut_where_the_splitter_cuts():

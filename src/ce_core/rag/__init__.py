@@ -7,14 +7,21 @@ from ce_core.pages.source import Source
 from ce_core.pipeline.options import Per
 from ce_core.pipeline.rendering import OnError
 from ce_core.rag.chunks import for_splitting, lost_id, scored_chunks
-from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice
+from ce_core.rag.documents import (
+    DocumentBuilder,
+    Format,
+    Mode,
+    OnFailure,
+    Results,
+    ScoredDocument,
+    as_pages,
+    check_choice,
+)
 from ce_core.rag.indexing import IndexChanges, IndexOptions, update_store
 from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, RecordOptions, Request, Sources
-from ce_core.rag.loose import Results, as_pages
-from ce_core.rag.metadata import FOR_THE_SPLITTER, PREFIX, TERMS, is_scored, known, stable_id, updated
-from ce_core.rag.reranking import WEIGHT, Reranking, check_reranking, with_terms
-from ce_core.rag.rules import MIN_CONFIDENCE, Action, RuleFields, RuleOptions, Rules, flag_changes
-from ce_core.rag.sources import Root
+from ce_core.rag.metadata import FOR_THE_SPLITTER, PREFIX, TERMS, Root, is_scored, known, stable_id, updated
+from ce_core.rag.rules import MIN_CONFIDENCE, Action, RuleFields, RuleOptions, Rules
+from ce_core.rag.search import WEIGHT, Reranking, check_reranking, with_terms
 from ce_core.rag.stores import Store, StoreError, is_a
 from ce_core.rag.tool import MAX_PAGES, TOOL_DESCRIPTION, TOOL_NAME, ScanTool, ToolArguments
 
@@ -59,7 +66,6 @@ __all__ = [
     "as_pages",
     "check_choice",
     "check_reranking",
-    "flag_changes",
     "for_splitting",
     "is_a",
     "is_scored",

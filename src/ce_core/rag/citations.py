@@ -1,18 +1,92 @@
-"""Showing a retrieved chunk on its page."""
+"""Where a chunk is printed, and showing it there.
 
-from collections.abc import Mapping
+A chunk's `ce_boxes` is `1:PAGE,LEFT,TOP,RIGHT,BOTTOM;...`, with the page's index and thousandths of its size.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from PIL import Image, ImageChops, ImageDraw
 
+from ce_core.model.box import Box
 from ce_core.model.errors import ConfigurationError
+from ce_core.model.page import PageResult
 from ce_core.pages.source import Source, reopen_source
 from ce_core.rag import metadata as keys
-from ce_core.rag.places import parse_boxes
-from ce_core.rag.sources import Root
+from ce_core.rag.codec import Place, box_from_steps, box_in_steps
+from ce_core.rag.metadata import Root
 
 _MARKER, _OUTLINE = (255, 236, 110), (214, 120, 0)
+_MOST_BOXES = 12  # about 250 characters
+_BOXES = re.compile(r"1:\d+(?:,\d+){4}(?:;\d+(?:,\d+){4})*")
+
+
+def places_of(page: PageResult, offset: int) -> list[Place]:
+    """The places of the page's words. `offset` is where the page starts in its document."""
+    return [Place(offset + word.start, offset + word.end, page.index, word.box) for word in page.words if word.box]
+
+
+def fewer_places(places: Sequence[Place], share: float) -> list[Place]:
+    """The places merged into a little under this share of their number."""
+    return _merged_down_to(places, int(0.9 * len(places) * share))
+
+
+def encode_boxes(places: Sequence[Place]) -> str | None:
+    """The value of `ce_boxes`: a box for each line. If there are many lines, neighbours share a box."""
+    lines = _merged(places, [_on_one_line(a, b) for a, b in pairwise(places)])
+    boxes = _merged_down_to(lines, _MOST_BOXES)
+    if not 0 < len(boxes) <= _MOST_BOXES:
+        return None
+    return "1:" + ";".join(",".join(map(str, (each.page, *box_in_steps(each.box)))) for each in boxes)
+
+
+def decode_boxes(boxes: object) -> list[tuple[int, Box]] | None:
+    """Each box with its page's index. None if the value is missing, damaged or from a later release."""
+    if not isinstance(boxes, str) or not _BOXES.fullmatch(boxes):
+        return None
+    rows = (map(int, row.split(",")) for row in boxes.partition(":")[2].split(";"))
+    return [(page, box_from_steps(*edges)) for page, *edges in rows]
+
+
+def _on_one_line(a: Place, b: Place) -> bool:
+    """Whether two boxes have about the same top and bottom, or on a sideways page the same left and right."""
+
+    def share_edges(first: int, second: int) -> bool:
+        size = max(box[second] - box[first] for box in (a.box, b.box))
+        return all(abs(a.box[edge] - b.box[edge]) < size / 2 for edge in (first, second))
+
+    stand_upright = all(box.bottom - box.top > box.right - box.left for box in (a.box, b.box))
+    return a.page == b.page and (share_edges(1, 3) or (stand_upright and share_edges(0, 2)))
+
+
+def _merged_down_to(places: Sequence[Place], count: int) -> list[Place]:
+    """Merge the neighbours whose joint box adds the least area, a few at a time, but never across pages."""
+    fewer = list(places)
+    while len(fewer) > count:
+        added = [
+            Box.union([a.box, b.box]).area - a.box.area - b.box.area if a.page == b.page else math.inf
+            for a, b in pairwise(fewer)
+        ]
+        cheapest = sorted(range(len(added)), key=added.__getitem__)[: max(1, (len(fewer) - count) // 2)]
+        if not (chosen := {at for at in cheapest if added[at] < math.inf}):
+            break
+        fewer = _merged(fewer, [at in chosen for at in range(len(added))])
+    return fewer
+
+
+def _merged(places: Sequence[Place], joins: Iterable[bool]) -> list[Place]:
+    """`joins` says for each place after the first whether to merge it with the place before."""
+    merged = list(places[:1])
+    for place, joins_the_last in zip(places[1:], joins, strict=True):
+        if joins_the_last:
+            merged[-1] = merged[-1]._replace(end=place.end, box=Box.union([merged[-1].box, place.box]))
+        else:
+            merged.append(place)
+    return merged
 
 
 def highlight(
@@ -26,12 +100,12 @@ def highlight(
     """The image of a chunk's page, with the chunk marked.
 
     Args:
-        metadata: The chunk's, as any store gives it back.
+        metadata: The chunk's metadata, as any store gives it back.
         source: The scan, if it is not at the path that `metadata["source"]` names.
         root: The folder that was given as `root` when the scan was read.
-        page: For a chunk that runs over several pages, the index of the one to show; by default its first.
+        page: For a chunk that runs over several pages, the index of the page to show; by default the first.
     """
-    if (boxes := parse_boxes(metadata.get(keys.BOXES))) is None:
+    if (boxes := decode_boxes(metadata.get(keys.BOXES))) is None:
         is_absent = not metadata.get(keys.BOXES)
         cause = (
             "it has none; read its scan with locate=True" if is_absent else "they are damaged, or from a later release"

@@ -15,7 +15,7 @@ from typing import Any, Generic, NotRequired, TypedDict
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult, Status
 from ce_core.rag.documents import DocumentBuilder, Format, Mode
-from ce_core.rag.sources import Root, source_name
+from ce_core.rag.metadata import Root, source_name
 from ce_core.rag.stores import Chunk, Store, Writer, refuse_if_unsafe
 from ce_core.storage.ledger import WHOLE_FILE, Ledger, Slot
 
@@ -100,7 +100,7 @@ def _read_pages(results: Iterable[PageResult]) -> list[PageResult]:
 
 
 def _files(pages: Iterable[PageResult], root: Root) -> Iterator[list[PageResult]]:
-    """Each file's pages in order, as soon as all have come. They may come in any order, and among other files'."""
+    """Each file's pages in order, as soon as all have come. Pages of several files may come in any order."""
     waiting: dict[Slot, dict[int, PageResult]] = {}
 
     def release(slot: Slot) -> list[PageResult]:
@@ -151,12 +151,12 @@ class _Update(Generic[Chunk]):
         if not read:
             return
         had = self._joined_pages(file, total_pages) if self.writer.holds_any(file) else set()
-        # Chunks span pages, so a file is replaced whole, and only if that loses no page's text.
+        # Chunks span pages, so a file is replaced whole, and only if no page's text is lost.
         if had - {page.index for page in read} and not self.writer.has_recorded(file, chunks):
             self.incomplete.add(file)
             return
         with_text = {page.index for page in read if page.status is not Status.BLANK}
-        self.ledger.record_joined_pages(file, had | with_text)  # a stopped run may leave chunks of both
+        self.ledger.record_joined_pages(file, had | with_text)  # a stopped run may leave both versions
         self._replace(file, chunks)
         self.ledger.record_joined_pages(file, with_text)
         self.incomplete.discard(file)
@@ -223,7 +223,7 @@ class _Update(Generic[Chunk]):
             self._retire_joined_chunks(former, pages)
 
     def _drop_pages_past_the_end(self, source: str, total_pages: int) -> None:
-        """The file may have fewer pages than it had. This is checked once a run."""
+        """Delete the chunks of pages that a file no longer has. Each file is checked once a run."""
         if source not in self.sources_read:
             self.sources_read.add(source)
             for slot in self.ledger.slots(source):

@@ -1,4 +1,4 @@
-"""Sources in, documents out: what every loader, reader and transform does before it wraps the result."""
+"""From sources to scored documents or records: the work that every loader, reader and transform shares."""
 
 import inspect
 import os
@@ -15,8 +15,7 @@ from ce_core.pipeline.options import Per, PipelineOptions
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError
 from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice, failure_of
-from ce_core.rag.metadata import known
-from ce_core.rag.sources import Root
+from ce_core.rag.metadata import Root, known
 from ce_core.readers.protocol import Reader
 
 OnPage = Callable[[PageResult], object]
@@ -25,7 +24,7 @@ Pages = TypeVar("Pages")
 
 
 class AdapterOptions(PipelineOptions, total=False):
-    """The keywords of whatever reads pages in either adapter, besides `models` and `expert`.
+    """The keywords of the loaders, readers and transforms in both adapters, besides `models` and `expert`.
 
     Attributes:
         pipeline: A ready pipeline, in place of models and options. Only `threshold` may be given with it.
@@ -52,7 +51,7 @@ class RecordOptions(TypedDict):
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """One call's arguments. A folder or a list of sources is read to the end, whatever files in it are bad."""
+    """One call's arguments. A bad file in a folder or a list goes to `on_error`, and the other files are read."""
 
     sources: Sources
     name: str | None = None
@@ -126,11 +125,11 @@ class Ingestion:
             yield document
 
     def check_schema(self, asked: RecordOptions) -> None:
-        """Raise now what the first call would."""
+        """Raise for a bad schema now, and not at the first page."""
         self.pipeline.estimate([], **asked)
 
     def extract(self, request: Request, asked: RecordOptions) -> list[PageResult]:
-        """Blank and failed pages too, so that each page has its record."""
+        """The records, those of blank and failed pages included."""
         with closing(_start(request, self.pipeline.extract, self.pipeline.extract_many, asked)) as records:
             return list(map(self._checked, records))
 
@@ -149,7 +148,7 @@ class Ingestion:
         return DocumentBuilder(metadata=metadata, mode=mode, on_failure=self.on_failure, root=root, format=self.format)
 
     def shown(self, page: PageResult) -> PageResult:
-        """The page, once `on_page` has seen it."""
+        """Pass the page to `on_page`, and return the page."""
         if self.on_page:
             self.on_page(page)
         return page

@@ -1,42 +1,60 @@
-"""Finding chunks in the text that they were cut from.
+"""Finding chunks in the text that they were cut from, and moving the cuts in a table to between its rows.
 
 Splitters report offsets too, but wrong ones for repeated text and for overlap that is counted in tokens. We rely only
 on chunks coming in order and following on from each other, and give no position rather than a guess.
 """
 
+import re
 import unicodedata
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-ALIKE = 0.85
-"""Overlaps are equal where a splitter fills chunk after chunk. A shorter chunk shows that it cut at a break instead."""
+from ce_core.model.blocks import Block, Table
+from ce_core.model.table_markup import find_tables, find_tags, stripped
 
-CLEAR_LEAD = 3
-"""A repeated chunk is placed where it is this many times nearer to the expected position than its next occurrence."""
+Span = tuple[int, int]
+Item = TypeVar("Item")
+
+_ALIKE = 0.85
+"""Chunks whose lengths are this alike were filled to the splitter's limit, and so overlap by equal amounts."""
+
+_CLEAR_LEAD = 3
+"""A repeated chunk is placed at an occurrence this many times nearer to the expected position than any other."""
+
+_AMOUNT = re.compile(r"\d[.,]\d|\d%")
 
 
-def locate(text: str, chunks: Sequence[str]) -> list[tuple[int, int] | None]:
-    """Each chunk's `(start, end)` in the text; None where it is not there, or could be in several places."""
+def overlapping(items: Sequence[Item], start: int, end: int) -> Sequence[Item]:
+    """The items that overlap `start:end`. Items have a `start` and an `end`, and are in order."""
+    return items[bisect_right(items, start, key=attrgetter("end")) : bisect_left(items, end, key=attrgetter("start"))]
+
+
+def locate(text: str, chunks: Sequence[str]) -> list[Span | None]:
+    """Each chunk's span in the text. None for a chunk that is not in the text, or could be in several places."""
     folds = {ord(character): _fold(character) for character in set(text).union(*chunks)}
     folded = text.translate(folds)
     origins = np.repeat(np.arange(len(text)), [len(folds[ord(character)]) for character in text])
     present = {at: part for at, chunk in enumerate(chunks) if (part := chunk.translate(folds)) and part in folded}
 
-    spans: list[tuple[int, int] | None] = [None] * len(chunks)
+    spans: list[Span | None] = [None] * len(chunks)
     for (at, part), start in zip(present.items(), _starts(folded, list(present.values())), strict=True):
         if start is None:
             continue
         first, end = int(origins[start]), int(origins[start + len(part) - 1]) + 1
         verbatim = chunks[at].strip()
-        if text[first:end] == verbatim or verbatim not in text:  # otherwise its blanks show that it is from elsewhere
+        # A chunk that stands verbatim elsewhere, and here only with other whitespace, was not cut from here.
+        if text[first:end] == verbatim or verbatim not in text:
             spans[at] = first, end
     return spans
 
 
 def _fold(character: str) -> str:
-    """Without what splitters change: blanks, a character cut between tokens, and an uncased tokenizer's losses."""
+    """Drop what splitters may change: whitespace, characters cut between two tokens, case and accents."""
     if character.isspace() or character == "\N{REPLACEMENT CHARACTER}":
         return ""
     parts = unicodedata.normalize("NFKD", character).casefold()
@@ -44,7 +62,7 @@ def _fold(character: str) -> str:
 
 
 def _starts(text: str, chunks: list[str]) -> list[int | None]:
-    """A chunk's place is certain where packing from the front and from the back give the same one."""
+    """A chunk's start is certain if laying the chunks out from the front and from the back gives the same one."""
     latest = _packed(text, chunks)
     mirrored = _packed(text[::-1], [chunk[::-1] for chunk in reversed(chunks)])[::-1]
     starts: list[int | None] = [
@@ -60,11 +78,11 @@ def _starts(text: str, chunks: list[str]) -> list[int | None]:
 
 
 def _packed(text: str, chunks: list[str]) -> list[int]:
-    """Each chunk's start if it overlaps the one before as little as it can. Every chunk occurs in the text."""
+    """Each chunk's start, given the least overlap with the chunk before. Every chunk occurs in the text."""
     starts, reached = [], 0
     for chunk in chunks:
         start = text.rfind(chunk, 0, reached + len(chunk))
-        if start < 0 or start + len(chunk) <= reached:  # it adds nothing here: the splitter may have left text out
+        if start < 0 or start + len(chunk) <= reached:  # no new text is covered, so the splitter skipped some
             start = max(start, text.find(chunk, reached))
         starts.append(start)
         reached = start + len(chunk)
@@ -72,9 +90,12 @@ def _packed(text: str, chunks: list[str]) -> list[int]:
 
 
 def _spread(text: str, chunks: list[str], first: int, following: int) -> list[int | None]:
-    """Place the chunks after the first, which overlap in repeated text, if equal overlaps clearly fit them all."""
+    """The starts of `chunks[1:]`, which lie in repeated text, if equal overlaps clearly fit them all.
+
+    `first` is the start of `chunks[0]`, and `following` is the start of the chunk after the last.
+    """
     lengths = [len(chunk) for chunk in chunks[1:]]
-    if min(lengths) < ALIKE * max(lengths):
+    if min(lengths) < _ALIKE * max(lengths):
         return [None] * len(lengths)
     overlap = (sum(map(len, chunks)) - (following - first)) / len(chunks)
     expected = float(first)
@@ -88,5 +109,83 @@ def _spread(text: str, chunks: list[str], first: int, following: int) -> list[in
 def _clearly_nearest(text: str, chunk: str, position: int) -> int | None:
     found = text.rfind(chunk, 0, position + len(chunk)), text.find(chunk, position + 1)
     nearest, *others = sorted((start for start in found if start >= 0), key=lambda start: abs(start - position))
-    clear = all(abs(other - position) >= CLEAR_LEAD * abs(nearest - position) for other in others)
+    clear = all(abs(other - position) >= _CLEAR_LEAD * abs(nearest - position) for other in others)
     return nearest if clear else None
+
+
+class _TableParts(NamedTuple):
+    """A table's offsets. The header comes before the first row, and any closing tags come after the last.
+
+    Rows that a merged cell ties together count as one row.
+    """
+
+    start: int
+    end: int
+    rows: Sequence[Span]
+
+
+def between_rows(text: str, chunks: Sequence[Span | None]) -> Iterator[list[Span] | None]:
+    """The spans that make up each chunk once it has whole table rows only, below their table's header.
+
+    A row goes to the chunk in which it starts, so a chunk may be left with no spans. An unlocated chunk stays None.
+    """
+    tables = [_TableParts(block.start, block.end, rows) for block in find_tables(text) if (rows := _body(text, block))]
+    taken = set[Span]()
+    for chunk in chunks:
+        if chunk is None:
+            yield None
+            continue
+        (start, end), spans = chunk, []
+        for table in overlapping(tables, start, end):
+            rows = [row for row in table.rows if row[0] < end and start < row[1]]
+            rows = [row for row in rows if start <= row[0] or row not in taken]
+            taken.update(rows)
+            spans.append((start, table.start))
+            if rows:
+                spans += [(table.start, table.rows[0][0]), (rows[0][0], rows[-1][1]), (table.rows[-1][1], table.end)]
+            start = table.end
+        yield _tidied([span for span in [*spans, (start, end)] if span[0] < span[1]], text)
+
+
+def _body(text: str, block: Block) -> list[Span]:
+    """The spans of the rows below a table's header."""
+    assert block.table
+    rows = [row for row in block.table.rows if row]
+    if is_html := block.text.lower().startswith("<table"):
+        tags = find_tags(text, block.start, block.end, "table|tr")
+        openings = [block.start, *(tag.start for tag in tags if tag.name == "tr")]
+        closings = (tag.end if tag.name == "/tr" else tag.start for tag in tags if tag.start >= rows[-1][-1].end)
+        end = next(closings, block.end)
+    else:
+        openings = [block.start, *(line.end() for line in re.compile("\n").finditer(text, block.start, block.end))]
+        end = block.end
+    # A cut may go before a row only if the header, and every merged cell above, ends there.
+    bottoms = (max(cell.row + cell.row_span for cell in row) for row in rows)
+    covered = accumulate(bottoms, max, initial=_header_rows(block.table, is_html=is_html))
+    free = (row[0] for row, until in zip(rows, covered, strict=False) if row[0].row >= until)
+    starts = sorted({openings[bisect_right(openings, cell.start) - 1] for cell in free})
+    return [(start, stripped(text, start, following).end) for start, following in pairwise([*starts, end])]
+
+
+def _header_rows(table: Table, *, is_html: bool) -> int:
+    """How many rows to repeat. Readers often leave a header unmarked, in whole or in part."""
+    if is_html:
+        return max(table.header_rows, 1)
+    if table.header_rows == 1 and table.height > 2:
+        # A pipe table can't merge cells, so a heading over several columns is followed by empty cells.
+        has_shared_heading = any(cell.text and not following.text for cell, following in pairwise(table.rows[0]))
+        if has_shared_heading and not any(_AMOUNT.search(cell.text) for cell in table.rows[1]):
+            return 2
+    return table.header_rows
+
+
+def _tidied(spans: list[Span], text: str) -> list[Span]:
+    """Join the spans that touch, and strip whitespace from both ends of the whole."""
+    joined = spans[:1]
+    for (_, before), (start, end) in pairwise(spans):
+        joined += [(joined.pop()[0] if before == start else start, end)]
+    if not any(text[start:end].strip() for start, end in joined):
+        return []
+    joined[0] = joined[0][1] - len(text[slice(*joined[0])].lstrip()), joined[0][1]
+    joined[-1] = joined[-1][0], joined[-1][0] + len(text[slice(*joined[-1])].rstrip())
+    return joined

@@ -1,14 +1,18 @@
-"""The metadata that documents and chunks carry: flat, finite, built-in scalars, with unknown values left out."""
+"""The ids and metadata of documents and chunks. Values are finite, built-in scalars; unknown ones are left out."""
 
 import json
+import math
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from ce_core.model.page import PageResult, Status
 from ce_core.model.text import storable
 
 Metadata = dict[str, Any]
+Root: TypeAlias = str | PathLike[str] | None
 
 PREFIX = "ce_"
 DELTA = "ce_delta"
@@ -36,12 +40,20 @@ REASON = "ce_reason"
 
 FOR_THE_SPLITTER = (WORDS, PAGES, PLACES, SPELLINGS)
 
+MAX_CHARS = {WORDS: 4000, PLACES: 3000, SPELLINGS: 2000, DOUBTS: 1430, TERMS: 600, LINES: 600}
+"""LlamaIndex stores a node's metadata up to five times, and Pinecone takes 40 KB a record.
+
+The limit for spellings is for each page. That for doubts is for the list of words: the whole value stays under 1,500.
+"""
+
+PAGE_BREAK = "\n"  # joins a file's pages; a blank line would invite splitters to cut there
+
 _WORST_FIRST = (Status.FAILED, Status.UNVERIFIED, Status.DISPUTED, Status.CORRECTED, Status.ACCEPTED)
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "consensus-ocr")
 
 
-class Scores(NamedTuple):
-    """What the metadata says of one page. `length` is that of its text."""
+class PageScores(NamedTuple):
+    """The scores of one page of a document. `length` counts the characters of the page's text."""
 
     page: int
     label: str
@@ -62,10 +74,10 @@ class Scores(NamedTuple):
         )
 
 
-def scores_metadata(pages: Sequence[Scores]) -> Metadata:
+def scores_metadata(pages: Sequence[PageScores]) -> Metadata:
     """The scores of a text from one page or several: the worst of each, and a confidence weighted by length.
 
-    Unknown values are None here, so that they replace known ones; `known` then leaves them out.
+    An unknown score is None here, so that it removes the score that a chunk inherited.
     """
     deltas = [page.delta for page in pages if page.delta is not None]
     weighed = [(page.confidence, page.length) for page in pages if page.length]
@@ -83,18 +95,24 @@ def scores_metadata(pages: Sequence[Scores]) -> Metadata:
 
 
 def reviewed_flag(confidence: float | None) -> int:
-    """Only a person's words have a confidence of 1. The flag is always there, since stores can't filter on absence."""
+    """Only reviewed words have a confidence of 1. The flag is always set, since stores can't filter on absence."""
     return int(confidence == 1)
 
 
 def mean_if_known(weighed: Sequence[tuple[float | None, int]]) -> float | None:
-    """A weighted mean, unless a part is unknown: the known parts must not vouch for it."""
+    """The weighted mean of the scores, or None if any is unknown: the known scores must not vouch for the others."""
     scores = [(score, weight) for score, weight in weighed if score is not None]
     if not scores or len(scores) < len(weighed):
         return None
     if len(scores) == 1:
         return scores[0][0]
     return sum(score * weight for score, weight in scores) / sum(weight for _, weight in scores)
+
+
+def score_in(metadata: Mapping[str, Any], key: str) -> float | None:
+    """A stored score, or None. Some stores turn a missing number into an empty string or NaN."""
+    value = metadata.get(key)
+    return value if isinstance(value, int | float) and math.isfinite(value) else None
 
 
 def known(metadata: Mapping[str, Any]) -> Metadata:
@@ -112,5 +130,15 @@ def is_scored(metadata: Mapping[str, Any]) -> bool:
 
 
 def stable_id(*parts: str | int | None) -> str:
-    """The same for the same parts, and a UUID, since some stores take nothing else."""
+    """An id that depends only on the parts. It is a UUID, since some stores take nothing else."""
     return str(uuid.uuid5(_ID_NAMESPACE, json.dumps(parts)))
+
+
+def source_name(source: str, root: Root) -> str:
+    """One name for a file, however its path was written: the path below `root`, or else the absolute path."""
+    if root is None or source.startswith("sha256:"):
+        return source
+    path, root = Path(source), Path(root).resolve()
+    root = root.parent if root.is_file() else root
+    path = path.parent.resolve() / path.name  # a symbolic link to a file keeps its own name, not its target's
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

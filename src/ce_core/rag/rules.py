@@ -1,20 +1,25 @@
-"""Which texts are reliable enough for the index."""
+"""The filter's rules: which texts are reliable enough for an index, and which of a text's lines to trim."""
 
 import logging
-import math
+import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict
+from itertools import accumulate
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from pydantic import BaseModel
 
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import Status
+from ce_core.model.table_markup import find_tables, find_tags
 from ce_core.rag import metadata as keys
-from ce_core.rag.lines import trimmed
-from ce_core.rag.metadata import Metadata, is_scored
-from ce_core.rag.packing import words_metadata
+from ce_core.rag.codec import GROUPS, WordGroup
+from ce_core.rag.locate import overlapping
+from ce_core.rag.metadata import MAX_CHARS, Metadata, is_scored, score_in, updated
+from ce_core.rag.search import decode_doubts, encode_doubts
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +28,8 @@ _DONE = {"drop": "Dropped", "trim": "Dropped", "flag": "Flagged", "downweight": 
 
 MIN_CONFIDENCE = 0.7
 """The default. docs/filtering.md says how it was chosen."""
+
+_LINE = re.compile(r"\S(?:.*\S)?")
 
 
 class RuleOptions(TypedDict, total=False):
@@ -37,12 +44,12 @@ class RuleOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """A text must pass every rule that is not None. What a person checked passes, and so do other loaders' items.
+    """A text must pass every rule that is not None. Reviewed text passes, and so do other loaders' items.
 
     Attributes:
         min_confidence: The lowest estimated share of right words.
         min_number_confidence: The lowest confidence of any one number. A text without numbers passes.
-        max_delta: The greatest δ of its page. Corrected pages pass, since δ describes the text before the expert's.
+        max_delta: The greatest δ of the page. Corrected pages pass, since their δ is from before the correction.
         statuses: The page statuses to keep.
         keep_unknown: Pass a text where the score that a rule needs is unknown, as after a single reading.
     """
@@ -64,15 +71,15 @@ class Rules:
             statuses = {self.statuses} if isinstance(self.statuses, str) else set(self.statuses)
             if not statuses or not statuses <= set(Status):
                 raise ConfigurationError(f"statuses must be some of {', '.join(Status)}, not {self.statuses!r}")
-            # In order, since LlamaIndex makes a cache key of them.
+            # Sorted, since the statuses are part of LlamaIndex's cache key.
             object.__setattr__(self, "statuses", tuple(sorted(map(str, statuses))))
 
     def objection(self, metadata: Mapping[str, Any]) -> str | None:
-        """The first rule that an item fails, in words; None if it passes."""
+        """The first rule that an item fails, in words. None if the item passes."""
         if not is_scored(metadata) or metadata.get(keys.REVIEWED) == 1:
             return None
         if (status := metadata.get(keys.STATUS)) == Status.UNVERIFIED:
-            metadata = {}  # it has no scores, but a store that merges on upsert may have kept earlier ones
+            metadata = {}  # any scores are stale ones, kept by a store that merges on upsert
         confidence = score_in(metadata, keys.CONFIDENCE)
         if self.statuses is not None and status not in self.statuses:
             return f"status {status}"
@@ -94,10 +101,10 @@ class Rules:
     def trimmed(self, text: str, metadata: Mapping[str, Any]) -> tuple[str, Metadata]:
         """The text without the lines that fail a rule on confidence, and the changes to its metadata."""
         for_lines = replace(self, max_delta=None, statuses=None)
-        return trimmed(text, metadata, lambda line: for_lines.objection(words_metadata(line)) is not None)
+        return _without_lines(text, metadata, lambda line: for_lines.objection(line.metadata()) is not None)
 
     def objections(self, items: Sequence[Mapping[str, Any]], *, action: str) -> list[str | None]:
-        """Each item's objection, with one log record for them all: a warning if nothing passes."""
+        """Each item's objection. One log record sums them up, as a warning if no item passes."""
         found = [self.objection(metadata) for metadata in items]
         if counts := Counter(filter(None, found)):
             reasons = ", ".join(f"{count} for {reason}" for reason, count in counts.most_common())
@@ -106,8 +113,16 @@ class Rules:
         return found
 
 
+class Judged(NamedTuple):
+    """An item's text after the filter, the changes to its metadata, and whether the item passed."""
+
+    text: str
+    changes: Metadata
+    passes: bool
+
+
 class RuleFields(BaseModel):
-    """The rules as a component's own fields, which its framework can serialise, or set for one call."""
+    """The base of the filters in both adapters. As fields, the rules can be serialised, or set for one call."""
 
     min_confidence: float | None
     min_number_confidence: float | None
@@ -115,16 +130,69 @@ class RuleFields(BaseModel):
     statuses: tuple[str, ...] | None
     keep_unknown: bool
 
-    def _rules(self) -> Rules:
-        return Rules(**{option: getattr(self, option) for option in RuleFields.model_fields})
+    def _judge(self, items: Sequence[tuple[str, Mapping[str, Any]]], action: str) -> list[Judged]:
+        """Apply the rules to each text and its metadata."""
+        rules = Rules(**{option: getattr(self, option) for option in RuleFields.model_fields})
+        edits = [rules.trimmed(text, metadata) if action == "trim" else (text, {}) for text, metadata in items]
+        edited = [updated(metadata, changes) for (_, metadata), (_, changes) in zip(items, edits, strict=True)]
+        judged, objections = [], rules.objections(edited, action=action)
+        for (text, changes), metadata, objection in zip(edits, edited, objections, strict=True):
+            if action == "flag" and is_scored(metadata):  # 0 or 1, since stores can't filter on booleans or absence
+                changes = {keys.REJECTED: int(objection is not None), keys.REASON: objection}
+            judged.append(Judged(text, changes, objection is None))
+        return judged
 
 
-def flag_changes(metadata: Mapping[str, Any], objection: str | None) -> Metadata:
-    """The mark for one item. It is 0 or 1 and on all our items, since stores can't filter on booleans or absence."""
-    return {keys.REJECTED: int(objection is not None), keys.REASON: objection} if is_scored(metadata) else {}
+def encode_lines(text: str, groups: Sequence[WordGroup]) -> str | None:
+    """The value of `ce_lines`: a group for each line, whose `start` is the line's number.
+
+    None unless at least two lines have words, all their scores are known, and the table fits.
+    """
+    scores = []
+    for number, line in enumerate(_LINE.finditer(text)):
+        first, last = (bisect_left(groups, at, key=attrgetter("start")) for at in line.span())
+        if own := groups[first:last]:
+            scores.append(WordGroup.merged(own)._replace(start=number, end=number + 1))
+    if len(scores) < 2 or any(each.confidence is None for each in scores):
+        return None
+    return GROUPS.encode(_skeleton(text), scores, MAX_CHARS[keys.LINES])
 
 
-def score_in(metadata: Mapping[str, Any], key: str) -> float | None:
-    """Some stores turn a missing number into an empty string or NaN."""
-    value = metadata.get(key)
-    return value if isinstance(value, int | float) and math.isfinite(value) else None
+def _skeleton(text: str) -> str:
+    """The text without the spaces and empty lines that splitters may change."""
+    return "\n".join("".join(line.split()) for line in _LINE.findall(text))
+
+
+def _without_lines(text: str, metadata: Mapping[str, Any], fails: Callable[[WordGroup], bool]) -> tuple[str, Metadata]:
+    """The text without the lines that fail, and the changes to its metadata. Nothing changes if all lines fail."""
+    lines, scores = list(_LINE.finditer(text)), GROUPS.decode(_skeleton(text), metadata.get(keys.LINES))
+    tables = find_tables(text)
+    header_cells = [
+        cell for block in tables if block.table for cell in block.table.cells if cell.row < block.table.header_rows
+    ]
+
+    def holds_a_table_together(line: re.Match[str]) -> bool:
+        return bool(overlapping(header_cells, *line.span()) or find_tags(text, *line.span(), "table|tr"))
+
+    cut = {each.start for each in scores if fails(each) and not holds_a_table_together(lines[each.start])}
+    if not 0 < len(cut) < len(scores):
+        return text, {}
+
+    pieces, starts = [], [0, *(line.end() for line in lines)]  # a piece is a line and the whitespace before it
+    for number, line in enumerate(lines):
+        piece = text[starts[number] : line.end()]
+        if number in cut:
+            # A mark in place of a row would end the table. A chunk may also hold a row that was cut short.
+            is_a_row = line[0].startswith("|") or ("|" in line[0] and overlapping(tables, *line.span()))
+            piece = "" if number - 1 in cut or is_a_row else piece.replace(line[0], "[…]")
+        pieces.append(piece)
+    rest, new_starts = "".join(pieces), [0, *accumulate(map(len, pieces))]
+    doubts, more = decode_doubts(text, metadata)
+    numbered = ((bisect_left(starts, doubt.start + 1) - 1, doubt) for doubt in doubts)
+    moved = [d._replace(start=d.start + new_starts[at] - starts[at]) for at, d in numbered if at not in cut]
+    kept = [each._replace(start=new_starts[each.end] - 1) for each in scores if each.start not in cut]
+    return rest, WordGroup.merged(kept).metadata() | {
+        keys.DOUBTS: encode_doubts(rest, moved, more),
+        keys.LINES: encode_lines(rest, kept),
+        keys.TRIMMED: len(cut) + int(metadata.get(keys.TRIMMED) or 0),
+    }

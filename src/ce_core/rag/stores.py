@@ -46,7 +46,7 @@ class Store(ABC, Generic[Chunk]):
 
     @abstractmethod
     def chunks_of(self, document: ScoredDocument) -> dict[str, Chunk]:
-        """By key."""
+        """The document's chunks, by key."""
 
     @abstractmethod
     def digest(self, chunk: Chunk) -> str:
@@ -66,14 +66,14 @@ class Store(ABC, Generic[Chunk]):
 
     @abstractmethod
     def fingerprints(self, ids: list[str]) -> dict[str, str]:
-        """For each of these ids that the store holds, a hash that tells the chunk from earlier ones with that id.
+        """For each of these ids that the store holds, a hash of the chunk that it holds under the id.
 
         Raises `NotImplementedError` if the store can't look ids up.
         """
 
     @abstractmethod
     def defect(self) -> str | None:
-        """Why this store would be corrupted by updates, if it is one of those known for that."""
+        """Why updates would corrupt this store, or None if no such defect is known."""
 
     def embedded(self, chunks: Mapping[str, Chunk]) -> Mapping[str, Chunk]:
         """The chunks, ready for `add`. Some stores embed for themselves."""
@@ -170,7 +170,7 @@ class Writer(Generic[Chunk]):
     def _write(
         self, slot: Slot, chunks: Mapping[str, Chunk], digests: Mapping[str, str], recorded: Collection[str]
     ) -> set[str]:
-        """Returns the chunks' ids. An id that is in use is freed first, while a copy of its new chunk stands in."""
+        """Returns the chunks' ids. To overwrite an id: add a copy under a random id, delete, add, drop the copy."""
         chunks = self.store.embedded(chunks)
         keys = {self._expected_id(slot, key): key for key in chunks}
         in_use = self._look_up(keys) if self.store.is_ready() else keys
@@ -209,7 +209,7 @@ class Writer(Generic[Chunk]):
     def _confirm(self, slot: Slot, ids: Collection[str], *, held: bool, reported: bool) -> dict[str, str]:
         """Wait until the store holds all of the ids, or none of them, and return their fingerprints.
 
-        `reported` is whether the store claimed success. That is all there is to go by if it can't look ids up.
+        `reported` is whether the store claimed success. The claim counts only if the store can't look ids up.
         """
         failure = StoreError(
             f"{self.store.name} failed to {'write' if held else 'delete'} chunks of {slot.source!r}. "

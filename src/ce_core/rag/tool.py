@@ -15,9 +15,9 @@ from ce_core.model.page import PageResult
 from ce_core.model.text import one_line, without_controls
 from ce_core.pages.files import find_files
 from ce_core.rag.documents import DocumentBuilder
-from ce_core.rag.doubts import with_marks
 from ce_core.rag.ingestion import Ingestion
-from ce_core.rag.sources import Root
+from ce_core.rag.metadata import Root
+from ce_core.rag.search import with_marks
 
 TOOL_NAME = "read_scan"
 TOOL_DESCRIPTION = (
@@ -54,7 +54,7 @@ class ScanTool:
         return cls(ingestion, Path(root).resolve(), max_pages, password)
 
     def read(self, path: str, first_page: int = 1) -> str:
-        """Raises `InputError`, in words for the agent, which name nothing outside the folder."""
+        """An `InputError` from here is shown to the agent, so its message names nothing outside the folder."""
         if not is_count(first_page, 1):
             raise InputError(path, "first_page must be a whole number, from 1")
         if "\0" in path or not self._holds(target := self.root / path):
@@ -73,7 +73,7 @@ class ScanTool:
         return "\n\n".join([*map(_described, pages), *more])
 
     def _holds(self, path: Path) -> bool:
-        """Links are followed first."""
+        """Whether the path is below the root, once symbolic links are followed."""
         return Path(os.path.realpath(path)).is_relative_to(self.root)
 
     def _listing(self, folder: Path) -> str:

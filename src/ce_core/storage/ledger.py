@@ -116,7 +116,7 @@ class Ledger:
         return self._db.execute(f"SELECT 1 FROM chunks WHERE {_IN_SLOT} LIMIT 1", slot).fetchone() is not None
 
     def entries(self, slot: Slot) -> dict[str, Entry]:
-        """By the store's ids."""
+        """The slot's entries, by the store's ids."""
         rows = self._db.execute(f"SELECT id, key, digest, fingerprint FROM chunks WHERE {_IN_SLOT}", slot)
         return {id: Entry(*entry) for id, *entry in rows}
 

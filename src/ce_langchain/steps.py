@@ -1,0 +1,229 @@
+"""The steps between OCR and a prompt: the splitter, the filter, search terms and the reranker."""
+
+import copy
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Unpack
+
+from langchain_core.callbacks import Callbacks
+from langchain_core.documents import BaseDocumentCompressor, BaseDocumentTransformer, Document
+from langchain_core.runnables import RunnableConfig, RunnableSerializable
+from pydantic import ConfigDict
+
+from ce_core import ConfigurationError
+from ce_core.rag import (
+    DOUBTFUL,
+    WEIGHT,
+    Action,
+    Reranking,
+    RuleFields,
+    RuleOptions,
+    Rules,
+    check_choice,
+    check_reranking,
+    for_splitting,
+    lost_id,
+    scored_chunks,
+    stable_id,
+    updated,
+    with_terms,
+)
+
+Documents = list[Document]
+
+
+class DocumentStep(RunnableSerializable[Documents, Documents], BaseDocumentTransformer):
+    """A document transformer that is also a streaming Runnable.
+
+    Each list of documents is transformed as it arrives. By default a Runnable would wait for the whole file.
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    def invoke(self, input: Documents, config: RunnableConfig | None = None, **kwargs: Any) -> Documents:
+        return self._call_with_config(self._apply, input, config)
+
+    async def ainvoke(self, input: Documents, config: RunnableConfig | None = None, **kwargs: Any) -> Documents:
+        return await self._acall_with_config(self._aapply, input, config)
+
+    def transform(
+        self, input: Iterator[Documents], config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Iterator[Documents]:
+        # When a caller stops early, LangChain drains a step's input for the trace. That would read, and pay for,
+        # the rest of the file, so the input is cut off first.
+        wanted = True
+
+        def while_wanted() -> Iterator[Documents]:
+            while wanted and (documents := next(input, None)) is not None:
+                yield documents
+
+        def each(lists: Iterator[Documents]) -> Iterator[Documents]:
+            return map(self._apply, lists)
+
+        outputs = self._transform_stream_with_config(while_wanted(), each, config)
+        try:
+            for output in outputs:  # noqa: UP028 (`yield from` would close `outputs` before the input is cut off)
+                yield output
+        finally:
+            wanted = False
+
+    async def atransform(
+        self, input: AsyncIterator[Documents], config: RunnableConfig | None = None, **kwargs: Any
+    ) -> AsyncIterator[Documents]:
+        async def each(lists: AsyncIterator[Documents]) -> AsyncIterator[Documents]:
+            async for documents in lists:
+                yield await self._aapply(documents)
+
+        async for output in self._atransform_stream_with_config(input, each, config):
+            yield output
+
+    def _apply(self, documents: Documents) -> Documents:
+        return list(self.transform_documents(documents))
+
+    async def _aapply(self, documents: Documents) -> Documents:
+        return list(await self.atransform_documents(documents))
+
+
+def _listed(given: Iterable[Document]) -> Documents:
+    """A step's input as a list. A lone document needs its own check, since it iterates over its fields."""
+    documents = list(given) if isinstance(given, Iterable) and not isinstance(given, Document) else [given]
+    for document in documents:
+        if not isinstance(document, Document):
+            raise ConfigurationError(f"expected documents, as from ConsensusOCR, not {type(document).__name__}")
+    return documents
+
+
+def _changed(document: Document, text: str, changes: Mapping[str, Any]) -> Document:
+    """A copy with this text and changed metadata, where None removes a key."""
+    return document.model_copy(update={"page_content": text, "metadata": updated(document.metadata, changes)})
+
+
+class ReliabilitySplitter(DocumentStep):
+    """Splits documents, and gives each chunk its own confidence and a stable id.
+
+    With `format="markdown"`, a table is cut between rows only, and each part has the header.
+
+    Args:
+        splitter: Anything with `transform_documents` or `split_text`, such as `RecursiveCharacterTextSplitter()`;
+            or a list of them, which are applied in turn.
+    """
+
+    splitter: Any
+
+    def __init__(self, splitter: Any, *, name: str | None = None) -> None:
+        for each in _in_turn(splitter):
+            if isinstance(each, type) or not any(hasattr(each, m) for m in ("transform_documents", "split_text")):
+                raise ConfigurationError(f"expected a splitter such as RecursiveCharacterTextSplitter(), not {each!r}")
+        super().__init__(splitter=splitter, name=name)  # type: ignore[call-arg]
+
+    def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:
+        return self.split_documents(documents)
+
+    def split_documents(self, documents: Iterable[Document]) -> list[Document]:
+        """Text splitters have this method, and `load_and_split` calls it."""
+        return [chunk for document in _listed(documents) for chunk in self._scored_chunks(document)]
+
+    def _scored_chunks(self, document: Document) -> list[Document]:
+        text, metadata = document.page_content, document.metadata
+        chunks = [Document(text, metadata=for_splitting(metadata))]
+        for splitter in _in_turn(self.splitter):
+            chunks = [part for chunk in chunks for part in _split(splitter, chunk)]
+        scored = scored_chunks(text, metadata, [chunk.page_content for chunk in chunks])
+        parent = document.id or lost_id(text, metadata)
+        return [
+            Document(own.text, metadata=updated(chunk.metadata, own.changes), id=parent and stable_id(parent, at))
+            for at, (chunk, own) in enumerate(zip(chunks, scored, strict=True))
+            if own
+        ]
+
+
+def _in_turn(splitter: Any) -> list[Any]:
+    return list(splitter) if isinstance(splitter, list | tuple) and splitter else [splitter]
+
+
+def _split(splitter: Any, document: Document) -> Sequence[Document]:
+    if hasattr(splitter, "transform_documents"):
+        return list(splitter.transform_documents([document]))
+    # The Markdown header splitters take only text, and return documents that hold the headings.
+    parts = [
+        part if isinstance(part, Document) else Document(part) for part in splitter.split_text(document.page_content)
+    ]
+    return [Document(part.page_content, metadata=part.metadata | copy.deepcopy(document.metadata)) for part in parts]
+
+
+class ReliabilityFilter(DocumentStep, RuleFields, BaseDocumentCompressor):
+    """Drops the documents that fail a rule. It works before a vector store and after a retriever.
+
+    Args:
+        action: `flag` keeps every document, and marks it with `ce_rejected` and `ce_reason`.
+            `trim` cuts out the lines that fail a rule on confidence, and judges what is left.
+        rules: `min_confidence`, `min_number_confidence`, `max_delta`, `statuses` and `keep_unknown`.
+    """
+
+    action: Action
+
+    def __init__(self, *, action: Action = "drop", name: str | None = None, **rules: Unpack[RuleOptions]) -> None:
+        check_choice("action", action, Action)
+        fields: dict[str, Any] = asdict(Rules(**rules)) | {"action": action}
+        super().__init__(name=name, **fields)
+
+    def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:
+        return [document for document, passes in self._judged(documents) if passes or self.action == "flag"]
+
+    def compress_documents(
+        self, documents: Sequence[Document], query: str, callbacks: Callbacks | None = None
+    ) -> list[Document]:
+        return self.transform_documents(documents)
+
+    def partition(self, documents: Iterable[Document]) -> tuple[list[Document], list[Document]]:
+        """The kept and the rejected, each in order. With `action="flag"`, all have `ce_rejected`."""
+        judged = self._judged(documents)
+        return [d for d, passes in judged if passes], [d for d, passes in judged if not passes]
+
+    def _judged(self, documents: Iterable[Document]) -> list[tuple[Document, bool]]:
+        documents = _listed(documents)
+        judged = self._judge([(document.page_content, document.metadata) for document in documents], self.action)
+        return [
+            (_changed(document, text, changes) if changes else document, passes)
+            for document, (text, changes, passes) in zip(documents, judged, strict=True)
+        ]
+
+
+class SearchTerms(DocumentStep):
+    """Adds each chunk's `ce_terms` to its text, since stores index only the text. Use it last before a store.
+
+    `ReliabilityReranker` takes the terms off again, so that the model is shown the merged text.
+    """
+
+    def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:
+        return [_changed(each, with_terms(each.page_content, each.metadata), {}) for each in _listed(documents)]
+
+
+class ReliabilityReranker(DocumentStep, Reranking, BaseDocumentCompressor):
+    """Marks the doubted words in retrieved documents. It also ranks by confidence, to no measurable gain.
+
+    Args:
+        top_n: How many to keep; by default all.
+        weight: How much confidence counts. At 0 the order stays.
+        mark_below: Words less confident than this read like `10.00 [uncertain; or 10.60]`. None marks nothing.
+    """
+
+    def __init__(
+        self,
+        *,
+        top_n: int | None = None,
+        weight: float = WEIGHT,
+        mark_below: float | None = DOUBTFUL,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(name=name, **check_reranking(top_n, weight, mark_below))
+
+    def transform_documents(self, documents: Sequence[Document], **kwargs: Any) -> list[Document]:
+        documents = _listed(documents)
+        best = (documents[at] for at, _ in self._ranked([document.metadata for document in documents]))
+        return [_changed(each, *self._for_the_prompt(each.page_content, each.metadata)) for each in best]
+
+    def compress_documents(
+        self, documents: Sequence[Document], query: str, callbacks: Callbacks | None = None
+    ) -> list[Document]:
+        return self.transform_documents(documents)

@@ -1,0 +1,235 @@
+"""The steps between OCR and a prompt: the splitter, the filters, search terms and the reranker."""
+
+import asyncio
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any, Literal, Unpack
+
+from llama_index.core.ingestion.pipeline import remove_unstable_values, run_transformations
+from llama_index.core.node_parser import NodeParser
+from llama_index.core.postprocessor.types import BaseNodePostprocessor
+from llama_index.core.schema import (
+    BaseNode,
+    MetadataMode,
+    NodeRelationship,
+    NodeWithScore,
+    QueryBundle,
+    TransformComponent,
+)
+from pydantic import PrivateAttr
+
+from ce_core import ConfigurationError
+from ce_core.rag import (
+    DOUBTFUL,
+    PREFIX,
+    TERMS,
+    WEIGHT,
+    Action,
+    Reranking,
+    RuleFields,
+    RuleOptions,
+    Rules,
+    check_choice,
+    check_reranking,
+    for_splitting,
+    is_scored,
+    scored_chunks,
+    stable_id,
+)
+from ce_llamaindex.nodes import hiding, relinked, rewritten, unlinked
+from ce_llamaindex.pickling import PickledWhole
+
+QueryAction = Literal["drop", "flag", "trim", "downweight"]
+
+_PLACE = ("source", "page", "page_label", "total_pages")
+
+
+class ReliabilitySplitter(PickledWhole, NodeParser):
+    """Splits documents, and gives each chunk its own confidence and a stable id.
+
+    With `format="markdown"`, a table is cut between rows only, and each part has the header.
+
+    Args:
+        splitter: Any node parser, such as `SentenceSplitter()`; or a list of them, which are applied in turn.
+    """
+
+    _splitters: list[TransformComponent] = PrivateAttr()
+
+    def __init__(self, splitter: TransformComponent | Sequence[TransformComponent]) -> None:
+        splitters: list[Any] = list(splitter) if isinstance(splitter, list | tuple) and splitter else [splitter]
+        for each in splitters:
+            if not isinstance(each, TransformComponent):
+                raise ConfigurationError(f"expected a node parser such as SentenceSplitter(), not {each!r}")
+        super().__init__()
+        self._splitters = splitters
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "ReliabilitySplitter"
+
+    def to_dict(self, **kwargs: Any) -> dict[str, Any]:
+        """The ingestion cache's key. The parser's settings are hashed, since they may hold an API key."""
+        settings = "".join(remove_unstable_values(str(each.to_dict())) for each in self._splitters)
+        return {
+            "class_name": self.class_name(),
+            "splitter": ", ".join(type(each).__qualname__ for each in self._splitters),
+            "settings": hashlib.sha256(settings.encode()).hexdigest(),
+        }
+
+    def _parse_nodes(self, nodes: Sequence[BaseNode], show_progress: bool = False, **kwargs: Any) -> list[BaseNode]:
+        return [chunk for node in nodes for chunk in self._scored_chunks(node)]
+
+    async def _aparse_nodes(
+        self, nodes: Sequence[BaseNode], show_progress: bool = False, **kwargs: Any
+    ) -> list[BaseNode]:
+        return await asyncio.to_thread(self._parse_nodes, nodes)
+
+    def _postprocess_parsed_nodes(self, nodes: list[BaseNode], parent_doc_map: Any) -> list[BaseNode]:
+        """The wrapped parser has post-processed the nodes, and a second pass would bring back the page's metadata."""
+        return nodes
+
+    def _scored_chunks(self, node: BaseNode) -> list[BaseNode]:
+        page = _ready_for_splitting(node)
+        chunks = list(run_transformations([page], self._splitters))
+        texts = [chunk.get_content(MetadataMode.NONE) for chunk in chunks]
+        found = scored_chunks(node.get_content(MetadataMode.NONE), node.metadata, texts)
+        # Some parsers hand on no metadata, and a chunk without ours would pass every filter.
+        ours = {key: value for key, value in page.metadata.items() if key.startswith(PREFIX) or key in _PLACE}
+        scored = {}
+        for position, (chunk, own) in enumerate(zip(chunks, found, strict=True)):
+            if own:
+                copy = rewritten(chunk, own.text, (ours if is_scored(ours) else {}) | own.changes)
+                copy = hiding(copy, page.excluded_embed_metadata_keys, page.excluded_llm_metadata_keys)
+                copy.id_ = stable_id(node.node_id, position)
+                scored[chunk.node_id] = copy
+        targets = {old: chunk.as_related_node_info() for old, chunk in scored.items()}
+        return relinked(list(scored.values()), dict.fromkeys(chunk.node_id for chunk in chunks) | targets)
+
+
+def _ready_for_splitting(node: BaseNode) -> BaseNode:
+    """A copy without the document's tables. Its scores are hidden again, in case a store lost the exclusions."""
+    links = dict(node.relationships)
+    if source := node.source_node:  # parsers merge this link's metadata into each chunk's
+        links[NodeRelationship.SOURCE] = source.model_copy(update={"metadata": for_splitting(source.metadata)})
+    scores = [key for key in node.metadata if key.startswith(PREFIX)]
+    copy = node.model_copy(update={"metadata": for_splitting(node.metadata), "relationships": links})
+    return hiding(copy, scores, scores)
+
+
+class ReliabilityFilter(PickledWhole, RuleFields, TransformComponent):
+    """Drops the nodes that fail a rule, and the other nodes' links to them.
+
+    Args:
+        action: `flag` keeps every node, and marks it with `ce_rejected` and `ce_reason`.
+            `trim` cuts out the lines that fail a rule on confidence, and judges what is left.
+        rules: `min_confidence`, `min_number_confidence`, `max_delta`, `statuses` and `keep_unknown`.
+    """
+
+    action: Action
+
+    def __init__(self, *, action: Action = "drop", **rules: Unpack[RuleOptions]) -> None:
+        check_choice("action", action, Action)
+        fields: dict[str, Any] = asdict(Rules(**rules)) | {"action": action}
+        super().__init__(**fields)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "ReliabilityFilter"
+
+    def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
+        if self.action == "flag":
+            return [node for node, _ in _judged(nodes, self, self.action)]
+        return self.partition(nodes)[0]
+
+    def partition(self, nodes: Iterable[BaseNode]) -> tuple[list[BaseNode], list[BaseNode]]:
+        """The kept and the rejected, each in order. With `action="flag"`, all have `ce_rejected`."""
+        judged = _judged(list(nodes), self, self.action)
+        rejected = [node for node, passes in judged if not passes]
+        return unlinked([node for node, passes in judged if passes], [node.node_id for node in rejected]), rejected
+
+
+class ReliabilityPostprocessor(PickledWhole, RuleFields, BaseNodePostprocessor):
+    """Applies the rules of `ReliabilityFilter` to retrieved nodes.
+
+    Args:
+        action: `downweight` keeps a node that fails a rule, lowers its score and ranks the nodes anew.
+        penalty: The share of its score that such a node loses.
+    """
+
+    action: QueryAction
+    penalty: float
+
+    def __init__(self, *, action: QueryAction = "drop", penalty: float = 0.5, **rules: Unpack[RuleOptions]) -> None:
+        check_choice("action", action, QueryAction)
+        if not (isinstance(penalty, int | float) and 0 <= penalty <= 1):
+            raise ConfigurationError(f"penalty must be between 0 and 1, not {penalty!r}")
+        fields: dict[str, Any] = asdict(Rules(**rules)) | {"action": action, "penalty": penalty}
+        super().__init__(**fields)
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "ReliabilityPostprocessor"
+
+    def _postprocess_nodes(
+        self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
+    ) -> list[NodeWithScore]:
+        judged = _judged([hit.node for hit in nodes], self, self.action)
+        hits = [(NodeWithScore(node=node, score=hit.score), ok) for hit, (node, ok) in zip(nodes, judged, strict=True)]
+        if self.action == "downweight":
+            for hit, passes in hits:
+                if not passes and hit.score:
+                    hit.score -= abs(hit.score) * self.penalty  # a reranker's scores may be negative
+            hits.sort(key=lambda pair: (pair[0].score or 0, pair[1]), reverse=True)
+        return [hit for hit, passes in hits if passes or self.action not in ("drop", "trim")]
+
+
+def _judged(nodes: Sequence[BaseNode], rules: RuleFields, action: QueryAction) -> list[tuple[BaseNode, bool]]:
+    judged = rules._judge([(node.get_content(MetadataMode.NONE), node.metadata) for node in nodes], action)
+    return [
+        (rewritten(node, text, changes) if changes else node, passes)
+        for node, (text, changes, passes) in zip(nodes, judged, strict=True)
+    ]
+
+
+class SearchTerms(PickledWhole, TransformComponent):
+    """Lets embeddings and keyword indexes see each node's `ce_terms`. Prompts still don't."""
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "SearchTerms"
+
+    def __call__(self, nodes: Sequence[BaseNode], **kwargs: Any) -> list[BaseNode]:
+        hidden = ([key for key in node.excluded_embed_metadata_keys if key != TERMS] for node in nodes)
+        return [
+            node.model_copy(update={"excluded_embed_metadata_keys": keys})
+            for node, keys in zip(nodes, hidden, strict=True)
+        ]
+
+
+class ReliabilityReranker(PickledWhole, Reranking, BaseNodePostprocessor):
+    """Marks the doubted words in retrieved nodes. It also ranks by confidence, to no measurable gain.
+
+    Args:
+        top_n: How many to keep; by default all.
+        weight: How much confidence counts. At 0 the order stays.
+        mark_below: Words less confident than this read like `10.00 [uncertain; or 10.60]`. None marks nothing.
+    """
+
+    def __init__(
+        self, *, top_n: int | None = None, weight: float = WEIGHT, mark_below: float | None = DOUBTFUL
+    ) -> None:
+        super().__init__(**check_reranking(top_n, weight, mark_below))
+
+    @classmethod
+    def class_name(cls) -> str:
+        return "ReliabilityReranker"
+
+    def _postprocess_nodes(
+        self, nodes: list[NodeWithScore], query_bundle: QueryBundle | None = None
+    ) -> list[NodeWithScore]:
+        best = ((nodes[at].node, score) for at, score in self._ranked([hit.node.metadata for hit in nodes]))
+        return [NodeWithScore(node=self._marked(node), score=score) for node, score in best]
+
+    def _marked(self, node: BaseNode) -> BaseNode:
+        return rewritten(node, *self._for_the_prompt(node.get_content(MetadataMode.NONE), node.metadata))
