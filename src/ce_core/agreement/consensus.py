@@ -12,7 +12,7 @@ from ce_core.agreement.options import MergeMode, Metric
 from ce_core.agreement.records.merge import RecordMerge
 from ce_core.agreement.records.replies import is_a_record, json_in, screen_replies
 from ce_core.agreement.records.schema import Schema, SchemaLike
-from ce_core.agreement.screening.envelope import opened
+from ce_core.agreement.screening.tidy import opened
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import task_named
 from ce_core.model.consensus import Consensus, TaskName

@@ -8,14 +8,9 @@ from typing import NoReturn
 
 import typer
 
-from ce_core.cli.advise import advise
-from ce_core.cli.calibrate import calibrate, evaluate
-from ce_core.cli.correct import correct
-from ce_core.cli.export import export
-from ce_core.cli.extract import extract
-from ce_core.cli.read import read
-from ce_core.cli.report import report
-from ce_core.cli.revise import revise
+from ce_core.cli.learning import advise, calibrate, evaluate
+from ce_core.cli.read import extract, read
+from ce_core.cli.stored import correct, export, report, revise
 from ce_core.cli.terminal import complain
 from ce_core.cli.verify import verify
 from ce_core.model.errors import ConsensusOCRError

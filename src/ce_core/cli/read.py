@@ -1,12 +1,18 @@
-"""`ce-ocr read`."""
+"""The commands that read scans: `read` and `extract`."""
 
+import re
+import runpy
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Exit, Option
+from typer import BadParameter, Exit, Option
 
 import ce_core
 from ce_core.cli import flags
+from ce_core.model.errors import InputError
+
+_MODEL_IN_FILE = re.compile(r"\.py:(\w+)$")
 
 
 def read(
@@ -81,3 +87,109 @@ def read(
     if dry_run:
         raise Exit(show_estimate(partial(pipeline.estimate, sources, **choices)))
     raise Exit(write_results(pipeline, partial(pipeline.read_many, sources, **choices), output, format, quiet=quiet))
+
+
+def extract(
+    sources: flags.Sources,
+    schema: Annotated[
+        str,
+        Option(
+            metavar="NAME|FILE",
+            help="`invoice`, `receipt`, a file with a JSON Schema, or a pydantic model as FILE.py:CLASS.",
+        ),
+    ],
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            "-m",
+            metavar="SPEC",
+            help="A model, as provider:name; give two or more. With ,sees=text it gets the page's text, not its image.",
+        ),
+    ] = None,
+    per: Annotated[
+        Literal["page", "document"], Option(help="A record for each page, or one that runs across a file's pages.")
+    ] = "page",
+    split_by: Annotated[
+        str | None,
+        Option(metavar="FIELD", help="With --per document, start a new record where this field changes, as /number."),
+    ] = None,
+    expert: flags.Expert = None,
+    threshold: flags.Threshold = None,
+    profile: flags.ProfileFile = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write full results here.")] = None,
+    pages: flags.Pages = None,
+    password: flags.Password = None,
+    cascade: flags.Cascade = False,
+    locate: Annotated[
+        bool | None,
+        Option("--locate/--no-locate", help="Check each value against the print. By default only with --per document."),
+    ] = None,
+    corrections: flags.Corrections = None,
+    budget: flags.Budget = None,
+    budget_tokens: flags.BudgetTokens = None,
+    max_cost: flags.MaxCost = None,
+    prices: flags.Prices = None,
+    cache: flags.Cache = None,
+    no_cache: flags.NoCache = False,
+    timeout: flags.Timeout = 180,
+    retries: flags.Retries = 2,
+    max_concurrency: flags.MaxConcurrency = 4,
+    dry_run: flags.DryRun = False,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Fill in a schema from each page or document, with a confidence for every field. Values go to stdout."""
+    from ce_core.cli.models import hosted
+    from ce_core.cli.running import check_paths, show_estimate, write_results
+
+    choices: dict[str, Any] = {"password": password, "pages": flags.page_indexes(pages), "schema": _load(schema)}
+    choices |= {"per": per, "split_by": split_by}
+    check_paths(sources, output, [Path(_MODEL_IN_FILE.sub(".py", schema)), profile, *(corrections or [])])
+    if not models or "local" in models:
+        raise BadParameter("the local panel can't fill in a schema; name vision models", param_hint="--model")
+    if output and output.suffix.lower() == ".csv":
+        raise BadParameter("results are JSON Lines; `ce-ocr export --format csv` makes a table", param_hint="--output")
+    pipeline = ce_core.Pipeline(
+        [hosted(spec, timeout=timeout) for spec in models],
+        expert=hosted(expert, timeout=timeout) if expert else None,
+        threshold=threshold,
+        profile=ce_core.Profile.load(profile) if profile else None,
+        cascade=cascade,
+        locate=locate,
+        corrections=corrections,
+        budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
+        max_cost=max_cost,
+        prices=flags.prices_of(prices),
+        cache=flags.cache_folder(cache, no_cache),
+        timeout=timeout,
+        retries=retries,
+        max_concurrency=max_concurrency,
+    )
+    if dry_run:
+        raise Exit(show_estimate(partial(pipeline.estimate, sources, **choices)))
+    start = partial(pipeline.extract_many, sources, **choices)
+    raise Exit(write_results(pipeline, start, output, "jsonl" if output else "values", quiet=quiet))
+
+
+def _load(schema: str) -> object:
+    """The schema that `--schema` names. A file wins over a built-in schema of the same name."""
+    from ce_core.model.json_text import loads
+    from ce_core.schemas import SCHEMAS
+    from ce_core.storage.files import reading_text
+
+    path = Path(_MODEL_IN_FILE.sub(".py", schema))
+    if schema in SCHEMAS and not path.is_file():
+        return SCHEMAS[schema]
+    if named := _MODEL_IN_FILE.search(schema):
+        try:
+            return runpy.run_path(str(path))[named[1]]
+        except Exception as error:  # the file is the user's own code
+            raise InputError(str(path), f"{named[1]} can't be loaded from it: {error!r}") from error
+    if path.suffix == ".py":
+        raise InputError(str(path), f"name the pydantic model in it, as {path}:Invoice")
+    with reading_text(path) as file:
+        text = file.read()
+    try:
+        return loads(text)
+    except ValueError as error:
+        raise InputError(str(path), f"not JSON: {error}") from error

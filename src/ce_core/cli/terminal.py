@@ -7,11 +7,11 @@ from rich.table import Table
 from rich.text import Text
 
 from ce_core.model.secrets import without_url_secrets
-from ce_core.model.text import CONTROLS
-from ce_core.model.text import one_line as one_line
+from ce_core.model.text import CONTROLS, one_line
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+DOUBT_STYLE = "black on yellow"
 
 
 def plain_json(json: str) -> str:

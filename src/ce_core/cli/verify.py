@@ -42,8 +42,8 @@ def verify(
 ) -> None:
     """Check another tool's OCR text, and mark its doubtful words ⟦like this⟧."""
     from ce_core.cli.models import panel_of
+    from ce_core.cli.running import Writer
     from ce_core.cli.summary import Summary
-    from ce_core.cli.writer import Writer
 
     if bool(scan) == bool(references):
         raise ConfigurationError("give either the scan or --reference files to check the text against")

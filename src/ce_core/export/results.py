@@ -1,22 +1,21 @@
 """Writing a file for each scan that results describe."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
 from ce_core.agreement.placing.witness import Witness
 from ce_core.agreement.records.schema import Schema
 from ce_core.engines.local import locator_for
-from ce_core.export.alto import write_alto
-from ce_core.export.hocr import write_hocr
 from ce_core.export.lines import Sheet
-from ce_core.export.names import export_names
+from ce_core.export.markup import write_alto, write_hocr
 from ce_core.export.table import write_csv
 from ce_core.model.consensus import Alternative
 from ce_core.model.errors import ConfigurationError, InputError, needs_extra
@@ -50,7 +49,7 @@ def export_results(
     `csv` is for records, and gives one file for each schema.
 
     Args:
-        pages: Of two for one page, the later holds. Words without boxes are located by the local engine.
+        pages: Of two results for one page, the later wins. Words without boxes are located by the local engine.
         sources: The scans, by `page.source`, where they are no longer at that path or never had one.
         on_error: Gets each scan that can't be exported, and the others go on. By default the error is raised.
     """
@@ -60,7 +59,7 @@ def export_results(
         return _export_records(pages, Path(folder))
     scans = _by_scan(pages, format)
     exporter = _Exporter(format, {name: (sources or {}).get(name, name) for name in scans}, password)
-    targets = {name: Path(folder) / path for name, path in export_names(scans, _SUFFIXES[format]).items()}
+    targets = {name: Path(folder) / path for name, path in _export_names(scans, _SUFFIXES[format]).items()}
     exporter.check_targets(list(targets.values()))
     written = []
     for name, target in targets.items():
@@ -110,7 +109,7 @@ class _Exporter:
     password: str | None
 
     def check_targets(self, targets: list[Path]) -> None:
-        """Before anything is written."""
+        """Refuse, before anything is written, if an export would replace a scan or another export of this run."""
         inputs = {_file_id(Path(source)) for source in self.sources.values() if isinstance(source, str | PathLike)}
         if len(set(targets)) < len(targets):
             raise ConfigurationError("the results name one scan by two paths; export one of them at a time")
@@ -146,7 +145,7 @@ class _Exporter:
             except InputError:
                 if page.words:
                     raise
-                yield Sheet(page, (0, 0))  # it was damaged when it was read, too
+                yield Sheet(page, (0, 0))  # the page was already damaged when it was read
             else:
                 page = _without_hidden_alternatives(page, image) if has_layer_words else page
                 yield Sheet(self._located(page, image), image.pixels.size)
@@ -186,3 +185,18 @@ def _pdf() -> ModuleType:
     with needs_extra("pdf"):
         from ce_core.export.pdf import document
     return document
+
+
+def _export_names(sources: Collection[str], suffix: str) -> dict[str, PurePath]:
+    """Each export's path, which mirrors its scan's below the scans' common folder.
+
+    Scans whose names differ only in their suffix keep that suffix, as in scan.png.txt.
+    """
+    paths = {source: Path(os.path.abspath(source.replace("sha256:", "sha256-", 1))) for source in sources}  # noqa: PTH100
+    base = os.path.commonpath([path.parent for path in paths.values()])
+    below = {source: path.relative_to(base) for source, path in paths.items()}
+    stems = Counter(str(path.with_suffix("")).casefold() for path in set(below.values()))
+    return {
+        source: path.with_name((path.stem if stems[str(path.with_suffix("")).casefold()] == 1 else path.name) + suffix)
+        for source, path in below.items()
+    }

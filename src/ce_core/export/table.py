@@ -29,11 +29,11 @@ def write_csv(records: Sequence[PageResult]) -> bytes:
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue().encode("utf-8-sig", errors="replace")  # without the mark, Excel takes it for ANSI
+    return text.getvalue().encode("utf-8-sig", errors="replace")  # Excel needs the BOM to recognise UTF-8
 
 
 def _list_of(path: Path) -> Path | None:
-    """The path of the outermost list that it leads through."""
+    """The path of the outermost list on the way to a value."""
     return next((path[:at] for at, step in enumerate(path) if isinstance(step, int)), None)
 
 
@@ -56,7 +56,7 @@ def _rows(record: PageResult, main: Path | None) -> Iterator[Row]:
 
 
 def _reason(record: PageResult) -> str:
-    """Why a record is held back or failed. A reader's own fault is named only where it cost the record a page or δ."""
+    """Why a record is held back or failed. Readers' faults are added only if a page or δ is missing."""
     reasons = [doubt.note or doubt.cause.summary for doubt in record.doubts if doubt.holds]
     is_short_of_readers = record.failed_pages or record.status is Status.UNVERIFIED
     faults = [each for each in record.problems if is_short_of_readers and each not in record.notes]

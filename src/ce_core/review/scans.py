@@ -13,7 +13,7 @@ SIZE = Limits(max_image_edge=1800, max_image_bytes=300_000)
 
 
 class Scan(TypedDict, total=False):
-    """A picture, or why there is none."""
+    """A page's picture as a data URL, or the reason why there is none."""
 
     image: str
     absence: str

@@ -14,7 +14,7 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 
 def load_lines(path: str | PathLike[str], kind: type[Stored]) -> Iterator[Stored]:
-    """The records of a JSON Lines file. A bad one raises an `InputError` that names its line."""
+    """The records of a JSON Lines file. A bad record raises an `InputError` that names its line."""
     with reading_text(path) as file:
         for number, line in enumerate(file, 1):
             if line.strip():
@@ -38,7 +38,7 @@ def parse(json: str, kind: type[Stored], where: str) -> Stored:
     try:
         return kind.model_validate_json(json)
     except ValidationError as error:
-        # Of a union's branches, the one that got furthest has the real fault.
+        # pydantic reports a fault for each branch of a union. The deepest fault is the informative one.
         fault = max(error.errors(), key=lambda fault: (fault["loc"] == ("version",), len(fault["loc"])))
         if fault["loc"] == ("version",) and isinstance(fault["input"], int):
             cause = f"format version {fault['input']!r} is unknown to this release; upgrade consensus-ocr"

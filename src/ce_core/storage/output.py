@@ -13,9 +13,9 @@ log = logging.getLogger("ce_core")
 
 
 class Output:
-    """A file that is open for writing, so that one which can't be written is found before any work is done.
+    """An output file. It is opened at once, so that a path that can't be written fails before any work is done.
 
-    Where a file exists, it stays as it is, and the writing goes to `NAME.partial` until `commit` is called.
+    An existing file stays as it is until `commit` is called. Until then, data goes to `NAME.partial`.
 
     Attributes:
         earlier: The file that will be replaced, if there is one.
@@ -34,7 +34,7 @@ class Output:
             self._draft, self._file = self._path, self._path.open("wb")
 
     def write(self, data: str | bytes) -> None:
-        """Pass the data to the system at once, so that it outlives a kill."""
+        """Pass the data to the system at once, so that it survives if the process is killed."""
         self._file.write(data.encode() if isinstance(data, str) else data)
         self._file.flush()
         self._is_written = True
@@ -67,7 +67,7 @@ def writing(path: str | PathLike[str]) -> Iterator[Output]:
 
 
 def _new_partial(path: Path) -> tuple[Path, IO[bytes]]:
-    """Never one that exists: it may hold a stopped run's pages, or be the source of this one's."""
+    """Open a new draft. An old draft is never reused: it may hold a stopped run's pages, or be this run's input."""
     for number in count(1):
         draft = path.with_name(f"{path.name}.partial{number if number > 1 else ''}")
         if not draft.exists():

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ce_core.agreement.screening.refusals import find_refusals
-from ce_core.agreement.screening.repetition import sound_lengths
+from ce_core.agreement.screening.faults import find_refusals, sound_lengths
 from ce_core.agreement.screening.tidy import Tidied, tidy, without_tokens
 from ce_core.agreement.tasks import Task
 from ce_core.model.reading import Outcome, Reading
 
 
 class Screened(NamedTuple):
-    """Every reading with its outcome, and the sound text of those that have one."""
+    """Every reading with its outcome, and the text that may vote for each reading that has any."""
 
     readings: dict[str, Reading]
     texts: dict[str, str]
@@ -23,7 +22,7 @@ def unscreened(readings: Mapping[str, Reading]) -> Screened:
 
 
 def screen(given: Mapping[str, Reading], task: Task) -> Screened:
-    """An engine reads line by line: it neither chats, refuses nor loops."""
+    """Tidy the readings, and mark those that are empty, loop or refuse. OCR engines can only be empty."""
     readings, texts = unscreened(given)
     engines = {name for name, reading in readings.items() if reading.kind == "engine"}
 

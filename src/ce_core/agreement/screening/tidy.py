@@ -1,6 +1,6 @@
-"""Taking away what a model put around its reading: reasoning, chat, fences and markup tokens.
+"""Removing what a model put around its reading: reasoning, chat, fences and markup tokens.
 
-Some of that is unmistakable. The rest could be printed on a page too, and goes only if most readings lack it.
+Some of these are unmistakable. The rest could also be printed, and are removed only if most readings lack them.
 """
 
 import re
@@ -8,10 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from pydantic_core import from_json
 from rapidfuzz.fuzz import partial_ratio
-
-from ce_core.agreement.screening.chat import is_about_the_task, is_stock_phrase, may_be_chat
-from ce_core.agreement.screening.envelope import opened
 
 _THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.S)
 # Some servers put the opening tag in the prompt. A closing tag between blanks is a word of a sentence.
@@ -38,6 +36,35 @@ _INTRODUCTION = re.compile(r"\s*+([^\n]{5,300}[:：])\**[ \t\r]*\n\s*(?:---+\s*\
 _LAST_PARAGRAPH = re.compile(r"\n\s*\n(?:---+\s*\n)?([^\n]{10,600}+)\s*+\Z")
 _ALIKE = 80  # in percent: a passage with a slip or two is still the same passage
 
+_ABOUT_THE_TASK = re.compile(
+    r"tran?s[ck]ri(?:ption|pción|zione|ção|bed|biert)|\bOCR\b|extra\w{1,20} text|text\w{0,20} extra"
+    r"|распознанн|транскрип|转录|识别(?:结果|出)|图[片像].{0,6}(?:文字|文本|内容)|文字起こし|let me know"
+    r"|^\W*note\b.{0,40}\b(?:image|scan|\w*legible)"
+    r"|\b(?:text\w*|testo|текст\w*)\b.{0,30}\b(?:image\w*|immagine|bild\w*|изображени\w+)\b",
+    re.I,
+)
+_SPEAKING = re.compile(
+    r"\W*(?:here|sure|certainly|of course|okay|below|the (?:text|image)|hier|gerne?|natürlich|voici|bien sûr"
+    r"|aquí|claro|ecco|aqui|вот|конечно|以下|好的|let me know|if you)",
+    re.I,
+)
+_STOCK_WORDS = re.compile(
+    r"\b(?:tran?s[ck]ri|trascri|extra[ci]|extrah|estratt|translat|text|format|image|транскрип|распозна|текст|изображен)\w*"
+    r"|\b(?:here|sure|certainly|course|okay|below|is|s|the|a|of|from|in|as|it|this|your|you|provided|requested|full"
+    r"|complete|exact|page|document|scan|content|ocr|results?|markdown|plain|let|me|know|if|need|would|d|like|more|any"
+    r"|anything|else|further|help|assistance|hier|gerne?|natürlich|ist|der|die|des|dem|aus|bild(?:es)?|seite|voici"
+    r"|bien|sûr|l[ae]?|de|du|aquí|claro|está|el|del|ecco|il|testo|d[ae]ll|immagine|aqui|o|da|вот|конечно|с|из)\b"
+    r"|好的|以下[是は]?|图[片像]中?|画像|的|の|文字起こし|です|文字|文本|内容|转录|识别出?|结果|[\W_]",
+    re.I,
+)
+
+_FENCE = r"\s*(?:```\w*\s*)?"
+_FACT = r'\s*"\w+"\s*:\s*(?:"[^"]*"|\w+)\s*,'
+_JSON = re.compile(rf'{_FENCE}(?P<object>(?P<facts>\{{(?:{_FACT})*\s*"natural_text"\s*:).*?)(?:```\s*)?', re.S)
+_FRONT_MATTER = re.compile(
+    _FENCE + r"---\s*\n(?=(?:\w+:.*\n)*?(?:primary_language|is_rotation_valid):)(?:\w+:.*\n)+---[ \t\r]*(?:\n|\Z)"
+)
+
 
 @dataclass
 class Tidied:
@@ -58,13 +85,13 @@ class Tidied:
 
 @dataclass(frozen=True)
 class Others:
-    """The other usable readings of the page. `engines` are those of them that can't have chatted."""
+    """The page's other usable readings. `engines` are the readings of OCR engines, which never add remarks."""
 
     texts: Sequence[str]
     engines: Sequence[str]
 
     def confirm(self, passage: str, *, exactly: bool = False) -> bool:
-        """Whether an engine saw the passage, or most readings hold it, counting the one that it is from."""
+        """Whether an engine saw the passage, or most readings hold it, counting the passage's own reading."""
         holders = sum(passage in text if exactly else _holds(text, passage) for text in self.texts)
         return 2 * holders >= len(self.texts) or (not exactly and self.engine_saw(passage))
 
@@ -76,7 +103,7 @@ class Others:
 
 
 def without_tokens(text: str) -> Tidied:
-    """The first step, which needs no other reading."""
+    """Remove what is never printed: opening reasoning, special tokens and an envelope. No other reading is needed."""
     tidied = Tidied(text)
     if "<" in text:
         bare = _THINKING.sub(lambda found: tidied.drop(found[0]), text)
@@ -89,7 +116,7 @@ def without_tokens(text: str) -> Tidied:
 
 
 def tidy(readings: Mapping[str, Tidied], engines: Mapping[str, str]) -> None:
-    """The other steps. Each reading is held against the others as they were before any of these."""
+    """Remove what may or may not be printed. Each reading is compared with the others as they were before this step."""
     texts = {name: reading.text for name, reading in readings.items()} | dict(engines)
     for name, reading in readings.items():
         others = Others([text for key, text in texts.items() if key != name], list(engines.values()))
@@ -100,14 +127,14 @@ def tidy(readings: Mapping[str, Tidied], engines: Mapping[str, str]) -> None:
 
 
 def _drop_reasoning(reading: Tidied, others: Others) -> None:
-    """Two models never reason in the same words."""
+    """Remove a model's reasoning. Two models never reason in the same words, so a shared passage is printed."""
     if "</think" in reading.text and (found := _UNOPENED_THINKING.match(reading.text)):
         is_printed = others.texts and found["glued"] is None and others.confirm(found[0].strip()[-200:])
         if not is_printed:
             reading.keep_only(found.end(), len(reading.text))
 
     def thought(found: re.Match[str]) -> str:
-        """Samples of one model may, so a single reading without it is enough, unless a sentence speaks of the tag."""
+        """Samples of one model may reason alike, so all readings must share the passage, unless it quotes the tag."""
         passage = found[0][:200]
         if found["quoted"] is not None:
             return found[0] if others.confirm(passage) else reading.drop(found[0])
@@ -118,7 +145,7 @@ def _drop_reasoning(reading: Tidied, others: Others) -> None:
 
 
 def _drop_fence(reading: Tidied, others: Others) -> None:
-    """A fence around the whole page goes. One with the page's own words beside it holds code, and stays."""
+    """Remove a code fence around the whole page. A fence beside the page's own words holds code, and stays."""
     fenced = _FENCED.fullmatch(reading.text) if "```" in reading.text else None
     if not fenced or fenced["language"].lower() not in _PAGE_LANGUAGES or "```" in fenced["body"]:
         return
@@ -148,10 +175,10 @@ def _drop_tags(reading: Tidied, others: Others) -> None:
         return found[0] if is_printed(found[0]) else reading.drop(found[0])
 
     def picture(found: re.Match[str]) -> str:
-        """Each model makes up its own file name. The caption may still be the page's."""
+        """A Markdown picture's file name is made up by the model, but its caption may be printed."""
         if others.confirm(found[0], exactly=True):
             return found[0]
-        caption = found[1] if len(found[1].split()) > 1 else f"![{found[1]}]"  # one word is found anywhere
+        caption = found[1] if len(found[1].split()) > 1 else f"![{found[1]}]"  # one word would match by chance
         return reading.drop(found[0], found[1] if is_printed(caption) else "")
 
     def tag(found: re.Match[str]) -> str:
@@ -177,3 +204,37 @@ def _drop_chat(reading: Tidied, others: Others) -> None:
 
 def _holds(text: str, passage: str) -> bool:
     return passage in text or (len(text) >= len(passage) / 2 and partial_ratio(passage, text, score_cutoff=_ALIKE) > 0)
+
+
+def is_about_the_task(line: str) -> bool:
+    return bool(_ABOUT_THE_TASK.search(line))
+
+
+def may_be_chat(line: str) -> bool:
+    return bool(_SPEAKING.match(line)) or is_about_the_task(line)
+
+
+def is_stock_phrase(line: str) -> bool:
+    """Whether the line speaks of the task and of nothing else.
+
+    Models agree on "Here is the transcription:" by habit. "Here is the transcription of the hearing:" may be printed.
+    """
+    return bool(_SPEAKING.match(line)) and is_about_the_task(line) and not _STOCK_WORDS.sub("", line)
+
+
+def opened(reply: str) -> tuple[str, str]:
+    """Split a reply into its envelope, if it has one, and the page's text.
+
+    An envelope holds facts about the page, as olmOCR's JSON and front matter do. JSON that is cut off still gives text.
+    """
+    if found := _FRONT_MATTER.match(reply):
+        text = reply[found.end() :]
+        return found[0], text.rstrip().removesuffix("```") if "```" in found[0] else text
+    if '"natural_text"' in reply and (found := _JSON.fullmatch(reply)):
+        try:
+            text = from_json(found["object"], allow_partial="trailing-strings").get("natural_text") or ""
+        except ValueError:
+            return "", reply
+        if isinstance(text, str):
+            return found["facts"], text
+    return "", reply

@@ -7,10 +7,9 @@ from pathlib import Path
 from pikepdf import Dictionary, Name, Page, PasswordError, Pdf, PdfError
 
 from ce_core.export.lines import Sheet
-from ce_core.export.pdf.font import InvisibleFont
-from ce_core.export.pdf.old_layer import remove_unseen_text, unused_name
-from ce_core.export.pdf.pictures import add_picture_page
-from ce_core.export.pdf.text_layer import text_layer
+from ce_core.export.pdf.pictures import add_picture_page, unused_name
+from ce_core.export.pdf.text_layer import InvisibleFont, text_layer
+from ce_core.export.pdf.unseen_text import remove_unseen_text
 from ce_core.model.box import Box
 from ce_core.model.errors import InputError
 from ce_core.model.page import Status
@@ -22,7 +21,7 @@ _MARK = Name("/TextLayerBy")
 
 
 def write_pdf(sheets: Sequence[Sheet], document: Document, file: bytes, password: str | None) -> bytes:
-    """All of the scan's pages. A page that failed or has no result loses only its hidden text. Encryption stays."""
+    """The whole scan, with its encryption. A page that failed or has no result loses only its hidden text."""
     is_pdf = format_of(file[:HEAD_BYTES]) is FileFormat.PDF
     try:
         with Pdf.open(io.BytesIO(file), password=password or "") if is_pdf else Pdf.new() as pdf:
@@ -54,8 +53,8 @@ def is_an_export(path: Path, password: str | None) -> bool:
 def _add_text(page: Page, sheet: Sheet, font: InvisibleFont, taken: list[Box]) -> None:
     fonts = Dictionary(dict(page.resources.get(Name.Font, Dictionary()).items()))
     fonts[name := unused_name("/Invisible", fonts)] = font.object
-    page.Resources = Dictionary({**dict(page.resources.items()), "/Font": fonts})  # the old ones may be shared
-    # It goes first, where no transformation that the page forgets to undo can move it.
+    page.Resources = Dictionary({**dict(page.resources.items()), "/Font": fonts})  # a copy: pages may share resources
+    # Our text goes first. After the page's own content, a transformation left open there would move it.
     page.contents_add(text_layer(sheet, _frame_of(page), font, name, taken), prepend=True)
 
 

@@ -1,4 +1,4 @@
-"""ALTO 4."""
+"""A scan's pages as hOCR 1.2 or ALTO 4."""
 
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
@@ -7,8 +7,61 @@ from pathlib import PurePath
 from statistics import median
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ce_core.export.lines import Line, Sheet, box_around, plain, printable, turned_point
+from ce_core.export.lines import Entry, Line, Sheet, box_around, plain, printable, turned_point
 from ce_core.model.box import Box
+
+_CAPABILITIES = "ocr_page ocr_carea ocr_par ocr_line ocrx_word ocrp_wconf"
+
+
+def write_hocr(sheets: Sequence[Sheet]) -> bytes:
+    name = printable(PurePath(sheets[0].result.source).name)
+    root = Element("html", xmlns="http://www.w3.org/1999/xhtml")
+    head, body = SubElement(root, "head"), SubElement(root, "body")
+    SubElement(head, "title").text = name
+    SubElement(head, "meta", {"http-equiv": "Content-Type", "content": "text/html; charset=utf-8"})
+    SubElement(head, "meta", name="ocr-system", content=f"consensus-ocr {version('consensus-ocr')}")
+    SubElement(head, "meta", name="ocr-capabilities", content=_CAPABILITIES)
+    for sheet in sheets:
+        image = name.translate(str.maketrans('";', "__"))  # hOCR has no way to escape these
+        title = f'image "{image}"; bbox 0 0 {sheet.size[0]} {sheet.size[1]}; ppageno {sheet.result.index}'
+        _add_hocr_page(_add(body, "div", "ocr_page", title), sheet)
+    # HTML parsers take <span/> for an opening tag, and reject </meta>.
+    html = tostring(root, "unicode", short_empty_elements=False).replace("></meta>", "/>")
+    return f"<!DOCTYPE html>\n{html}\n".encode()
+
+
+def _add_hocr_page(page: Element, sheet: Sheet) -> None:
+    for lines in sheet.paragraphs:
+        title = _bbox(sheet, box_around(chain(*lines)))
+        paragraph = _add(_add(page, "div", "ocr_carea", title), "p", "ocr_par", title)
+        for entries in lines:
+            line = _add(paragraph, "span", "ocr_line", _bbox(sheet, box_around(entries)))
+            for entry in entries:
+                _add_hocr_word(line, entry, sheet)
+
+
+def _add_hocr_word(line: Element, entry: Entry, sheet: Sheet) -> None:
+    word = entry.word
+    confidence = "" if word.confidence is None else f"x_wconf {int(100 * word.confidence)}"
+    element = _add(line, "span", "ocrx_word", "; ".join(filter(None, [_bbox(sheet, word.box), confidence])))
+    element.tail = " " * entry.is_spaced
+    # Many programs take all the text of a word's element, so only doubtful words get alternatives.
+    if not (others := [plain(other.text) for other in word.alternatives if other.text and word.doubtful]):
+        element.text = entry.text
+        return
+    choices = SubElement(element, "span", {"class": "alternatives"})
+    for tag, text in [("ins", entry.text), *(("del", other) for other in others)]:
+        SubElement(choices, tag, {"class": "alt"}).text = text
+
+
+def _add(parent: Element, tag: str, kind: str, title: str) -> Element:
+    element = SubElement(parent, tag, {"class": kind} | ({"title": title} if title else {}))
+    element.tail = "\n"
+    return element
+
+
+def _bbox(sheet: Sheet, box: Box | None) -> str:
+    return "bbox {} {} {} {}".format(*sheet.pixels(box)) if box else ""
 
 
 def write_alto(sheets: Sequence[Sheet]) -> bytes:
@@ -21,13 +74,13 @@ def write_alto(sheets: Sequence[Sheet]) -> bytes:
     SubElement(software, "softwareName").text = "consensus-ocr"
     SubElement(software, "softwareVersion").text = version("consensus-ocr")
     for sheet in sheets:
-        _add_page(layout, sheet)
+        _add_alto_page(layout, sheet)
     indent(root, " ")
     written: bytes = tostring(root, "utf-8", xml_declaration=True)
     return written + b"\n"
 
 
-def _add_page(layout: Element, sheet: Sheet) -> None:
+def _add_alto_page(layout: Element, sheet: Sheet) -> None:
     result, (width, height) = sheet.result, sheet.size
     number = result.index + 1
     facts = {"ID": f"page{number}", "PHYSICAL_IMG_NR": str(number), "PRINTED_IMG_NR": printable(result.label)}
@@ -38,10 +91,10 @@ def _add_page(layout: Element, sheet: Sheet) -> None:
     for at, lines in enumerate(sheet.paragraphs, 1):
         block = SubElement(space, "TextBlock", _place(sheet, box_around(chain(*lines))), ID=f"page{number}_block{at}")
         for row, line in enumerate(lines, 1):
-            _add_line(block, f"page{number}_block{at}_line{row}", line, sheet)
+            _add_alto_line(block, f"page{number}_block{at}_line{row}", line, sheet)
 
 
-def _add_line(block: Element, id: str, entries: Line, sheet: Sheet) -> None:
+def _add_alto_line(block: Element, id: str, entries: Line, sheet: Sheet) -> None:
     line = SubElement(block, "TextLine", _place(sheet, box := box_around(entries)), ID=id)
     if box:  # kraken skips a line without a baseline, and cuts the line out along its polygon
         line.set("BASELINE", _points(sheet, _baseline(entries, box, sheet.turns_of(entries))))

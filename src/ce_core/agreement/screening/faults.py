@@ -1,4 +1,4 @@
-"""Readings that end by repeating themselves."""
+"""Two ways in which a model fails to read a page: it refuses, or it ends by repeating itself."""
 
 import re
 from collections.abc import Mapping
@@ -10,19 +10,79 @@ from numpy.typing import NDArray
 
 from ce_core.agreement.aligning.anchors import gram_hashes
 from ce_core.agreement.arrays import Ints, as_numbers
-from ce_core.agreement.screening.overlap import overlap
+from ce_core.agreement.families import family
+from ce_core.model.text import UNSPACED
 
-_GRAM = 16
-_FEWEST_REPEATS = 3
-_SHORTEST = 80
-_LONGEST_REAL = 1500  # leaders, form blanks and equal cells do repeat, but not for longer than this
+_LONGEST_REFUSAL = 600  # in characters
+
+_UNABLE = re.compile(
+    r"\b(?:can[’']?t|cannot|can not|unable|not able|won[’']?t be able|must decline|nicht|keine?n?|ne (?:peux|suis)"
+    r"|no (?:puedo|me es)|non (?:posso|sono|riesco)|não (?:posso|consigo)|niet|nie mogę|не (?:могу|можу)"
+    r"|\w+m[aeıi]yorum|\w+[ae]m[ae]m|tidak (?:dapat|bisa)|không thể)\b"
+    r"|无法|不能|無法|できません|できかね|수 없|لا (?:يمكن|أستطيع)|नहीं|ไม่สามารถ",
+    re.I,
+)
+_SPEAKER = re.compile(
+    r"\b(?:I|sorry|ich|leid|leider|je|désolée?|puedo|siento|posso|riesco|dispiace|consigo|desculpe|ik|mogę|могу|можу"
+    r"|извините|üzgünüm|maaf|saya|tôi)\b|抱歉|对不起|對不起|我(?![们們国])|申し訳|すみません|죄송|عذر|آسف|أستطيع|يمكنني"
+    r"|मैं|क्षमा|ขออภัย|ฉัน",
+    re.I,
+)
+_THE_REQUEST = re.compile(
+    r"help|assist|comply|request|image|imagen|imagem|immagine|trans[ck]ri|trascri|extra[ck]t|extrahier|bild"
+    r"|helfen|anfrage|aider|ayud|aiut|ajud|pomóc|помо|изображени|распозна|yardım|bantu|giúp|帮|幫|协助|图片|图像|圖片"
+    r"|识别|请求|画像|手伝|対応|이미지|도와|مساعد|صورة|मदद|सहायता|छवि|ช่วย|ภาพ",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"[.!?。！？؟।]")
+
+_GRAM = 16  # loops are found as stretches of this many characters that recur
+_SHORTEST_LOOP = 80
+_LONGEST_REAL = 1500  # printed dot leaders, blanks and equal cells repeat too, but for fewer characters
 _NOVELTY = 0.25  # the share of a loop that may be new
 _NUMBER = re.compile(r"\d+")
 
 
+def find_refusals(texts: Mapping[str, str], *, by_length: bool) -> set[str]:
+    """The names of the readers whose reply declines to read the page, in any language.
+
+    A known wording is a refusal, unless other readings show that the page really says so. With `by_length`, so is
+    any sentence or two that no other model's reading shares, if another reading is far longer.
+    """
+    short = {name: text.strip() for name, text in texts.items() if len(text) <= _LONGEST_REFUSAL}
+    worded = {name for name, text in short.items() if _sounds_like_a_refusal(text)}
+    refusing = set()
+    for name, text in short.items():
+        others = {key: other for key, other in texts.items() if key != name}
+        echoes = [other for key, other in others.items() if family(key) != family(name)]
+        if name in worded:
+            plain = [other for key, other in others.items() if key not in worded]
+            if not any(overlap(text, other) > (0.4 if plain else 0.7) for other in plain or echoes):
+                refusing.add(name)
+        elif by_length and _is_a_sentence(text):
+            longer = [other for other in others.values() if len(other) > 3 * len(text)]
+            if longer and all(overlap(text, other) < 0.25 for other in [*longer, *echoes]):
+                refusing.add(name)
+    return refusing
+
+
+def _sounds_like_a_refusal(text: str) -> bool:
+    """Whether a reply opens by saying that its author can't do what was asked."""
+    opening = _SENTENCE_END.split(text.partition("\n")[0])[:2]
+    declines = any(_UNABLE.search(sentence) and _THE_REQUEST.search(sentence) for sentence in opening)
+    return declines and any(map(_SPEAKER.search, opening))
+
+
+def _is_a_sentence(text: str) -> bool:
+    return 8 <= len(text) < 300 and bool(_SENTENCE_END.match(text[-1]) or UNSPACED.match(text[-1]))
+
+
 @dataclass(frozen=True)
 class _Grams:
-    """A text without its blanks. Taken `loosely`, it has no bars either, and 1906, 1907, 1908 repeats."""
+    """A text's overlapping stretches of `_GRAM` characters, ignoring blanks.
+
+    With `loosely`, table bars are ignored too and all numbers are alike, so 1906, 1907, 1908 counts as repeating.
+    """
 
     text: str
     loosely: bool
@@ -44,7 +104,7 @@ class _Grams:
 
 @dataclass(frozen=True)
 class _Repetition:
-    """From `start` on, the text has little that it has not had since `first`."""
+    """A text's repeating end. The fragment `first:start` is the original, and little after `start` is new."""
 
     grams: _Grams
     first: int
@@ -56,7 +116,7 @@ class _Repetition:
         return self.grams.text[self.first : self.start]
 
     def is_confirmed_by(self, other: str) -> bool:
-        """Whether `other` has the fragment too; a short one, in the same place."""
+        """Whether `other` has the fragment too. A short fragment must also follow the same words."""
         if len(self.fragment) > 2 * _GRAM:
             return overlap(self.fragment, other) > 0.5
         return overlap(self.grams.text[max(0, self.first - _GRAM // 2) : self.start], other) == 1
@@ -67,7 +127,7 @@ class _Repetition:
         return overlap(before, other) > 0.5 and overlap(other[-2 * _GRAM :], self.grams.text) < 0.25
 
     def size_in(self, text: str) -> int:
-        """How much of `text` goes to repeating the same."""
+        """How many characters of `text` repeat this same fragment."""
         hashes = _Grams(text, self.grams.loosely).hashes
         found = hashes[np.isin(hashes, self.repeated)]
         return len(found) - len(np.unique(found))
@@ -101,7 +161,7 @@ def _ends_in_repeats(text: str) -> bool:
 
 def _final_repetition(grams: _Grams) -> _Repetition | None:
     _, firsts, kinds, counts = np.unique(grams.hashes, return_index=True, return_inverse=True, return_counts=True)
-    shortest, repeats = (_LONGEST_REAL, 1) if grams.loosely else (_SHORTEST - _GRAM, _FEWEST_REPEATS)
+    shortest, repeats = (_LONGEST_REAL, 1) if grams.loosely else (_SHORTEST_LOOP - _GRAM, 3)
     is_old = (firsts[kinds] < np.arange(len(kinds))) & (counts[kinds] >= repeats)
     if not is_old.any():
         return None
@@ -115,15 +175,16 @@ def _final_repetition(grams: _Grams) -> _Repetition | None:
 
 
 def _word_start(text: str, at: int) -> int:
-    """A repetition often begins with the end of the sound text, such as its full stop. Leave that alone."""
+    """Move a cut to the next word. A loop often starts with the sound text's last characters, which must stay."""
     gap = re.compile(r"\s+").search(text, at - 1, at + _GRAM) if at else None
     return gap.end() if gap else at
 
 
 def _is_on_the_page(repetition: _Repetition, others: list[str], cut_off: bool) -> bool:
+    """Whether the repetition is really printed, judged by how much of it the other readings have."""
     own, sizes = repetition.size_in(repetition.grams.text), [repetition.size_in(text) for text in others]
-    if repetition.grams.loosely:  # real lists count too, so any sign of it in another reading will do
-        enough = min(2 * _SHORTEST + len(repetition.repeated) / 4, own / 2)
+    if repetition.grams.loosely:  # printed lists count upwards too, so a trace in another reading is enough
+        enough = min(2 * _SHORTEST_LOOP + len(repetition.repeated) / 4, own / 2)
         return any(size > enough for size in sizes) or not (others or cut_off)
     alike = [size >= 0.9 * own and (size <= 1.1 * own or cut_off) for size in sizes]
     if own > _LONGEST_REAL:
@@ -134,3 +195,10 @@ def _is_on_the_page(repetition: _Repetition, others: list[str], cut_off: bool) -
         return any(alike) or not cut_off
     sound = [text for text, size in zip(others, sizes, strict=True) if size < own / 10]
     return any(alike) and not any(map(repetition.stands_in_place_of, sound))
+
+
+def overlap(text: str, other: str) -> float:
+    """The share of the six-letter stretches of `text` that occur in `other`, ignoring case and blanks."""
+    text, other = ("".join(each.casefold().split()) for each in (text, other))
+    grams = [text[at : at + 6] for at in range(max(1, len(text) - 5))]
+    return sum(gram in other for gram in grams) / len(grams)

@@ -1,23 +1,21 @@
 """Taking hidden text, and the text of an earlier OCR, off a PDF page without changing its look.
 
-Text goes a run at a time. A run is all that a content stream writes before it next sets the position, usually a word
-or a line, so the text after it does not move. If a run is only partly hidden, a picture replaces its visible part.
+Text is removed a run at a time. A run is the text between two operators that set the position, usually a word
+or a line, so later text does not move. If a run is only partly hidden, a picture replaces its visible part.
 """
 
 import ctypes
 import io
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from itertools import count
 from typing import Any, NamedTuple
 
-import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 from pikepdf import Dictionary, Name, Object, Operator, Page, Pdf, Stream, parse_content_stream, unparse_content_stream
-from PIL import Image, ImageChops
+from PIL import Image
 
+from ce_core.export.pdf.pictures import restore_look, unused_name
 from ce_core.model.box import Box
 from ce_core.pages.image import Frame
 from ce_core.pages.limits import DEFAULT_LIMITS
@@ -34,7 +32,7 @@ Instruction = tuple[list[Any], str]
 
 
 class _Look(NamedTuple):
-    """A page as it is drawn, the boxes of its visible words, and the numbers of the runs that have to go."""
+    """A page's pixels, the boxes of its visible words, and the numbers of the runs to remove."""
 
     pixels: Image.Image
     words: list[Box]
@@ -68,7 +66,7 @@ def remove_unseen_text(pdf: Pdf, page: Page, *, keep_ocr: bool) -> list[Box]:
         removed |= after.unwanted
     if removed:
         rewrite(removed, tags=False)
-        _restore_look(pdf, page, frame, before, after.pixels)
+        restore_look(pdf, page, frame, before, after.pixels)
     else:
         page.Contents, page.Resources = original
     return after.words
@@ -90,7 +88,7 @@ class _Rewriter:
         return self._runs
 
     def rewrite(self, content: Page | Object, resources: Object) -> tuple[bytes, Dictionary]:
-        """The content, which leaves the graphics state as it found it, and its resources."""
+        """The new content and its resources. The content restores the graphics state at its end."""
         kept: list[Any] = [([], "q")]
         items = resources.get(Name.XObject, Dictionary())
         drawn = Dictionary({name: item for name, item in items.items() if not _is_form(item)})
@@ -156,11 +154,6 @@ def _is_form(item: Object) -> bool:
     return isinstance(item, Stream) and item.get(Name.Subtype) == Name.Form
 
 
-def unused_name(stem: str, *taken: Object) -> str:
-    names = (f"{stem}{number}" for number in count())
-    return next(name for name in names if not any(name in each for each in taken))
-
-
 @contextmanager
 def _viewing(pdf: Pdf, page: Page) -> Iterator[tuple[PageView, Frame]]:
     with Pdf.new() as alone:
@@ -196,26 +189,3 @@ def _run_of(text: pdfium.PdfObject) -> int:
     name = (pdfium_c.FPDF_WCHAR * 32)()
     pdfium_c.FPDFPageObjMark_GetName(mark, name, ctypes.sizeof(name), ctypes.c_ulong())
     return int(bytes(name).decode("utf-16-le").rstrip("\0").removeprefix(_RUN_TAG))
-
-
-def _restore_look(pdf: Pdf, page: Page, frame: Frame, before: Image.Image, after: Image.Image) -> None:
-    """Paint back the pixels that went with the removed runs."""
-    changed = ImageChops.difference(before, after).point(lambda level: 255 * (level > 0)).convert("L")
-    if (edges := changed.getbbox()) is None:
-        return
-    stencil = changed.crop(edges).point(lambda level: 255 * (level > 0))
-    pixels = Image.composite(before.crop(edges), Image.new("RGB", stencil.size, "white"), stencil)
-
-    def picture(image: Image.Image, colours: Name) -> Object:
-        size = {"Width": image.width, "Height": image.height, "BitsPerComponent": 8}
-        data = zlib.compress(image.tobytes())
-        return pdf.make_stream(data, Subtype=Name.Image, ColorSpace=colours, Filter=Name.FlateDecode, **size)
-
-    patch = picture(pixels, Name.DeviceRGB)
-    patch.SMask = picture(stencil, Name.DeviceGray)
-    page.Resources.XObject[name := unused_name("/Patch", page.Resources.XObject)] = patch
-    inset = np.add(edges, (0.05, 0.05, -0.05, -0.05))  # renderers round a picture outwards to whole pixels
-    left, top, right, bottom = inset / (after.size * 2)
-    (x, y), across, up = (frame.to_file(*corner) for corner in [(left, bottom), (right, bottom), (left, top)])
-    matrix = " ".join(f"{number:.4f}" for number in (across[0] - x, across[1] - y, up[0] - x, up[1] - y, x, y))
-    page.contents_add(f"\nq {matrix} cm {name} Do Q".encode())

@@ -1,0 +1,115 @@
+"""The commands that work on stored results: `revise`, `report`, `correct` and `export`."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+import ce_core
+from ce_core.cli import flags
+from ce_core.cli.terminal import complain, err
+from ce_core.model.errors import InputError
+from ce_core.model.text import one_line
+
+
+def revise(
+    results: Annotated[Path, Argument(metavar="RESULTS", help="From `ce-ocr read` or `ce-ocr extract`.")],
+    expert: Annotated[str, Option(metavar="PROVIDER:NAME", help="The model that gets the hard pages.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="It may be the results file itself.")],
+    expert_scope: flags.ExpertScope = "page",
+    budget: flags.Budget = None,
+    budget_tokens: flags.BudgetTokens = None,
+    max_cost: flags.MaxCost = None,
+    prices: flags.Prices = None,
+    password: flags.Password = None,
+    locate: flags.Locate = False,
+    cache: flags.Cache = None,
+    no_cache: flags.NoCache = False,
+    timeout: flags.Timeout = 180,
+) -> None:
+    """Send the disputed pages of stored results to an expert, worst first, while its budget lasts."""
+    from ce_core.cli.models import hosted
+    from ce_core.model.display import dollars
+
+    flags.check_output(output)
+    reader, errors = hosted(expert, timeout=timeout), list[InputError]()
+    pipeline = ce_core.Pipeline(
+        [reader],  # the panel is never asked
+        expert=reader,
+        expert_scope=expert_scope,
+        budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
+        max_cost=max_cost,
+        prices=flags.prices_of(prices),
+        locate=locate,
+        cache=flags.cache_folder(cache, no_cache),
+        timeout=timeout,
+    )
+    before = list(ce_core.load_results(results))
+    after = pipeline.revise(before, password=password, on_error=errors.append)
+    ce_core.save_results(after, output)
+    for message in dict.fromkeys(map(str, errors)):
+        complain(message)
+    done = sum(was.status != now.status for was, now in zip(before, after, strict=True))
+    left, spent = sum(page.status in ("disputed", "unverified") for page in after), [*pipeline.usage.values()][-1]
+    cost = dollars(spent.cost, spent) if spent.calls else "nothing"
+    err.print(
+        f"Pages corrected: {done}, in {spent.calls} calls that cost {cost}. Still disputed or unverified: {left}."
+    )
+    raise Exit(InputError.exit_code if errors else 0)
+
+
+def report(
+    results: Annotated[list[Path], Argument(metavar="RESULTS...", help="From `ce-ocr read -o results.jsonl`.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.")] = Path("report.html"),
+    max_pages: Annotated[int, Option(min=1, help="List this many of the worst pages.")] = 2000,
+    max_images: Annotated[int, Option(min=0, help="Include the scans of this many of the worst pages.")] = 50,
+    password: flags.Password = None,
+) -> None:
+    """Write a review page: one HTML file that shows what was doubted, and takes corrections."""
+    flags.check_output(output, inputs=results)
+    pages = chain.from_iterable(map(ce_core.load_results, results))
+    ce_core.write_report(pages, output, max_pages=max_pages, max_images=max_images, password=password)
+    err.print(f"Wrote {one_line(str(output))}")
+
+
+def correct(
+    results: Annotated[Path, Argument(metavar="RESULTS", help="From `ce-ocr read -o results.jsonl`.")],
+    corrections: Annotated[
+        list[Path], Argument(metavar="CORRECTIONS...", help="From the review page, the latest last.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The corrected results.")],
+) -> None:
+    """Carry corrections into stored results. No model is called."""
+    flags.check_output(output, inputs=[results, *corrections])
+    errors: list[InputError] = []
+    ce_core.save_results(
+        ce_core.apply_corrections(ce_core.load_results(results), corrections, on_error=errors.append), output
+    )
+    for error in errors:
+        complain(str(error))
+    err.print(f"Wrote {one_line(str(output))}")
+    raise Exit(InputError.exit_code if errors else 0)
+
+
+def export(
+    results: Annotated[list[Path], Argument(metavar="RESULTS...", help="From `ce-ocr read -o results.jsonl`.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Gets one file for each scan.")],
+    format: Annotated[
+        Literal["pdf", "hocr", "alto", "text", "markdown", "csv"], Option("--format", "-f", help="What to write.")
+    ] = "pdf",
+    password: flags.Password = None,
+    quiet: flags.Quiet = False,
+) -> None:
+    """Write searchable PDFs, hOCR, ALTO, text, Markdown or CSV from stored results. No model is called."""
+    errors: list[InputError] = []
+
+    def bad_scan(error: InputError) -> None:
+        errors.append(error)
+        complain(str(error))
+
+    pages = chain.from_iterable(map(ce_core.load_results, results))
+    for path in ce_core.export_results(pages, output, format=format, password=password, on_error=bad_scan):
+        if not quiet:
+            err.print(f"Wrote {one_line(str(path))}")
+    raise Exit(InputError.exit_code if errors else 0)
