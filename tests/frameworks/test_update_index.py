@@ -215,7 +215,15 @@ def test_after_a_stopped_run_a_joined_file_needs_the_pages_of_both_versions(inde
     with monkeypatch.context() as down, pytest.raises(ZeroDivisionError):
         down.setattr(index.store, "delete", lambda ids: 1 / 0)
         index.update(pages_of(*stopped), mode="single")
-    assert index.update(pages_of(B, None), mode="single").incomplete == ["scan.pdf"]
+    for pages in (pages_of(B, None), pages_of(None, B)):
+        assert index.update(pages, mode="single").incomplete == ["scan.pdf"]
+
+
+@pytest.mark.parametrize("status", ["disputed", "corrected", "unverified"])
+def test_a_doubted_page_of_a_joined_file_counts_as_read(index, status):
+    assert index.update(pages_of(A, B, status=status), "flag", mode="single").failed == []
+    assert index.update(pages_of(C, None), mode="single").incomplete == ["scan.pdf"]
+    assert index.texts() == [A, B]
 
 
 def test_a_file_s_pages_may_come_in_any_order_and_by_any_path(index, scans):
