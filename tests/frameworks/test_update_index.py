@@ -113,6 +113,24 @@ def test_records_of_other_schemas_under_that_question_stay(index, title, then):
     assert index.texts() == [A, B]
 
 
+def record_of_pages(text, *texts):
+    """One record for a whole file, as `per="document"` gives it."""
+    return [scored_page(text, total_pages=len(texts), parts=tuple(pages_of(*texts)))]
+
+
+@pytest.mark.parametrize("mode", ["page", "single"])
+def test_a_record_of_several_pages_replaces_their_chunks_unless_one_of_them_failed(index, mode):
+    index.update(pages_of(A, B), mode=mode)
+    assert (index.update(record_of_pages(C, A, B), mode=mode).incomplete, index.texts()) == ([], [C])
+    changes = index.update(record_of_pages(D, A, None), mode=mode)
+    assert (changes.failed, changes.incomplete, index.texts()) == ([("scan.pdf", 1)], ["scan.pdf"], [C])
+
+
+def test_a_record_that_lacks_a_page_is_better_than_none(index):
+    for _ in range(2):
+        assert (index.update(record_of_pages(C, A, None)).incomplete, index.texts()) == ([], [C])
+
+
 def test_metadata_and_format_reach_the_chunks(index):
     index.update(pages_of(A), metadata={"box": 7}, format="markdown")
     assert [(metadata["box"], metadata["ce_format"]) for _, metadata in index.chunks()] == [(7, "markdown")]

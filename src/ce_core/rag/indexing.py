@@ -135,13 +135,16 @@ class _Update(Generic[Chunk]):
         file = _file_slot(page, self.root)
         chunks = self._chunks([page], file)
         own = file._replace(page=page.index)
+        if page.status is Status.FAILED:
+            return
         # A record that lacks a page must not replace chunks that may have that page.
-        if page.status is Status.FAILED or (page.failed_pages and self.writer.holds_any(own)):
+        if page.failed_pages and self.writer.holds_any(own) and not self.writer.has_recorded(own, chunks):
+            self.incomplete.add(own)
             return
         self._replace(own, chunks)
         self._retire_page_chunks(file, _read_pages(page.parts[1:]))
         self._retire_joined_chunks(file, _read_pages([page]))
-        self._retire_former_question(file, [page])
+        self._retire_former_question(file, _read_pages([page]))
         self._drop_pages_past_the_end(file.source, page.total_pages)
 
     def index_file(self, pages: list[PageResult]) -> None:
