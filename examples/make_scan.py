@@ -1,6 +1,6 @@
-"""Make scan.pdf: two pages that look scanned, with no text layer and one smudged word.
+"""Make two PDFs that look scanned: scan.pdf, with one smudged word, and invoices.pdf, with two invoices on three pages.
 
-Usage: python examples/make_scan.py [OUTPUT]
+Usage: python examples/make_scan.py [FOLDER]
 """
 
 import sys
@@ -33,6 +33,13 @@ Total due\t1,284.50
 Payment is due within thirty days of delivery.
 Please quote the invoice number when you pay."""
 
+PILE = (
+    "Invoice 48214\n\nScanning of 9 boxes\t720.00\nRepair of 3 ledgers\t360.00\nNew folders\t58.00\n\n"
+    "Carried forward\t1,138.00",
+    "Page 2\n\nBrought forward\t1,138.00\nTransport\t84.50\nInsurance\t31.00\n\nTotal due\t1,253.50",
+    "Invoice 48215\n\nScanning of 2 maps\t90.00\nCleaning\t25.00\nPostage\t6.20\n\nTotal due\t121.20",
+)
+
 SMUDGED = "inding"  # the middle of "bindings"
 SIZE, MARGIN, PITCH, DPI = (1240, 874), 130, 52, 150
 FONT = ImageFont.load_default(34)
@@ -64,13 +71,15 @@ def scan(page: Image.Image, tilt: float) -> Image.Image:
     return Image.fromarray((25 + np.asarray(soft) * 0.83 + grain).clip(0, 255).astype(np.uint8))
 
 
-def main(output: Path) -> None:
-    first, second = scan(typeset(LETTER), 0.6), scan(typeset(INVOICE), -0.4)
+def save(output: Path, *texts: str) -> None:
+    first, *others = (scan(typeset(text), tilt) for text, tilt in zip(texts, (0.6, -0.4, 0.2), strict=False))
     undated = time.gmtime(0)  # the same bytes on every run
     first.save(
-        output, save_all=True, append_images=[second], resolution=DPI, quality=60, creationDate=undated, modDate=undated
+        output, save_all=True, append_images=others, resolution=DPI, quality=60, creationDate=undated, modDate=undated
     )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("scan.pdf"))
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
+    save(folder / "scan.pdf", LETTER, INVOICE)
+    save(folder / "invoices.pdf", *PILE)

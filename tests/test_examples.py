@@ -1,6 +1,9 @@
 """The programs in examples/, run as their docstrings say."""
 
+import csv
+import json
 import os
+import re
 import runpy
 from pathlib import Path
 
@@ -70,3 +73,26 @@ def test_vision_models_send_a_hard_page_to_the_expert(run, scan, server, monkeyp
 def test_a_question_leads_to_the_marked_passage(run, tmp_path):
     assert "1,284.50" in run("cite.py", EXAMPLES / "scan.pdf", "Total due?", tmp_path / "answer.png")
     assert any(green - blue > 100 for _, (_, green, blue) in Image.open(tmp_path / "answer.png").getcolors(2**24))
+
+
+def test_a_pile_of_invoices_reaches_a_csv_with_a_wrong_field_settled(run, server, tmp_path, monkeypatch):
+    def copy_from_the_text(request):
+        text = request.body["messages"][0]["content"].split("</page-")[0].replace("|", " ")
+        lines = {name.strip(): amount for name, amount in re.findall(r"(?m)^\W*(\w.*?) +([\d,]+\.\d\d)\W*$", text)}
+        number, total = re.search(r"Invoice (\d+)", text), lines.pop("Total due", None)
+        items = [{"description": name, "amount": amount} for name, amount in lines.items()]
+        reply = json.dumps({"number": number and number[1], "items": items, "total": total})
+        return reply.replace("Cleaning", "Gleaning") if request.body["model"] == "a" else reply
+
+    server.default, questions = copy_from_the_text, []
+    monkeypatch.setenv("OPENAI_API_KEY", "stand-in")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setattr("builtins.input", lambda question: questions.append(question) or "Cleaning")
+    *summary, path = run("invoices.py", EXAMPLES / "invoices.pdf", tmp_path, "a", "b", "--text").splitlines()
+    assert summary == [
+        "Pages 1 to 2: accepted, invoice 48214, total 1253.50",
+        "Pages 3 to 3: corrected, invoice 48215, total 121.20",
+    ]
+    rows = list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
+    assert [row["page"] for row in rows] == list("11122333") and rows[-2]["/items/description"] == "Cleaning"
+    assert len(questions) == 1

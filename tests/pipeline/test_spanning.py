@@ -8,9 +8,13 @@ import random
 from functools import cache
 
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.vectorstores import InMemoryVectorStore
 from pydantic import BaseModel, model_validator
 
 import ce_core
+import ce_langchain
+import ce_llamaindex
 from ce_core import Cause, ConfigurationError, MissingExtraError, Pipeline, Reading, Usage
 from tests.support.fakes import FakeReader, numbered_pages, pdf_of
 from tests.support.scans import printed
@@ -336,3 +340,35 @@ def test_without_the_local_engine_each_field_says_that_it_is_unchecked(monkeypat
 def test_the_sums_of_our_own_models(extra, is_valid):
     bill = {"items": [{"description": "Oil", "amount": 4}, {"description": "Rope", "amount": 12}]} | extra
     assert bool(ce_core.consensus_record([bill] * 2, schema=ce_core.Receipt).errors) != is_valid
+
+
+def test_an_open_vote_on_an_optional_field_holds_the_record():
+    by_reader = ([PAGES[0] | {"currency": each}, *PAGES[1:]] for each in ("978", "12345", None))
+    [record] = records(*by_reader, threshold=1)
+    assert (held_by(record), record.parsed.currency) == ({Cause.DOUBTED_FIELD}, "EUR")
+
+
+def test_both_adapters_extract_whole_records():
+    options = {"per": "document", "split_by": "/number"}
+    [first] = (
+        ce_langchain.ConsensusOCR(panel(PAGES), locate=False).with_structured_output(Bill, **options).invoke(scan(3))
+    )
+    [second] = ce_llamaindex.ConsensusOCRReader(panel(PAGES), locate=False).extract(scan(3), Bill, **options)
+    assert first.parsed == second.parsed == Bill(**WHOLE)
+    down = ce_llamaindex.ConsensusOCRReader(
+        panel(changed(PAGES, 1, ValueError("down"))), locate=False, retries=0, on_failure="raise"
+    )
+    with pytest.raises(ce_core.PageError, match="page 2"):
+        down.extract(scan(3), Bill, **options)
+
+
+def test_an_index_holds_each_record_once_and_keeps_it_through_an_outage(tmp_path):
+    store = InMemoryVectorStore(DeterministicFakeEmbedding(size=2))
+
+    def update(found):
+        changes = ce_langchain.update_index(found, ce_langchain.ReliabilityFilter(), store, ledger=tmp_path / "ledger")
+        return [json.loads(each["text"]) for each in store.store.values()], changes.failed
+
+    assert len(update(Pipeline(panel(PAGES)).extract(scan(3), Unchecked, name="pile.pdf"))[0]) == 3
+    assert update(records(PAGES, schema=Unchecked)) == ([WHOLE], [])
+    assert update(records(changed(PAGES, 1, ValueError("down")), schema=Unchecked)) == ([WHOLE], [("pile.pdf", 1)])

@@ -92,16 +92,17 @@ class Spanning:
         return _result(pages, boundaries, self.task.schema, self.schema)
 
     def _errors(self, pages: Sequence[PageResult]) -> tuple[str, ...]:
-        return Joined.of(nodes, self.schema).errors if (nodes := list(_nodes(pages).values())) else ()
+        return Joined.of(nodes, self.schema).errors if (nodes := list(_nodes(pages, self.schema).values())) else ()
 
     def _repaired(self, pages: Sequence[PageResult], scans: Scans) -> list[PageResult] | None:
         """Vote again on each disputed page, with the whole record as its validator. Exactly one page must mend it."""
-        nodes, mended = _nodes(pages), []
+        nodes, mended = _nodes(pages, self.schema), []
         disputed = [page for page in _least_sure_first(pages) if page.delta and page.status is not Status.CORRECTED]
         for page in disputed[:_MOST_PAGES_REPAIRED]:
 
             def errors(value: Json, index: int = page.index) -> tuple[str, ...]:
-                return Joined.of(list((nodes | {index: as_node(value, index)}).values()), self.schema).errors
+                tried = nodes | {index: as_node(value, self.schema, index)}
+                return Joined.of(list(tried.values()), self.schema).errors
 
             task = Extraction(self.settings, replace(self.task.schema, judge=errors))
             if not task.merge(page.readings).errors:
@@ -124,8 +125,8 @@ class Spanning:
         return [page.model_copy(update=reply) for page, reply in zip(pages, paid_for, strict=True)]
 
 
-def _nodes(pages: Sequence[PageResult]) -> dict[int, Node]:
-    return {page.index: as_node(page.value, page.index, page.words) for page in pages if page.text}
+def _nodes(pages: Sequence[PageResult], schema: Schema) -> dict[int, Node]:
+    return {page.index: as_node(page.value, schema, page.index, page.words) for page in pages if page.text}
 
 
 def _least_sure_first(pages: Sequence[PageResult]) -> list[PageResult]:
@@ -148,7 +149,7 @@ def _result(pages: Sequence[PageResult], boundaries: Sequence[Doubt], of_a_page:
     }
     doubts = [replace(doubt, page=page.index) for page in inked for doubt in page.doubts]
     if read:
-        joined = Joined.of(list(_nodes(read).values()), schema)
+        joined = Joined.of(list(_nodes(read, schema).values()), schema)
         text, words = _written(joined.root)
         doubts = [*invalidities(joined.errors), *_doubts_on(joined, text, doubts)]
         deltas = [page.delta for page in inked if page.delta is not None]
@@ -203,7 +204,7 @@ def _readings(pages: Sequence[PageResult], of_a_page: Schema, schema: Schema) ->
     readings = {}
     for name in dict.fromkeys(name for page in pages for name in page.readings):
         given = [page.readings[name] for page in pages if name in page.readings]
-        nodes = [as_node(with_first_meanings(own[name]), 0) for own in replies if name in own]
+        nodes = [as_node(with_first_meanings(own[name]), schema, 0) for own in replies if name in own]
         if len(nodes) == len(pages):
             readings[name] = _summed(given, dumps(plain(Joined.of(nodes, schema).root)))
         elif all(each.outcome is Outcome.COMPLETE for each in given):

@@ -1,15 +1,15 @@
 """One record from the records of its pages. Lists run on across page breaks, and any other field has one value."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
+from fractions import Fraction
 from typing import Self, TypeAlias
 
 from ce_core.agreement.records.schema import Schema
 from ce_core.agreement.records.values import is_blank, key_of
-from ce_core.model.consensus import Alternative, Word
+from ce_core.model.consensus import EVEN_CHANCE, Alternative, Word
 from ce_core.model.json_text import Json, Path, pointer, written
 from ce_core.model.numbers import has_digit
 
@@ -74,13 +74,18 @@ class Value:
 Node: TypeAlias = "Value | dict[str, Node] | list[Node]"
 
 
-def as_node(value: Json, page: int, words: Sequence[Word] = ()) -> Node:
-    """A page's record, with each scalar's word."""
+def as_node(value: Json, schema: Schema, page: int, words: Sequence[Word] = ()) -> Node:
+    """A page's record, with each scalar's word. A null that means "use the default" goes, unless its vote is open."""
     remaining = iter(words)
+
+    def is_unset(each: Node, path: Path) -> bool:
+        is_null = isinstance(each, Value) and each.value is None and not 0 < each.confidence <= EVEN_CHANCE
+        return is_null and schema.takes_default(path)
 
     def node(value: Json, path: Path) -> Node:
         if isinstance(value, dict):
-            return {key: node(each, (*path, key)) for key, each in value.items()}
+            fields = {key: node(each, (*path, key)) for key, each in value.items()}
+            return {key: each for key, each in fields.items() if not is_unset(each, (*path, key))}
         if isinstance(value, list):
             return [node(each, (*path, at)) for at, each in enumerate(value)]
         word = next(remaining, None)
@@ -141,32 +146,39 @@ class Joined:
             return self._run_on(lists, (*path, 0))
         if objects := [node for node in nodes if isinstance(node, dict)]:
             keys = dict.fromkeys(key for each in objects for key in each)
-            fields = {
-                key: self._join([o[key] for o in objects if key in o], (*path, key), is_cut=is_cut) for key in keys
-            }
-            return {key: each for key, each in fields.items() if not self._is_unset(each, (*path, key))}
+            return {key: self._join([o[key] for o in objects if key in o], (*path, key), is_cut=is_cut) for key in keys}
         values = [node for node in nodes if isinstance(node, Value)]
         return _text_run_on(values) if is_cut and len(_by_key(values)) > 1 else _agreed(values)
 
-    def _is_unset(self, node: Node, path: Path) -> bool:
-        return isinstance(node, Value) and node.value is None and self.schema.takes_default(path)
-
     def _run_on(self, pages: Sequence[list[Node]], path: Path) -> list[Node]:
         """The rows of all pages in order. Only the rows beside a page break are ever dropped or joined."""
-        pages = _without_repeated_lists([[self._join([row], path) for row in rows] for rows in pages if rows])
+        pages = _without_repeated_lists([list(rows) for rows in pages if rows])
         if len(pages) < 2:
             return pages[0] if pages else []
         inner = [_filled(row) for rows in pages for row in rows[1:-1]]
         expected = {*self.schema.never_null_at(path), *(set.intersection(*inner) if len(inner) > 1 else ())}
-        joined, tops = list[Node](), [plain(rows[0]) for rows in pages]
+        joined, tops, sums = list[Node](), [plain(rows[0]) for rows in pages], Counter[str]()
+
+        def append(row: Node) -> None:
+            joined.append(row)
+            sums.update(_amounts(row))
+
+        def pop() -> Node:
+            sums.subtract(_amounts(joined[-1]))
+            return joined.pop()
+
+        def is_carried(row: Node) -> bool:
+            return self._is_carried(row, sums if len(joined) > 1 else {})  # one row may simply be there twice
+
         for number, rows in enumerate(pages):
-            while rows and (self._is_header(rows[0], path, tops) or (number and self._is_carried(rows[0], joined))):
+            while rows and (self._is_header(rows[0], path, tops) or (number and is_carried(rows[0]))):
                 self.dropped.append(rows.pop(0))
             if joined and rows and _are_halves(joined[-1], rows[0], expected):
-                joined[-1] = self._join([joined[-1], rows.pop(0)], path, is_cut=True)
-            joined += rows
-            if rows and number < len(pages) - 1 and self._is_carried(joined[-1], joined[:-1]):
-                self.dropped.append(joined.pop())
+                append(self._join([pop(), rows.pop(0)], path, is_cut=True))
+            for row in rows[:-1]:
+                append(row)
+            for row in rows[-1:]:
+                (self.dropped.append if number < len(pages) - 1 and is_carried(row) else append)(row)
         return joined
 
     def _is_header(self, row: Node, path: Path, tops: Sequence[Json]) -> bool:
@@ -184,13 +196,11 @@ class Joined:
             return tops.count(plain(row)) > 1 or all(_words_of(t) <= labels | _COLUMN_LABELS for t in texts.values())
         return all(_words_of(text) <= labels for text in texts.values())
 
-    def _is_carried(self, row: Node, before: Sequence[Node]) -> bool:
-        """Whether a row beside a page break is a subtotal that is carried over."""
+    def _is_carried(self, row: Node, sums: Mapping[str, int]) -> bool:
+        """Whether a row beside a page break is a subtotal that is carried over. `sums` are those of the rows before."""
         if any(_CARRIED.search(each.value) for each in values_in(row) if isinstance(each.value, str)):
             return True
-        amounts = _amounts(row)
-        columns = [_amounts(each) for each in before]
-        if len(before) > 1 and any(n and n == sum(each.get(key, 0) for each in columns) for key, n in amounts.items()):
+        if any(amount and amount == sums.get(key) for key, amount in _amounts(row).items()):
             if self.drops_suspects:
                 return True
             self.suspects.append(row)
@@ -250,10 +260,11 @@ def _filled(row: Node) -> set[str]:
     return {key for key, each in row.items() if not is_blank(plain(each))} if isinstance(row, dict) else set()
 
 
-def _amounts(row: Node) -> dict[str, Decimal]:
+def _amounts(row: Node) -> dict[str, int]:
+    """A row's numbers in thousandths, which add up exactly."""
     fields = row if isinstance(row, dict) else {"": row}
     numbers = {key: each.value for key, each in fields.items() if isinstance(each, Value)}
-    return {key: Decimal(str(each)) for key, each in numbers.items() if type(each) in (int, float)}
+    return {key: round(Fraction(each) * 1000) for key, each in numbers.items() if type(each) in (int, float)}
 
 
 def _words_of(text: str) -> set[str]:

@@ -180,7 +180,7 @@ class Schema:
         value = self.without_unset(value)
         try:
             if self.model:
-                self.model.model_validate_json(dumps(value))
+                self.model.model_validate_json(dumps(value, indent=None))
             elif fault := best_match(self._validator.iter_errors(value)):
                 return (_message(tuple(fault.absolute_path), fault.message),)
         except ValidationError as error:

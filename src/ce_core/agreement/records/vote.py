@@ -251,7 +251,7 @@ def repair(tree: Tree, schema: Schema) -> list[Swap]:
         if other.readers and not isinstance(other.value, dict | list)
     ]
     swaps.sort(key=lambda swap: len(swap.leaf.chosen.readers) - len(swap.choice.readers))
-    for count in (1, 2):
+    for count in (1,) if schema.judge else (1, 2):  # for one page of many, each try validates the whole record
         tries = (each for each in combinations(swaps, count) if len({swap.leaf for swap in each}) == count)
         if passing := [each for each in islice(tries, _MOST_REPAIRS_TRIED) if _passes(tree, schema, each)]:
             replaced = [Swap(leaf, leaf.chosen) for leaf, _ in passing[0]]
