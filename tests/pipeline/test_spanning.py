@@ -372,3 +372,6 @@ def test_an_index_holds_each_record_once_and_keeps_it_through_an_outage(tmp_path
     assert len(update(Pipeline(panel(PAGES)).extract(scan(3), Unchecked, name="pile.pdf"))[0]) == 3
     assert update(records(PAGES, schema=Unchecked)) == ([WHOLE], [])
     assert update(records(changed(PAGES, 1, ValueError("down")), schema=Unchecked)) == ([WHOLE], [("pile.pdf", 1)])
+    by_page = list(Pipeline(panel(PAGES)).extract(scan(3), Unchecked, name="pile.pdf"))
+    assert update(by_page[:1]) == ([WHOLE], [])
+    assert sorted(len(each["rows"]) for each in update(by_page)[0]) == [1, 2, 2]

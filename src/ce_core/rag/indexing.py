@@ -5,6 +5,7 @@ A page that could not be read, or was not given, keeps its chunks. `stores.py` c
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -130,18 +131,20 @@ class _Update(Generic[Chunk]):
     sources_read: set[str] = field(default_factory=set)
     incomplete: set[Slot] = field(default_factory=set)
     emptied: set[Slot] = field(default_factory=set)
+    given: dict[Slot, set[int]] = field(default_factory=lambda: defaultdict(set))  # each file's pages in this run
+    # For each file, by page: the new chunks of a slot, and the pages that they cover.
+    waiting: dict[Slot, dict[int, tuple[Mapping[str, Chunk], set[int]]]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
 
     def index_page(self, page: PageResult) -> None:
         file = _file_slot(page, self.root)
         chunks = self._chunks([page], file)
-        own = file._replace(page=page.index)
         if page.status is Status.FAILED:
             return
-        # A record that lacks a page must not replace chunks that may have that page.
-        if page.failed_pages and self.writer.holds_any(own) and not self.writer.has_recorded(own, chunks):
-            self.incomplete.add(own)
-            return
-        self._replace(own, chunks)
+        self.waiting[file][page.index] = chunks, {each.index for each in _read_pages([page])}
+        self.given[file].update(each.index for each in _read_pages([page]))
+        self._replace_waiting(file, page.total_pages)
         self._retire_page_chunks(file, _read_pages(page.parts[1:]))
         self._retire_joined_chunks(file, _read_pages([page]))
         self._retire_former_question(file, _read_pages([page]))
@@ -196,10 +199,30 @@ class _Update(Generic[Chunk]):
         present, recorded = set(range(total_pages)), self.ledger.joined_pages(file)
         return present if recorded is None else present & recorded
 
+    def _replace_waiting(self, file: Slot, total_pages: int) -> None:
+        """A page's slot may hold a record of several pages. It is replaced once all of those have been given again."""
+        for index, (chunks, pages) in sorted(self.waiting[file].items()):
+            slot = file._replace(page=index)
+            had = self.ledger.joined_pages(slot) or set()
+            if any(each < total_pages for each in had - self.given[file]) and self.writer.holds_any(slot):
+                self.incomplete.add(slot)
+                continue
+            is_joined = bool(had or pages - {index})
+            if is_joined:
+                self.ledger.record_joined_pages(slot, had | pages)  # a stopped run may leave chunks of both
+            self._replace(slot, chunks)
+            if is_joined:
+                self.ledger.record_joined_pages(slot, pages)
+            self.incomplete.discard(slot)
+            del self.waiting[file][index]
+
     def _retire_page_chunks(self, file: Slot, pages: list[PageResult]) -> None:
         """The pages were just indexed in another slot, so any chunks in their own slots are duplicates."""
         for page in pages:
-            self._replace(file._replace(page=page.index), {})
+            self.waiting[file][page.index] = {}, set()
+            self.given[file].add(page.index)
+        if pages:
+            self._replace_waiting(file, pages[0].total_pages)
 
     def _retire_joined_chunks(self, file: Slot, pages: list[PageResult]) -> None:
         """The pages were just indexed in another slot. A file's joined chunks go once all of their pages have been."""

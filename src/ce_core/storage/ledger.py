@@ -30,7 +30,7 @@ _MIGRATIONS = (
         "ALTER TABLE chunks ADD COLUMN key TEXT",
         "ALTER TABLE chunks ADD COLUMN fingerprint TEXT",
         "UPDATE chunks SET key = id",
-        "CREATE TABLE joined (source TEXT, question TEXT, pages TEXT, PRIMARY KEY (source, question))",
+        "CREATE TABLE joined (source TEXT, question TEXT, page INT, pages TEXT, PRIMARY KEY (source, question, page))",
         "CREATE TABLE titled (source TEXT PRIMARY KEY)",
     ],
 )
@@ -130,16 +130,14 @@ class Ledger:
             )
 
     def joined_pages(self, slot: Slot) -> set[int] | None:
-        """The pages whose text the store holds only in this whole-file slot. Version 1 did not record them."""
-        query = "SELECT pages FROM joined WHERE (source, question) = (?, ?)"
-        row = self._db.execute(query, (slot.source, slot.question)).fetchone()
+        """For a slot that joins pages, those whose text is only there. Version 1 did not record them."""
+        row = self._db.execute(f"SELECT pages FROM joined WHERE {_IN_SLOT}", slot).fetchone()
         return set(json.loads(row[0])) if row else None
 
     def record_joined_pages(self, slot: Slot, pages: set[int]) -> None:
         if pages != self.joined_pages(slot):
             with self._db:
-                row = (slot.source, slot.question, json.dumps(sorted(pages)))
-                self._db.execute("REPLACE INTO joined VALUES (?, ?, ?)", row)
+                self._db.execute("REPLACE INTO joined VALUES (?, ?, ?, ?)", (*slot, json.dumps(sorted(pages))))
 
     def is_titled(self, source: str) -> bool:
         """Whether the file was indexed with a schema whose own title is "Record", the name of untitled ones."""

@@ -7,8 +7,8 @@ INSERT INTO "chunks" VALUES('paged.pdf','',0,'280d748a-926d-509b-b6ff-ebbd007a64
 INSERT INTO "chunks" VALUES('paged.pdf','',1,'956fcf5d-ec21-55f5-8f8b-87d83d0fa64b','350b9cb3-1e3a-583a-99c5-e947aa745606','956fcf5d-ec21-55f5-8f8b-87d83d0fa64b','350b9cb3-1e3a-583a-99c5-e947aa745606');
 INSERT INTO "chunks" VALUES('joined.pdf','',-1,'f6431b75-c44c-51c8-afda-76b4dbcf27d5','f8dcf068-7f64-5723-8548-a00787def2cf','f6431b75-c44c-51c8-afda-76b4dbcf27d5','f8dcf068-7f64-5723-8548-a00787def2cf');
 INSERT INTO "chunks" VALUES('joined.pdf','',-1,'eb311239-43a9-5628-a1bc-12f2b1c17fb5','867083ef-b718-5d8d-b072-2173b14ba822','eb311239-43a9-5628-a1bc-12f2b1c17fb5','867083ef-b718-5d8d-b072-2173b14ba822');
-CREATE TABLE joined (source TEXT, question TEXT, pages TEXT, PRIMARY KEY (source, question));
-INSERT INTO "joined" VALUES('joined.pdf','','[0, 1]');
+CREATE TABLE joined (source TEXT, question TEXT, page INT, pages TEXT, PRIMARY KEY (source, question, page));
+INSERT INTO "joined" VALUES('joined.pdf','',-1,'[0, 1]');
 CREATE TABLE titled (source TEXT PRIMARY KEY);
 COMMIT;
 PRAGMA user_version = 2;
