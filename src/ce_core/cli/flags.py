@@ -27,6 +27,9 @@ Imported = Annotated[
     Option(metavar="FOLDER", help="Stored hOCR, ALTO, PAGE, TSV or text, as one more reader; repeat it."),
 ]
 Locate = Annotated[bool, Option("--locate", help="Find each word on the page, and check the text against the print.")]
+TrustText = Annotated[
+    bool, Option("--trust-text", help="Take digital pages from their own text, checked against the print.")
+]
 Threshold = Annotated[float | None, Option(help="θ: the greatest δ at which a page is accepted.")]
 ProfileFile = Annotated[Path | None, Option("--profile", metavar="FILE", help="A profile from `ce-ocr calibrate`.")]
 Metric = Annotated[Literal["edit", "semantic"], Option(help="How readings are compared.")]

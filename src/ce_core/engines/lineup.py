@@ -156,6 +156,13 @@ class Locator:
         return word.isascii() or not foreign_letters(word, self.reader.engine.scripts or BUNDLED.scripts)
 
 
+def checking_engines(panel: Sequence[Reader]) -> tuple[Engine, ...]:
+    """The engines that check a text layer: the panel's own, or else RapidOCR. Each reads the print just as it is."""
+    readers = [reader for reader in panel if isinstance(reader, LocalReader)] or [_quick_reader()]
+    engines = dict.fromkeys(reader.engine for reader in readers)
+    return tuple(replace(each, looks_again=False) if isinstance(each, RapidOCR) else each for each in engines)
+
+
 def _quick_reader() -> LocalReader:
     [reader, *_] = line_up(use_tesseract=False, languages=None, model_folder=None)
     engine = RapidOCR(_RAPIDOCR_MODELS / BUNDLED.file, BUNDLED.scripts, looks_again=False)

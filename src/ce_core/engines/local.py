@@ -10,6 +10,7 @@ from ce_core.readers.protocol import Reader
 if TYPE_CHECKING:
     from ce_core.engines.layout.protocol import LayoutFinder
     from ce_core.engines.lineup import Locator
+    from ce_core.engines.views import Engine
 
 
 def local_readers(
@@ -38,3 +39,9 @@ def locator_for(panel: Sequence[Reader]) -> "Locator":
     with needs_extra("local"):
         from ce_core.engines.lineup import Locator
     return Locator(panel)
+
+
+def checkers_for(panel: Sequence[Reader]) -> "tuple[Engine, ...]":
+    with needs_extra("local"):
+        from ce_core.engines.lineup import checking_engines
+    return checking_engines(panel)

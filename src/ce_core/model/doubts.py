@@ -24,6 +24,8 @@ class Cause(StrEnum):
     SKIPPED_PRINT = "skipped_print"
     NO_PRINT = "no_print"
     BLANK_PAGE = "blank_page"
+    TRUSTED_TEXT = "trusted_text"
+    UNSOUND_TEXT = "unsound_text"
 
     DOUBTED_FIELD = "doubted_field"
     UNPRINTED_FIELD = "unprinted_field"
@@ -63,6 +65,8 @@ _WORDING = {
     Cause.SKIPPED_PRINT: ("Printed text is missing", "no text accounts for the print {words}"),
     Cause.NO_PRINT: ("Some text is not in the print", "there is no print under {words}"),
     Cause.BLANK_PAGE: ("There is text for a blank page", "the page is blank"),
+    Cause.TRUSTED_TEXT: ("The text is the PDF's own", "taken from the PDF's own text: {detail}"),
+    Cause.UNSOUND_TEXT: ("The PDF's own text was not used", "the PDF's own text was not used: {detail}"),
     Cause.DOUBTED_FIELD: ("The vote on a field is open", "no more likely right than wrong: {fields}{detail}"),
     Cause.UNPRINTED_FIELD: ("A value is not in the print", "{fields}: {detail} is not on the page"),
     Cause.UNCLEAR_FIELD: ("A value has no single meaning", "{fields}: {detail}"),

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from PIL import Image
 
-from ce_core.model.box import Placed
+from ce_core.model.box import Box, Placed
+from ce_core.pages.digital import DigitalPage
 from ce_core.pages.ink import Ink
 from ce_core.pages.limits import DEFAULT_LIMITS, Limits
 from ce_core.pages.pixels import encode, normalise
@@ -58,6 +59,11 @@ class Frame(NamedTuple):
         )
         return across, down
 
+    def box_from_file(self, left: float, bottom: float, right: float, top: float) -> Box:
+        """A rectangle of the file in fractions of the shown page. It is not cut off at the page's edge."""
+        (x0, y0), (x1, y1) = self.from_file(left, bottom), self.from_file(right, top)
+        return Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -75,6 +81,8 @@ class PageImage:
     Attributes:
         text_layer: A PDF page's own text, if it was asked for and there is any.
         text_boxes: Where the words of `text_layer` stand.
+        digital: What a PDF knows of the page, if that was asked for and the page shows text of its own.
+        is_digital: The page draws text of its own. This is known without asking.
         origin: The file and page that the image was rendered from; None for an image made from bare pixels.
     """
 
@@ -84,6 +92,8 @@ class PageImage:
         self._page = normalise(pixels)  # a grey page stays grey: RGB would triple the work
         self.text_layer = text_layer
         self.text_boxes: tuple[Placed, ...] = ()
+        self.digital: DigitalPage | None = None
+        self.is_digital = False
         self.origin: Origin | None = None
         self._limits = limits
         self._derived: dict[object, Any] = {}

@@ -5,21 +5,23 @@ import math
 import re
 import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 from PIL import Image
 
 from ce_core.model.text import storable
+from ce_core.pages.digital import Bookmark, DigitalPage
 from ce_core.pages.image import Frame, PageImage
 from ce_core.pages.limits import Limits, check_pixels
-from ce_core.pages.pdf_text import judged_characters, visible_text
+from ce_core.pages.pdf_text import Judged, judged_characters, painted_characters, visible_text
 from ce_core.pages.pixels import WORKING_PIXELS
-from ce_core.pages.visibility import PageView, is_invisible_text
+from ce_core.pages.visibility import PageView, annotation_types, is_invisible_text
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
 # because the garbage collector may close an abandoned document in a thread that holds it.
@@ -27,6 +29,7 @@ _PDFIUM = threading.RLock()
 _PIXELS_PER_POINT = 200 / 72
 _SMALLEST_EDGE = 2000  # in pixels, whatever size the page states: some scans claim to be as small as a stamp
 _PAGES_PER_OPENING = 20  # PDFium keeps every stream that it has parsed until the document is closed
+_WITH_TEXT = {pdfium_c.FPDF_ANNOT_WIDGET, pdfium_c.FPDF_ANNOT_FREETEXT}  # the annotations that people type into
 
 _TOLERANCE = 0.01  # how far a scan's shape and place may differ from its page's
 _CHUNK = 1 << 20
@@ -40,6 +43,7 @@ class PdfPages:
         self._always_draws = always_draws
         self._file, self._password, self._limits = file, password, limits
         self._rendered = 0
+        self._memory: dict[object, Any] = {}
         with _PDFIUM:
             self._load()
             self._count = len(self._pdf)
@@ -51,13 +55,53 @@ class PdfPages:
         with _PDFIUM:
             return storable(str(self._pdf.get_page_label(index)).replace("\0", ""))
 
-    def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]:
+    def render(self, index: int, *, text_layer: bool, digital: bool = False) -> tuple[PageImage, Frame]:
         with self.viewing(index) as (view, frame):
-            judged = judged_characters(view, frame) if text_layer else []
-        text, boxes = visible_text(judged)
-        image = PageImage(view.shown, limits=self._limits, text_layer=text)
-        image.text_boxes = boxes
+            texts = view.page.get_objects([pdfium_c.FPDF_PAGEOBJ_TEXT])
+            is_digital = not all(map(is_invisible_text, texts))
+            judged = judged_characters(view, frame) if text_layer or (digital and is_digital) else []
+            text, boxes = visible_text(judged if text_layer else [])
+            image = PageImage(view.shown, limits=self._limits, text_layer=text)
+            image.text_boxes, image.is_digital = boxes, is_digital
+            has_fields = digital and is_digital and not _WITH_TEXT.isdisjoint(annotation_types(view.page))
+            if digital and is_digital and not has_fields:
+                image.digital = self._digital(index, view, judged)
+        if has_fields:
+            image.digital = self._flattened(index)
         return image, frame
+
+    def _digital(self, index: int, view: PageView, judged: Sequence[Judged]) -> DigitalPage | None:
+        characters = painted_characters(judged)
+        if not (glyphs := [each for each in characters if each.typeface]):
+            return None
+        rest = view.without_characters(glyphs)
+        return DigitalPage(characters, view.page.get_size(), rest, self._bookmarks.get(index, ()), self._memory)
+
+    def _flattened(self, index: int) -> DigitalPage | None:
+        """A page with the values of its form, which are no part of its text until the page is flattened.
+
+        Flattening changes the document in memory, so the document is opened anew afterwards.
+        """
+        with _PDFIUM:
+            try:
+                with closing(self._pdf[index]) as page:
+                    pdfium_c.FPDFPage_Flatten(page, pdfium_c.FLAT_NORMALDISPLAY)
+                with closing(self._pdf[index]) as page:
+                    view, frame = self._draw(page), Frame.of_pdf_page(page.get_bbox(), page.get_rotation())
+                    return self._digital(index, view, judged_characters(view, frame))
+            finally:
+                self.close()
+                self._load()
+
+    @cached_property
+    def _bookmarks(self) -> dict[int | None, list[Bookmark]]:
+        """By the index of the page that they point to."""
+        bookmarks = defaultdict(list)
+        for entry in self._pdf.get_toc():
+            if destination := entry.get_dest():
+                with suppress(UnicodeDecodeError):
+                    bookmarks[destination.get_index()].append(Bookmark(entry.get_title(), entry.level + 1))
+        return bookmarks
 
     @contextmanager
     def viewing(self, index: int) -> Iterator[tuple[PageView, Frame]]:

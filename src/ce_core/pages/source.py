@@ -27,7 +27,7 @@ _THUMBNAIL_OR_MASK = 0b101  # bits of a TIFF frame's NewSubfileType
 class _Pages(Protocol):
     def __len__(self) -> int: ...
     def label(self, index: int) -> str | None: ...
-    def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]: ...
+    def render(self, index: int, *, text_layer: bool, digital: bool = False) -> tuple[PageImage, Frame]: ...
     def close(self) -> None: ...
 
 
@@ -43,12 +43,12 @@ class Document:
         """The page's printed label where a PDF has one, else its number from 1."""
         return self._pages.label(index) or str(index + 1)
 
-    def render(self, index: int, *, text_layer: bool = False) -> PageImage:
-        """The page at `index`, from 0, with a PDF's own text if `text_layer` is set."""
+    def render(self, index: int, *, text_layer: bool = False, digital: bool = False) -> PageImage:
+        """The page at `index`, from 0, with its `text_layer` and its `digital` page if they are asked for."""
         if not 0 <= index < self.page_count:
             raise InputError(self.name, f"there is no page at index {index}: the last is {self.page_count - 1}")
         with _blaming(self.name, f"page {index + 1} can't be read: "):
-            image, frame = self._pages.render(index, text_layer=text_layer)
+            image, frame = self._pages.render(index, text_layer=text_layer, digital=digital)
         image.origin = Origin(self.name, index, self.page_count, frame)
         return image
 
@@ -198,7 +198,7 @@ class RasterPages:
     def label(self, index: int) -> str | None:
         return None
 
-    def render(self, index: int, *, text_layer: bool) -> tuple[PageImage, Frame]:
+    def render(self, index: int, *, text_layer: bool, digital: bool = False) -> tuple[PageImage, Frame]:
         with self._lock:
             self._image.seek(self._frames[index])
             check_pixels(self._image.size, self._limits)

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from enum import Enum
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -23,6 +23,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
 from ce_core.model.box import Box
+from ce_core.pages.digital import Character
+from ce_core.pages.image import Frame
 from ce_core.pages.ink import lie_on_print
 
 Pixels = NDArray[np.uint8]
@@ -42,24 +44,9 @@ class Visibility(Enum):
     HIDDEN = "nothing shows of the character"
 
 
-class Character(NamedTuple):
-    """One character of a page's text.
-
-    Attributes:
-        box: Around the glyph's ink.
-        cell: As wide as the glyph's advance, and as high as its font.
-        owner: The `address` of the text object that draws the character. None for a blank that PDFium inferred.
-    """
-
-    text: str
-    box: Box
-    cell: Box
-    owner: int | None
-
-
 def address(handle: Any) -> int | None:
     """Identifies one of PDFium's objects. Each call returns a new handle to the same object."""
-    return ctypes.cast(handle, ctypes.c_void_p).value
+    return ctypes.addressof(handle.contents) if handle else None
 
 
 def is_invisible_text(item: pdfium.PdfObject) -> bool:
@@ -104,25 +91,91 @@ class PageView:
         """The visibility of each character. A blank draws nothing, and so is hidden."""
         texts = self._of_type(pdfium_c.FPDF_PAGEOBJ_TEXT)
         invisible = {owner for owner in texts if is_invisible_text(self.objects[owner])}
-        glyphs = {each for each in characters if each.owner in texts and self._is_legible(each)}
-        painted = set(self._painted([each for each in characters if each in glyphs and each.owner not in invisible]))
+        glyphs = [each for each in characters if each.owner in texts and self._is_legible(each)]
+        clear, others = self._in_the_clear([each for each in glyphs if each.owner not in invisible])
+        painted = {*map(id, clear), *map(id, self._painted(others))}
         # Some OCR programs write invisible text over the scan, and others write ordinary text beneath it.
         layer = invisible | self._beneath_a_scan()
-        claims = {each for each in glyphs - painted if each.owner in layer}
-        words = [list(word) for is_claim, word in groupby(characters, claims.__contains__) if is_claim]
-        found = dict.fromkeys(self._scanned(words), Visibility.SCANNED) | dict.fromkeys(painted, Visibility.PAINTED)
-        return [found.get(each, Visibility.HIDDEN) for each in characters]
+        claims = {id(each) for each in glyphs if each.owner in layer} - painted
+        words = [list(word) for is_claim, word in groupby(characters, lambda each: id(each) in claims) if is_claim]
+        found = dict.fromkeys(map(id, self._scanned(words)), Visibility.SCANNED)
+        found |= dict.fromkeys(painted, Visibility.PAINTED)
+        return [found.get(id(each), Visibility.HIDDEN) for each in characters]
+
+    def without_characters(self, characters: Sequence[Character]) -> Image.Image:
+        """The page as it is shown, with these characters erased. Any other glyph stays."""
+        is_erased = np.zeros(self._is_changed.shape, bool)
+        for left, top, right, bottom in self._edges([each.box for each in characters], margin=2).tolist():
+            is_erased[top:bottom, left:right] = True
+        if not (self._is_changed > is_erased).any():
+            return self._backdrop
+        return Image.composite(self._backdrop, self.shown, Image.fromarray(is_erased))
+
+    @cached_property
+    def _backdrop(self) -> Image.Image:
+        """The page without its text."""
+        return self._draw(without=self._of_type(pdfium_c.FPDF_PAGEOBJ_TEXT))
+
+    @cached_property
+    def _is_changed(self) -> NDArray[np.bool_]:
+        """For each pixel, whether the page's text makes it lighter or darker."""
+        return np.asarray(ImageChops.difference(self.shown.convert("L"), self._backdrop.convert("L"))) >= _FAINTEST
+
+    def _in_the_clear(self, characters: list[Character]) -> tuple[list[Character], list[Character]]:
+        """The characters that plainly show, and the others. This shortcut spares most pages two renderings.
+
+        If nothing is drawn over a character, and no other text lies there, any change in its box is its own glyph.
+        """
+        if not characters or self._has_annotations():
+            return [], characters
+        order = {owner: at for at, owner in enumerate(self.objects, 1)}
+        boxes, ranks = self._edges([each.box for each in characters]), np.array([order[c.owner] for c in characters])
+        inner = self._edges([each.box for each in characters], margin=-1)
+        others = [owner for owner, item in self.objects.items() if item.type != pdfium_c.FPDF_PAGEOBJ_TEXT]
+        is_covered = np.zeros(len(characters), bool)
+        for owner, (left, top, right, bottom) in zip(others, self._edges(list(map(self._box_of, others))), strict=True):
+            is_covered |= (
+                (inner[:, 1] < bottom) & (inner[:, 3] > top) & (inner[:, 0] < right) & (inner[:, 2] > left)
+            ) & (ranks < order[owner])
+        overprinted = _overlapping(inner, ranks)
+        clear, unclear = list[Character](), list[Character]()
+        for at, (left, top, right, bottom) in enumerate(boxes.tolist()):
+            is_clear = not (is_covered[at] or overprinted[at]) and _fills(self._is_changed[top:bottom, left:right])
+            (clear if is_clear else unclear).append(characters[at])
+        return clear, unclear
+
+    def _has_annotations(self) -> bool:
+        return any(subtype != pdfium_c.FPDF_ANNOT_LINK for subtype in annotation_types(self.page))
+
+    def _box_of(self, owner: int | None) -> Box:
+        item = self.objects[owner]
+        edges = item.get_bounds()
+        while item := item.container:
+            edges = item.get_matrix().on_rect(*edges)
+        return self._frame.box_from_file(*edges)
+
+    @cached_property
+    def _frame(self) -> Frame:
+        return Frame.of_pdf_page(self.page.get_bbox(), self.page.get_rotation())
+
+    def _edges(self, boxes: Sequence[Box], margin: int = 0) -> NDArray[np.int64]:
+        """`_area` for many boxes at once, as their left, top, right and bottom."""
+        size = np.array(self.shown.size)
+        starts, ends = np.hsplit(np.array(boxes, float).reshape(-1, 4), 2)
+        starts = np.clip(np.floor(starts * size) - margin, 0, size - 1)
+        return np.hstack([starts, np.maximum(starts + 1, np.ceil(ends * size) + margin)]).astype(np.int64)
 
     def _is_legible(self, character: Character) -> bool:
         """Whether the character is no blank, and is large enough and far enough on the page to be read."""
-        is_on_the_page = Box(0, 0, 1, 1).holds(*character.box.centre)
+        left, top, right, bottom = character.box
+        is_on_the_page = 0 <= left + right <= 2 and 0 <= top + bottom <= 2
         return is_on_the_page and not character.text.isspace() and self._longer_side(character.cell) >= _SMALLEST_TYPE
 
     def _painted(self, characters: list[Character]) -> Iterator[Character]:
         if not characters:
             return
         texts = self._of_type(pdfium_c.FPDF_PAGEOBJ_TEXT)
-        backdrop, shown = self._draw(without=texts), np.asarray(self.shown)
+        backdrop, shown = self._backdrop, np.asarray(self.shown)
         groups = self._groups(characters)
         for group in groups:
             owners = {each.owner for each in group}
@@ -211,6 +264,37 @@ class PageView:
             return slice(first, max(first + 1, math.ceil(end * size) + margin))
 
         return span(box.top, box.bottom, self.shown.height), span(box.left, box.right, self.shown.width)
+
+
+def annotation_types(page: pdfium.PdfPage) -> Iterator[int]:
+    for index in range(pdfium_c.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium_c.FPDFPage_GetAnnot(page, index)
+        subtype = pdfium_c.FPDFAnnot_GetSubtype(annotation)
+        pdfium_c.FPDFPage_CloseAnnot(annotation)
+        yield subtype
+
+
+def _overlapping(edges: NDArray[np.int64], owners: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """For each box, whether it overlaps a box of another owner."""
+    order = np.argsort(edges[:, 1], kind="stable")
+    found = np.zeros(len(edges), bool)
+    for start in range(0, len(order), 128):  # in bands from the top, each held against the boxes that reach into it
+        band = order[start : start + 128]
+        near = np.flatnonzero((edges[:, 3] > edges[band[0], 1]) & (edges[:, 1] < edges[band, 3].max()))
+        (left, top, right, bottom), other = edges[band].T[..., None], edges[near].T
+        meet = (left < other[2]) & (right > other[0]) & (top < other[3]) & (bottom > other[1])
+        found[band] = (meet & (owners[band, None] != owners[near])).any(axis=1)
+    return found
+
+
+def _fills(changed: NDArray[np.bool_]) -> bool:
+    """Whether the changed pixels in a glyph's box reach across most of the box, both ways."""
+    rows = changed.nonzero()[0]
+    if not len(rows):
+        return False
+    height, width = changed.shape
+    is_tall = rows[-1] - rows[0] + 1 >= _SHOWING * (height - 2)
+    return bool(is_tall and np.count_nonzero(changed.any(0)) >= _SHOWING * (width - 2))
 
 
 def _is_unclipped(glyph: Pixels) -> bool:

@@ -25,7 +25,7 @@ CorrectionFiles: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 ExpertScope = Literal["page", "regions"]
 Per = Literal["page", "document"]
 
-_SWITCHES = ("cascade", "text_layer", "locate")
+_SWITCHES = ("cascade", "text_layer", "trust_text", "locate")
 
 
 class PipelineOptions(TypedDict, total=False):
@@ -46,6 +46,7 @@ class PipelineOptions(TypedDict, total=False):
     prices: Prices | None
     cascade: bool
     text_layer: bool
+    trust_text: bool
     locate: bool | None
     expert_scope: ExpertScope
     corrections: CorrectionFiles | None
@@ -68,6 +69,7 @@ class Settings:
     record_profile: Profile | None = None
     cascade: bool = False
     text_layer: bool = False
+    trust_text: bool = False
     locate: bool | None = None
     expert_scope: ExpertScope = "page"
     timeout: float | None = 180.0

@@ -12,7 +12,7 @@ from threading import Lock, Semaphore
 from typing import TYPE_CHECKING, Any
 
 from ce_core.agreement.families import family
-from ce_core.engines.local import local_readers, locator_for
+from ce_core.engines.local import checkers_for, local_readers, locator_for
 from ce_core.model.errors import ConfigurationError, MissingExtraError
 from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
@@ -27,6 +27,7 @@ from ce_core.storage.readings import ReadingStore
 
 if TYPE_CHECKING:
     from ce_core.engines.lineup import Locator
+    from ce_core.engines.views import Engine
 
 log = logging.getLogger("ce_core")
 
@@ -126,6 +127,19 @@ class Panel:
         """The engines whose text is shown to the models that see no image: those of this panel, or else the default."""
         engines = [reader for reader in self._readers if Traits.of(reader).kind == "engine"] or local_readers()
         return Panel(engines, None, self.settings.for_transcripts())
+
+    @cached_property
+    def checkers(self) -> "tuple[Engine, ...]":
+        """The engines that check a text layer against the print; none without the `local` extra."""
+        try:
+            return checkers_for(self._readers)
+        except MissingExtraError:
+            return ()
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the local engines are all that there is to read a page."""
+        return not self.expert and all(member.traits.kind in ("engine", "stored") for member in self.members)
 
     @property
     def usage(self) -> dict[str, Usage]:

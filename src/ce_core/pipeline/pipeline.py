@@ -49,6 +49,7 @@ class Pipeline:
         prices: A `Price`, or dollars a call, by the name of a reader or its model; in place of list prices.
         cascade: Ask two readers first, and the others only where those differ.
         text_layer: Let a PDF's own text vote as one more reader.
+        trust_text: Take a sound digital page from its own text, checked against the print, and call no model for it.
         locate: Have the local engine find each word on the page, check the text against the print, and turn
             pages upright for the models. It has no vote. By default it only checks records of several pages.
         timeout: Seconds to wait for one request to a model.

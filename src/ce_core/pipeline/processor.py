@@ -15,8 +15,10 @@ from ce_core.pipeline.panel import Panel, PanelMember, ask
 from ce_core.pipeline.regions import consult_on_regions, find_regions
 from ce_core.pipeline.rendering import RenderedPage
 from ce_core.pipeline.tasks import FreeText, PageTask
+from ce_core.pipeline.trusting import Layer
 from ce_core.readers.prompts import with_page_text
 
+_ANY_PAGE = PageId.unlabelled("", 0, 1)
 _NO_TEXT = Reading(outcome=Outcome.SKIPPED, reason="it sees text only, and the local panel could not read the page")
 
 
@@ -29,13 +31,30 @@ class Processor:
         image = page.image
         if isinstance(image, InputError):
             return self._result(page.id, Verdict.failed(image.cause))
+        trusted = self.trusted(image) if self.task.covers_page else None
+        if isinstance(trusted, Verdict):
+            return self._result(page.id, trusted)
         if image.is_blank:
             return self._result(page.id, Verdict(is_blank=True))
         _, verdict = self._consult_panel(image)
+        if trusted:
+            verdict = replace(verdict, doubts=(*verdict.doubts, trusted))
         reply = self._consult_expert(image, verdict)
         if not (reply and reply.correction) and _shows_nothing(image, verdict.panel.readings):
             verdict = Verdict(replace(UNREAD, readings=verdict.panel.readings), is_blank=True)
         return self._result(page.id, verdict, reply)
+
+    def trusted(self, image: PageImage) -> Verdict | Doubt | None:
+        """The verdict on a page's own text, or a remark on why the panel must read the page. None for a scan."""
+        if not (image.digital and (layer := image.once(Layer, lambda: Layer.of(image, self.panel.checkers)))):
+            return None
+        text = image.once((Layer, "text"), lambda: layer.consensus(self._read_locally))
+        if isinstance(text, str):
+            return Doubt(Cause.UNSOUND_TEXT, text, holds=False)
+        verdict = judge(text, self.task.settings if self.task.covers_page else self.task.settings.for_transcripts())
+        if verdict.status is Status.DISPUTED and not self.panel.is_local:
+            return Doubt(Cause.UNSOUND_TEXT, "the page is in doubt without the panel", holds=False)
+        return verdict
 
     def verify(self, given: Reading, page: RenderedPage) -> PageResult:
         """Judge someone else's text by the panel's readings. The expert has no part in it."""
@@ -112,6 +131,10 @@ class Processor:
             return self.task.against_transcript(merged, self._transcript(image), blind)
         if not merged.words:
             return merged
+        wants_print = self.task.settings.locate or self.task.checks_print_by_default
+        trusted = self.trusted(image) if wants_print and not self.task.covers_page else None
+        if isinstance(trusted, Verdict) and trusted.status is Status.ACCEPTED:
+            return self.task.against_print(merged, Witness.of_transcript(page_result(_ANY_PAGE, trusted)))
         if not (found := self.panel.witness(by_default=self.task.checks_print_by_default)):
             return self.task.without_print(merged)
         locator, member = found
@@ -121,9 +144,11 @@ class Processor:
 
     def _transcript(self, image: PageImage) -> PageResult:
         """The page as the local panel reads it, for the models that see text only."""
+        return image.once((self.panel.transcribers, "transcript"), lambda: self._read_locally(image))
+
+    def _read_locally(self, image: PageImage) -> PageResult:
         local = self.panel.transcribers
-        page = RenderedPage(PageId.unlabelled("", 0, 1), image, b"")
-        return image.once((local, "transcript"), lambda: Processor(local, FreeText(local.settings, None)).read(page))
+        return Processor(local, FreeText(local.settings, None)).read(RenderedPage(_ANY_PAGE, image, b""))
 
     def _result(self, page: PageId, verdict: Verdict, expert: ExpertReply | None = None) -> PageResult:
         return page_result(page, verdict, expert, question=self.task.question, json_schema=self.task.json_schema)

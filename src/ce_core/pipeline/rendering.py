@@ -78,7 +78,7 @@ def render_pages(
         for index in range(total) if pages is None else (index for index in pages if index < total):
             image: PageImage | InputError
             try:
-                image = document.render(index, text_layer=panel.settings.text_layer)
+                image = document.render(index, text_layer=panel.settings.text_layer, digital=panel.settings.trust_text)
             except InputError as error:
                 if total == 1:
                     raise

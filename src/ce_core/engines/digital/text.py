@@ -1,0 +1,148 @@
+"""A digital page's text: its lines in reading order, with the same structure as a scan gets."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from ce_core.engines.digital.words import RIGHT_TO_LEFT, Glyph, SetLine, SetWord, direction, lines_of, main_angle
+from ce_core.engines.layout.order import arrange
+from ce_core.engines.lines import LineBox
+from ce_core.engines.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
+from ce_core.engines.structure.roles import find_roles
+from ce_core.model.box import Box
+from ce_core.model.consensus import Word
+from ce_core.model.role import BlockKind, Role
+from ce_core.model.text import UNSPACED
+from ce_core.pages.digital import DigitalPage
+
+_LINE_HEIGHT = 1.3  # in ems
+_MIDDLE = 0.32  # of a line, in ems above its baseline
+_UNITS = 3  # to the point. The structure code rounds places to whole units, as suits a scan's pixels.
+
+
+class DigitalText:
+    """Puts a page's words in order, and finds their roles.
+
+    Attributes:
+        printed: The page as the structure code sees it: upright, and mirrored if it reads from right to left.
+    """
+
+    def __init__(self, page: DigitalPage, words: Sequence[SetWord]) -> None:
+        self._page, self._angle = page, main_angle(words)
+        text = "".join(word.text for word in words)
+        self._is_mirrored = 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+        self._set_words: dict[PrintedWord, SetWord] = {}
+        corners = self._upright(Box(0, 0, 1, 1))
+        self._left, self._top, self._right, bottom = corners
+        by_angle = defaultdict(list)
+        for word in words:
+            by_angle[word.angle].append(word)
+        paragraphs = self._paragraphs(by_angle.pop(self._angle, []), None)
+        # Sideways text, such as an axis's label or a watermark, follows the page's text.
+        paragraphs += (each for aside in by_angle.values() for each in self._paragraphs(aside, "paragraph"))
+        self.printed = PrintedPage(paragraphs, (bottom - self._top) * _UNITS, self._rules())
+
+    def written(self, confidence_of: Callable[[SetWord], float | None]) -> tuple[str, tuple[Word, ...]]:
+        """The text and its words. As in a scan's text, each row is a line, and blank lines part paragraphs."""
+        roles, text, words = find_roles(self.printed), "", list[Word]()
+        for paragraph in self.printed.paragraphs:
+            gap = "\n\n" if text else ""
+            for line in paragraph.lines:
+                for printed in self._in_reading_order(line.words):
+                    text += gap
+                    word = self._set_words[printed]
+                    for piece in self._pieces(word, confidence_of(word), roles[printed], len(text)):
+                        words.append(piece)
+                        text += piece.text
+                    gap = " "
+                gap = "\n"
+        return text, tuple(words)
+
+    def _paragraphs(self, words: Sequence[SetWord], kind: BlockKind | None) -> list[PrintedParagraph]:
+        lines = {_line_box(line): line for line in lines_of(words)}
+        arranged = arrange(list(lines), 0, right_to_left=self._is_mirrored, read=lambda box: lines[box].text)
+        return [
+            PrintedParagraph([self._phrase([lines[box] for box in row]) for row in rows], kind) for rows in arranged
+        ]
+
+    def _phrase(self, row: Sequence[SetLine]) -> Phrase:
+        words = []
+        for line in row:
+            y = (line.main.baseline - _MIDDLE * line.main.size - self._top) * _UNITS
+            size = _LINE_HEIGHT * math.sqrt(line.main.size * line.main.glyphs[0].typeface.width) * _UNITS
+            for word in line.words[:: -1 if self._is_mirrored else 1]:
+                left, right = sorted((self._x(word.left), self._x(word.right)))
+                words.append(PrintedWord(word.text, left, right, y, size, line, _style_of(word)))
+                self._set_words[words[-1]] = word
+        return Phrase(words)
+
+    def _x(self, along: float) -> float:
+        return (self._right - along if self._is_mirrored else along - self._left) * _UNITS
+
+    def _upright(self, box: Box) -> tuple[float, float, float, float]:
+        """A box's left, top, right and bottom in points, with the page turned so that its text is level."""
+        (cos, sin), (width, height) = direction(self._angle), self._page.size
+        corners = (box.left * width, box.top * height), (box.right * width, box.bottom * height)
+        left, right = sorted(x * cos + y * sin for x, y in corners)
+        top, bottom = sorted(y * cos - x * sin for x, y in corners)
+        return left, top, right, bottom
+
+    def _rules(self) -> Rules:
+        across, down = [], []
+        for left, top, right, bottom in map(self._upright, self._page.rules):
+            left, right = sorted((self._x(left), self._x(right)))
+            top, bottom = (top - self._top) * _UNITS, (bottom - self._top) * _UNITS
+            if right - left > bottom - top:
+                across.append(Rule((top + bottom) / 2, left, right))
+            else:
+                down.append(Rule((left + right) / 2, top, bottom))
+        return Rules(sorted(across), sorted(down))
+
+    def _in_reading_order(self, words: Sequence[PrintedWord]) -> list[PrintedWord]:
+        """A phrase that runs against the page's direction, such as an English name in Arabic text, is turned round."""
+        sides = [bool(RIGHT_TO_LEFT.search(word.text)) if any(map(str.isalpha, word.text)) else None for word in words]
+        ordered, lettered = list(words), [at for at, side in enumerate(sides) if side is not None]
+        for (side, _), group in groupby(lettered, lambda at: (sides[at], words[at].run)):
+            first, *rest = group
+            if rest and side is not self._is_mirrored:
+                ordered[first : rest[-1] + 1] = ordered[first : rest[-1] + 1][::-1]
+        return ordered
+
+    def _pieces(self, word: SetWord, confidence: float | None, role: Role, start: int) -> Iterator[Word]:
+        """The word, placed at `start` of the text. In a script without blanks, each character is a word."""
+        for piece in word.read:
+            yield replace(piece, start=start, end=(start := start + len(piece.text)), role=role)
+        if word.read:
+            return
+        alone = [False] if word.text.isascii() else [bool(UNSPACED.match(glyph.text)) for glyph in word.glyphs]
+        cuts = [at for at, pair in enumerate(pairwise(alone), 1) if any(pair)]
+        for first, last in pairwise([0, *cuts, len(word.glyphs)]):
+            glyphs = word.glyphs[first:last]
+            text = "".join(glyph.text for glyph in glyphs)
+            yield Word(text, start, (start := start + len(text)), confidence, box=self._box_of(glyphs), role=role)
+
+    def _box_of(self, glyphs: Sequence[Glyph]) -> Box:
+        """As wide as the glyphs, and one em high. A font's own height may be several times that of its letters."""
+        main = max(glyphs, key=lambda glyph: glyph.typeface.size)
+        (cos, sin), (width, height), size = direction(main.typeface.angle), self._page.size, main.typeface.size
+        ends = min(glyph.left for glyph in glyphs), max(glyph.right for glyph in glyphs)
+        return Box.around(
+            ((along * cos - below * sin) / width, (along * sin + below * cos) / height)
+            for along in ends
+            for below in (main.baseline - 0.85 * size, main.baseline + 0.22 * size)
+        )
+
+
+def _line_box(line: SetLine) -> LineBox:
+    """The box that a detector would find in a scan, with a margin at each end."""
+    left, right, size = line.words[0].left, line.words[-1].right, line.main.size
+    height = _LINE_HEIGHT * size
+    return LineBox((left + right) / 2, line.main.baseline - _MIDDLE * size, right - left + height / 2, height)
+
+
+def _style_of(word: SetWord) -> Style:
+    [(face, _)] = Counter(glyph.typeface for glyph in word.glyphs).most_common(1)
+    red, green, blue = face.colour.to_bytes(3)
+    return Style(face.size, face.size * face.weight / 400, red - green, blue - green)
