@@ -6,9 +6,9 @@ from .documents.assemble import assemble as assemble
 from .documents.document import Document as Document
 from .engines.local import local_readers as local_readers
 from .export.results import export_results as export_results
+from .learning.advice import Advice as Advice
+from .learning.advice import choose_panel as choose_panel
 from .learning.calibrate import calibrate as calibrate
-from .learning.choosing.advice import Advice as Advice
-from .learning.choosing.advice import choose_panel as choose_panel
 from .learning.evaluate import evaluate as evaluate
 from .model.blocks import Block as Block
 from .model.box import Box as Box
@@ -24,7 +24,6 @@ from .model.errors import InputError as InputError
 from .model.errors import MissingExtraError as MissingExtraError
 from .model.errors import PageError as PageError
 from .model.errors import ReaderError as ReaderError
-from .model.evaluation import Evaluation as Evaluation
 from .model.page import PageResult as PageResult
 from .model.page import Status as Status
 from .model.reading import Outcome as Outcome
@@ -47,6 +46,7 @@ from .readers.spending import Budget as Budget
 from .review.document import write_report as write_report
 from .schemas import Invoice as Invoice
 from .schemas import Receipt as Receipt
+from .storage.profile import Evaluation as Evaluation
 from .storage.profile import Profile as Profile
 from .storage.results import load_results as load_results
 from .storage.results import save_results as save_results

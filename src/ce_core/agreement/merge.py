@@ -12,8 +12,7 @@ from ce_core.agreement.arrays import Bools, count_in, stretches
 from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.fold import offsets_in
 from ce_core.agreement.folding.markup import find_markup
-from ce_core.agreement.placing.boxes import word_boxes
-from ce_core.agreement.placing.roles import word_roles
+from ce_core.agreement.placing.boxes import word_boxes, word_roles
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.confidence import Evidence, gather_evidence
 from ce_core.agreement.voting.merged_text import MergedText

@@ -146,7 +146,7 @@ def advise(
 
 
 def _print_advice(advice: "ce_core.Advice") -> None:
-    from ce_core.learning.choosing.advice import CAVEAT
+    from ce_core.learning.advice import CAVEAT
     from ce_core.model.display import dollars
 
     def price(of_a_page: float | None) -> str:

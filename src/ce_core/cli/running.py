@@ -18,8 +18,8 @@ from ce_core.model.text import without_controls
 from ce_core.pages.files import find_files
 from ce_core.pipeline.estimate import Estimate
 from ce_core.pipeline.pipeline import Pipeline
-from ce_core.storage.earlier import EarlierResults
 from ce_core.storage.output import Output
+from ce_core.storage.results import EarlierResults
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".md": "markdown"}
 

@@ -14,13 +14,19 @@ from ce_core.agreement.tasks import task_named
 from ce_core.agreement.voting.confidence import DEFAULT_WEIGHTS
 from ce_core.learning import training
 from ce_core.learning.evaluate import are_for_records, summarise
-from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
-from ce_core.learning.records import LabelledRecord, labelled_records, record_profile
+from ce_core.learning.labelled import (
+    Attempt,
+    LabelledPage,
+    LabelledRecord,
+    Pairs,
+    labelled_pages,
+    labelled_records,
+    record_profile,
+)
 from ce_core.model.checks import is_number
 from ce_core.model.consensus import TaskName
 from ce_core.model.errors import ConfigurationError
-from ce_core.model.evaluation import Evaluation
-from ce_core.storage.profile import Profile
+from ce_core.storage.profile import Evaluation, Profile
 
 _FOLDS = 5
 _FEWEST_RECORDS = 15

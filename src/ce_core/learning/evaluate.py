@@ -15,11 +15,9 @@ from ce_core.agreement.options import Metric
 from ce_core.agreement.records.replies import is_a_record
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import TEXT, task_named
-from ce_core.learning.labelled import Attempt, LabelledPage, Pairs, labelled_pages
-from ce_core.learning.records import LabelledRecord, labelled_records
+from ce_core.learning.labelled import Attempt, LabelledPage, LabelledRecord, Pairs, labelled_pages, labelled_records
 from ce_core.model.consensus import TaskName
-from ce_core.model.evaluation import CurvePoint, Evaluation
-from ce_core.storage.profile import Profile
+from ce_core.storage.profile import CurvePoint, Evaluation, Profile
 
 
 def evaluate(

@@ -1,4 +1,4 @@
-"""A merged word's box, from the readings that give boxes."""
+"""A merged word's box and role, taken from the readings that give them."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -7,15 +7,16 @@ from rapidfuzz.fuzz import partial_ratio
 
 from ce_core.model.box import Box, Placed
 from ce_core.model.reading import Reading
+from ce_core.model.role import Role
 
-_ALIKE = 50  # in percent: a reading with something else in a word's place may have skipped it, and been misaligned
-_LOOSEST = 2.5  # how much more than its pieces a word's box may cover
+_ALIKE = 50  # in percent; a reading whose text is less like the word may have skipped it, and gives it no box
+_LOOSEST = 2.5  # the greatest ratio of a word's box to the area of its pieces
 
 
 def word_boxes(
     words: Sequence[str], sources: Sequence[tuple[Reading, Sequence[tuple[int, int] | None]]]
 ) -> list[Box | None]:
-    """`sources` are readings, each with the words' spans in it. The one that has a word most nearly places it."""
+    """`sources` are readings, each with the words' spans in it. The reading most like a word gives its box."""
     if not sources:
         return [None] * len(words)
     best: list[tuple[float, float, Box | None]] = [(_ALIKE, -2, None)] * len(words)
@@ -32,10 +33,21 @@ def word_boxes(
 
 
 def joined(pieces: Sequence[Placed]) -> Box:
-    """One box for the pieces of a word. If they lie apart, as across the end of a line, that of the longest."""
+    """One box for the pieces of a word. If they lie apart, as across the end of a line, the longest piece's box."""
     if len(pieces) == 1:
         return pieces[0].box
     whole = Box.union(piece.box for piece in pieces)
     if whole.area <= _LOOSEST * sum(piece.box.area for piece in pieces):
         return whole
     return max(pieces, key=lambda piece: piece.end - piece.start).box
+
+
+def word_roles(count: int, sources: Sequence[tuple[Reading, Sequence[tuple[int, int] | None]]]) -> list[Role | None]:
+    """`sources` are readings, each with the words' spans in it. The first that has a word decides."""
+    roles: list[Role | None] = [None] * count
+    for reading, spans in sources:
+        ends = [end for _, end, _ in reading.roles]
+        for at, span in enumerate(spans):
+            if span and not roles[at] and (found := bisect_right(ends, (span[0] + span[1]) // 2)) < len(ends):
+                roles[at] = Role(*reading.roles[found][2])
+    return roles

@@ -20,7 +20,7 @@ from ce_core.model.reading import Reading
 from ce_core.storage.profile import Profile
 
 FAILED = -1
-_ROUNDS = 3
+_ROUNDS = 3  # of estimating the merge and the readers' errors in turn
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Answers:
         return self.given[:, matters], self.harm[:, matters]
 
     def error_of(self, rows: Sequence[int]) -> float:
-        """That of these readers' vote, in which each counts by its own error."""
+        """The error of a vote among these readers, each weighted by its own error."""
         given, harm = (each[list(rows)] for each in self._disputed)
         say = vote_weights(self.errors[list(rows)])[:, None] * (given != FAILED)
         support = sum((given == row) * votes for row, votes in zip(given, say, strict=True))
@@ -71,7 +71,7 @@ class Sample(ABC):
 
     @abstractmethod
     def profile_for(self, panel: Sequence[str]) -> Profile:
-        """For the vote only. Agreement can't teach confidence: it makes that worse."""
+        """A profile for the vote only. Confidence that is learned from agreement is worse than the default."""
 
 
 class RecordSample(Sample):
@@ -128,7 +128,7 @@ def _words(text: str) -> list[str]:
 
 
 def _in_place_of(words: list[str], theirs: list[str]) -> list[str]:
-    """What a reading has for each word. Its further words go with the one before."""
+    """A reading's text in the place of each merged word. An extra word is added to the word before."""
     found = [""] * len(words)
     for edit in Levenshtein.opcodes(words, theirs):
         own, place = theirs[edit.dest_start : edit.dest_end], slice(edit.src_start, edit.src_end)

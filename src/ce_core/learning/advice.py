@@ -1,4 +1,4 @@
-"""Which readers to pay for."""
+"""Which readers to pay for, going by a sample that many models have read. No truth is needed."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ce_core.agreement.consensus import are_records, as_readings
-from ce_core.learning.choosing.sample import Answers, RecordSample, TextSample
+from ce_core.learning.sample import Answers, RecordSample, TextSample
 from ce_core.model.checks import is_count, is_number
 from ce_core.model.errors import ConfigurationError, needs_extra
 from ce_core.model.json_text import Json
@@ -18,10 +18,11 @@ from ce_core.storage.profile import Profile
 
 CAVEAT = "The error is estimated from agreement with all the models, so it leaves out what most of them get wrong."
 
-_LARGEST = 5
-_KEPT = 40  # of the panels of each size, to be grown by one more reader
-_WORTH_IT = 0.02  # the share of the error that a dearer panel must take away
-_ALIKE = 0.4
+_LARGEST_PANEL = 5
+_BEAM_WIDTH = 40  # how many panels of each size are grown by one more reader
+_WORTH_IT = 0.02  # the share of the error that a dearer panel must remove
+_ALIKE = 0.4  # two readers that share this much of their errors are reported as alike
+_PLOTTED_PAGES = 1000
 
 
 class Option(NamedTuple):
@@ -53,9 +54,7 @@ class Advice:
 
     def plot(self, path: str | PathLike[str]) -> None:
         """Draw error against price, as PNG, SVG or PDF by the path's suffix. It needs the `plot` extra."""
-        with needs_extra("plot"):
-            from ce_core.learning.choosing.plot import plot
-        plot(self, path)
+        _plot(self, path)
 
 
 def choose_panel(
@@ -108,7 +107,7 @@ class _Search:
     answers: Answers
 
     def option(self, rows: Sequence[int]) -> Option:
-        """With its best reader first, who wins a tie."""
+        """A panel, with its best reader first, since the first reader wins a tie."""
         rows = sorted(rows, key=self.answers.errors.__getitem__)
         return Option(tuple(self.names[at] for at in rows), self._price(rows), self.answers.error_of(rows))
 
@@ -116,14 +115,14 @@ class _Search:
         """A beam search: the best panels of each size, and the best for their price, grow by one reader at a time."""
         found: list[Option] = []
         beam: list[frozenset[int]] = [frozenset()]
-        for count in range(1, (size or _LARGEST) + 1):
+        for count in range(1, (size or _LARGEST_PANEL) + 1):
             grown = sorted(
                 {rows | {at} for rows in beam for at in range(len(self.names)) if at not in rows}, key=sorted
             )
             fitting = [rows for rows in grown if self._fits(rows, max_price, (size or count) - count)]
             scored = sorted(((self.option(sorted(rows)), rows) for rows in fitting), key=lambda each: each[0].error)
             thrifty = set(_frontier([option for option, _ in scored]))
-            beam = [rows for at, (option, rows) in enumerate(scored) if at < _KEPT or option in thrifty]
+            beam = [rows for at, (option, rows) in enumerate(scored) if at < _BEAM_WIDTH or option in thrifty]
             found += [option for option, _ in scored if size in (None, count)]
         return found
 
@@ -132,7 +131,7 @@ class _Search:
         return None if None in prices else sum(filter(None, prices))
 
     def _fits(self, rows: frozenset[int], max_price: float | None, more: int) -> bool:
-        """With room for so many more readers."""
+        """Whether a panel is affordable, together with the cheapest `more` other readers."""
         if max_price is None:
             return True
         cheapest = sorted(price for at, price in enumerate(self.prices) if price is not None and at not in rows)[:more]
@@ -168,3 +167,36 @@ def _check(names: Sequence[str], prices: Mapping[str, object], max_price: float 
             raise ConfigurationError(f"{name} must be dollars a page, 0 or more, not {value!r}")
     if size is not None and not (is_count(size, 1) and size <= len(names)):
         raise ConfigurationError(f"size must be from 1 to {len(names)}, not {size!r}")
+
+
+def _plot(advice: Advice, path: str | PathLike[str]) -> None:
+    """Error against price, for single models and for panels."""
+    with needs_extra("plot"):
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import PercentFormatter
+    models = [
+        (each.price * _PLOTTED_PAGES, each.error, each.readers[0]) for each in advice.models if each.price is not None
+    ]
+    if not models:
+        raise ConfigurationError("there is nothing to plot without prices")
+    figure = Figure((9, 5.5), layout="constrained")
+    axes = figure.subplots()
+    axes.scatter([price for price, _, _ in models], [error for _, error, _ in models], 12, "grey", label="one model")
+    for price, error, name in models:
+        axes.annotate(name, (price, error), (3, 3), textcoords="offset points", size=6, parse_math=False)
+    prices, errors = (
+        [(each.price or 0) * _PLOTTED_PAGES for each in advice.frontier],
+        [each.error for each in advice.frontier],
+    )
+    axes.step(prices, errors, ".-", where="post", label="the best panel for its price")
+    if advice.price is not None:
+        axes.plot(advice.price * _PLOTTED_PAGES, advice.error, "*", color="tab:red", markersize=14, label="chosen")
+    axes.set_xscale("symlog", linthresh=min([price for price, _, _ in models if price] or [1]))
+    axes.set(xlabel=f"US dollars for {_PLOTTED_PAGES:,} pages", ylabel="error, estimated from agreement", ylim=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    try:
+        figure.savefig(path, dpi=130)
+    except ValueError as error:
+        raise ConfigurationError(f"{path}: {error}") from error
