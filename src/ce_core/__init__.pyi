@@ -43,7 +43,7 @@ from .readers.prices import Price as Price
 from .readers.prompts import Prompts as Prompts
 from .readers.protocol import Reader as Reader
 from .readers.spending import Budget as Budget
-from .review.document import write_report as write_report
+from .review.report import write_report as write_report
 from .schemas import Invoice as Invoice
 from .schemas import Receipt as Receipt
 from .storage.profile import Evaluation as Evaluation

@@ -72,6 +72,12 @@ def test_corrections_of_both_versions_reach_the_results():
     assert (page.text, [word.reviewed for word in page.words]) == ("𝒜 total 10.60", [False, False, True])
 
 
+def test_corrections_of_version_3_change_rows_and_take_work_back():
+    record, _ = ce_core.load_results(V1 / "results_with_record_and_roles.jsonl")
+    [fixed] = ce_core.apply_corrections([record], V1.with_name("v3") / "corrections.jsonl", on_error=pytest.fail)
+    assert fixed.value == record.value | {"items": [{"name": "Tar", "price": 4.5}, *record.value["items"][1:]]}
+
+
 def test_stored_boxes_still_lead_to_their_words():
     [page] = ce_core.load_results(V1 / "results_with_boxes.jsonl")
     document = Document(**json.loads((V1 / "document_with_boxes.json").read_text(encoding="utf-8")))

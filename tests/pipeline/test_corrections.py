@@ -14,6 +14,7 @@ import ce_llamaindex
 from ce_core import InputError, PageResult, Pipeline, apply_corrections, export_results, save_results
 from ce_core.agreement.editing import edited, words_in
 from ce_core.cli.main import run
+from ce_core.learning.corrections import load_pairs
 from ce_core.model.correction import Edit
 from tests.support.fakes import FakeReader
 from tests.support.placed import PAGE, TEXT, boxed_reading, misplaced
@@ -225,3 +226,52 @@ def test_a_note_that_a_program_added_outlives_a_correction(scan, corrections):
     [page] = Pipeline(panel()).read(scan)
     page = page.model_copy(update={"notes": (*page.notes, "box 12")})
     assert next(apply_corrections([page], corrections({"edits": [edit("11mber", "timber")]}))).notes == ("box 12",)
+
+
+def taking_back(*places, **line):
+    return {"version": 3, "edits": [], "withdrawn": list(places)} | line
+
+
+BOTH = [edit("11mber", "timber"), edit("cleak", "clerk")]
+FIRST_ONLY = MISREAD.replace("11mber", "timber")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "text", "is_checked"),
+    [
+        ({"edits": BOTH}, taking_back(BOTH[1]), FIRST_ONLY, False),
+        ({"edits": BOTH, "truth": TEXT}, taking_back({"check": True}), TEXT, False),
+        ({"edits": BOTH, "truth": TEXT}, taking_back(BOTH[1]), FIRST_ONLY, False),
+        ({"edits": BOTH, "truth": TEXT}, taking_back(edit("ledger", "")), TEXT, True),
+        ({"edits": BOTH, "truth": TEXT}, taking_back({"check": True}, BOTH[1], text=TEXT), TEXT, False),
+        ({"truth": TEXT}, taking_back({"check": True}), MISREAD, False),
+        ({"truth": TEXT}, taking_back(BOTH[1], edits=BOTH[:1], truth=FIRST_ONLY), FIRST_ONLY, True),
+        ({"edits": BOTH}, {"edits": BOTH[:1], "withdrawn": BOTH}, TEXT, False),
+    ],
+    ids=["word", "check", "checked word", "other word", "next report", "v1 check", "v1 word", "a user's key in v2"],
+)
+def test_a_later_line_takes_something_back(scan, corrections, earlier, later, text, is_checked):
+    page, errors = corrected(scan, corrections(earlier, later))
+    assert (page.text, page.reviewed, errors) == (text, is_checked, [])
+
+
+def test_a_check_that_was_taken_back_is_no_truth_for_calibration(corrections):
+    checked = {"edits": BOTH, "truth": TEXT, "readings": {"a": MISREAD, "b": TEXT}}
+    assert len(load_pairs([corrections(checked, {"edits": BOTH})], [])[1]) == 1
+    assert load_pairs([corrections(checked, taking_back({"check": True}))], [])[1] == []
+
+
+@pytest.mark.parametrize(
+    ("earlier", "place"),
+    [({}, BOTH[1]), ({"edits": [BOTH[0], edit("cleak", "cleak")]}, BOTH[1]), ({"truth": TEXT}, {"check": True})],
+    ids=["changed word", "confirmed word", "check"],
+)
+def test_results_that_already_hold_what_is_taken_back_are_held_back(scan, corrections, earlier, place):
+    first, later = {"edits": BOTH} | earlier, taking_back(place, edits=BOTH[:1])
+    page, _ = corrected(scan, corrections(first))
+    file, errors = corrections(first, later), []
+    [again] = apply_corrections([page], file, on_error=errors.append)
+    assert (again.status, again.reviewed, again.confidence) == ("disputed", False, None)
+    assert "was taken back" in errors[0].cause
+    right, _ = corrected(scan, file)
+    assert list(apply_corrections([right], file, on_error=pytest.fail)) == [right]

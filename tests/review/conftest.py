@@ -47,9 +47,9 @@ def scan(tmp_path):
 
 @pytest.fixture
 def review(visit, tmp_path):
-    def open_report(pages, **options):
-        ce_core.write_report(pages, tmp_path / "report.html", **options)
-        tab = visit(tmp_path / "report.html")
+    def open_report(pages, name="report.html", **options):
+        ce_core.write_report(pages, tmp_path / name, **options)
+        tab = visit(tmp_path / name)
         expect(tab.locator("#title")).not_to_be_empty()
         return tab
 

@@ -10,6 +10,7 @@ from tests.support.fakes import FakeReader
 TRUTH = "𝒜 harbour ledger lists 480 barrels.\n\nThe second ship brought salt and timber from the north."
 MISREAD = TRUTH.replace("480", "430").replace("salt", "silt")
 OTHER = "Tide tables for the northern coast, printed in the spring."
+SKIP, BACK, VOUCH, UNDO, REDO = "Alt+ArrowDown", "Alt+ArrowUp", "Control+Shift+Enter", "Control+z", "Control+Shift+z"
 
 
 def read(source, *replies, **options):
@@ -17,17 +18,42 @@ def read(source, *replies, **options):
     return list(ce_core.Pipeline(readers, **options).read(source))
 
 
-def downloaded(tab, path):
+def voted(*replies, source="/archive/ledger.pdf", index=0, **facts):
+    """A page without a scan, which is much quicker to make and to show."""
+    vote = ce_core.consensus(dict(zip(("alpha", "beta"), replies, strict=True)))
+    known = {"text": vote.text, "words": vote.words, "confidence": vote.confidence, "readings": vote.readings}
+    return ce_core.PageResult(
+        source=source, index=index, label=str(index + 1), total_pages=9, **({"status": "accepted"} | known | facts)
+    )
+
+
+def downloaded(tab, path, button="#download"):
     with tab.expect_download() as download:
-        tab.click("#download")
+        tab.click(button)
     download.value.save_as(path)
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
+def edits_in(*lines):
+    """Each edit as what stood there and what was put."""
+    return [(line["text"][edit["start"] : edit["end"]], edit["text"]) for line in lines for edit in line["edits"]]
+
+
 def current(tab, text):
-    expect(tab.locator(".word.current")).to_have_text(text)
+    expect(tab.locator("textarea:focus")).to_have_value(text)
+
+
+def reads(tab, text):
+    expect(tab.locator("#text")).to_have_js_property("textContent", text)
 
 
 def press(tab, *keys):
     for key in keys:
         tab.keyboard.press(key)
+
+
+def answer(tab, *, yes):
+    """Answers the page's next question, which is then in the list that is returned."""
+    asked = []
+    tab.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept() if yes else dialog.dismiss()))
+    return asked

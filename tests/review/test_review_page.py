@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import ce_core
 from ce_core.cli.main import run
-from tests.review.support import MISREAD, OTHER, TRUTH, current, downloaded, press, read
+from tests.review.support import BACK, MISREAD, OTHER, SKIP, TRUTH, VOUCH, current, downloaded, press, read, voted
 from tests.support.fakes import FakeReader, inked_page, pdf_of
 
 
@@ -15,11 +15,12 @@ def test_the_overview_counts_and_the_worst_come_first(review, scan):
     cases = [(TRUTH, TRUTH), (TRUTH, RuntimeError("broken")), (MISREAD, TRUTH), ("", ""), (TRUTH, OTHER)]
     tab = review([page for replies in cases for page in read(scan, *replies, threshold=0.25)])
     expect(tab.locator("#list .status")).to_have_text(["failed", "disputed", "disputed", "unverified", "accepted"])
-    expect(tab.locator("#list button").nth(2)).to_contain_text(re.compile(r"confidence 0\.\d+ · 2 doubtful"))
+    expect(tab.locator("#list button").nth(2)).to_contain_text(re.compile(r"confidence 0\.\d+ · 2 doubts"))
     expect(tab.locator("#statuses tr").last).to_have_text("accepted1")
     expect(tab.locator("#overview")).to_contain_text("δ says how much the readers differ")
     expect(tab.locator("#readers tr").last).to_contain_text("1 failed, 1 empty")
     expect(tab.locator(".theta")).to_have_text("θ 0.25")
+    tab.click("#list button")
     expect(tab.locator("#problems")).to_contain_text("alpha: empty")
     tab.fill("#search", "unverified")
     expect(tab.locator("#list button:visible")).to_have_count(1)
@@ -33,15 +34,32 @@ def test_the_scan_stands_beside_shaded_words_with_their_alternatives(review, sca
     doubtful, clean = (tab.locator(".word", has_text=text) for text in ("430", "ledger"))
     assert doubtful.evaluate(shade) > 3 * clean.evaluate(shade)
     doubtful.click()
-    expect(tab.locator("#choices button")).to_have_text(["1430result", "2480beta"])
+    expect(tab.locator("#choices button")).to_have_text(["430result", "480beta"])
 
 
 def test_numbers_and_likely_errors_come_first_across_pages(review, scan):
     tab = review([*read(scan, TRUTH.replace("timber", "tinder"), TRUTH), *read(scan, MISREAD, TRUTH)])
-    for key, word in zip("nnnpp", ["430", "tinder", "silt", "tinder", "430"], strict=True):
+    current(tab, "430")
+    for key, word in [(SKIP, "tinder"), (SKIP, "silt"), (BACK, "tinder"), (BACK, "430")]:
         press(tab, key)
-        expect(tab.locator(".word:focus")).to_have_text(word)
-        expect(tab.locator("#choices")).to_contain_text(word)
+        current(tab, word)
+        expect(tab.locator(".word.current")).to_have_text(word)
+
+
+def test_what_is_left_is_told_truly_under_a_filter_and_at_the_end(review, scan):
+    tab = review([voted(MISREAD, TRUTH), voted("Dues of 12", "Dues of 72", source="dues.png"), *read(scan, "", "")])
+    tab.fill("#search", "dues")
+    expect(tab.locator("#left")).to_have_text("1 doubt left under this filter, 3 in all")
+    tab.click("#list button:visible")
+    press(tab, "Enter")
+    expect(tab.locator("#message")).to_contain_text("The filter hides the remaining 2 doubts")
+    tab.fill("#search", "")
+    tab.click("#next")
+    press(tab, "Enter", "Enter")
+    expect(tab.locator("#message")).to_contain_text("Still held back for other causes: 1 page")
+    tab.click("#list button:has-text('to check')")
+    press(tab, VOUCH, "Enter")
+    expect(tab.locator("#message")).to_contain_text("No doubt is left")
 
 
 def test_what_the_expert_changed_is_shown(review, scan):
@@ -57,20 +75,10 @@ def test_corrections_go_round_to_a_profile_that_reads_better(review, scan, tmp_p
     def misread(text):
         return text.replace("480", "430").replace("salt", "silt")
 
-    tab = review(
-        [read(scan, misread(entry(n)), entry(n))[0].model_copy(update={"index": n}) for n in range(6)], max_images=0
-    )
-    press(tab, "n")
-    for _ in range(6):
-        current(tab, "430")
-        tab.click("#choices button >> nth=1")
-    for left in range(6, 0, -1):
-        expect(tab.locator("#left")).to_contain_text(f"{left} doubt")
-        tab.keyboard.type("salt\n")
-    for row in tab.locator("#list button").all():
-        row.click()
-        expect(row).to_have_attribute("aria-current", "true")
-        tab.click("#checked")
+    tab = review([voted(misread(entry(n)), entry(n), index=n) for n in range(6)])
+    press(tab, *["ArrowDown", "Enter"] * 6)
+    tab.keyboard.type("salt\n" * 6)
+    press(tab, *["PageUp"] * 5, *[VOUCH, "PageDown"] * 6)
     tab.reload()  # the work outlives the tab
     corrections = downloaded(tab, tmp_path / "corrections.jsonl")
     assert [line["truth"] for line in corrections] == [entry(line["index"]) for line in corrections]
@@ -86,12 +94,13 @@ def test_only_wholly_checked_pages_are_truth_and_a_blank_one_does_not_spoil_cali
     blank = read(Image.new("L", (400, 300), 255), "", "")
     tab = review([*read(scan, "", ""), *read(scan, MISREAD, TRUTH), *blank])
     expect(tab.locator("#download")).to_be_disabled()
+    tab.click("#list button")
     tab.click("#edit")
     tab.keyboard.type("Typed in\nfrom the scan: 1 e n")
     tab.click("#checked")
-    press(tab, "n")
+    press(tab, "Enter")
     current(tab, "430")
-    press(tab, "Enter", "j", "c")
+    press(tab, "Enter", "PageDown", VOUCH)
     expect(tab.locator("#download")).to_have_text("Download corrections (3)")
     lines = downloaded(tab, tmp_path / "out")
     assert {line.get("truth") for line in lines} == {"Typed in\nfrom the scan: 1 e n", None, ""}
@@ -105,7 +114,7 @@ def test_files_of_one_name_are_told_apart_and_share_no_work(review, tmp_path):
         inked_page().save(tmp_path / year / "scan.png")
     tab = review([page for year in ("1906", "1907") for page in read(tmp_path / year / "scan.png", "", "")])
     expect(tab.locator("#list button")).to_contain_text(["1906/scan.png", "1907/scan.png"])
-    press(tab, "c", "j")
+    press(tab, VOUCH, "PageDown")
     expect(tab.locator("#title")).to_contain_text("1907")
     expect(tab.locator("#checked")).not_to_be_checked()
 
@@ -125,7 +134,7 @@ def test_text_and_names_stay_text(visit, tmp_path):
     assert tab.get_attribute("#title span", "title") == hostile
     assert "<img src=x" in tab.text_content("#title")
     assert hostile in tab.text_content("#readers")
-    expect(tab.locator("img")).to_have_count(1)
+    expect(tab.locator("img")).to_have_count(0)
 
     (tmp_path / "cell.html").write_text(f'<meta charset="utf-8">{page._repr_html_()}', encoding="utf-8")
     cell = visit(tmp_path / "cell.html")
@@ -143,7 +152,7 @@ def test_a_thousand_pages_have_scans_for_the_worst_only(visit, scan, tmp_path):
     expect(tab.locator("#extent")).to_contain_text("Scans are included for the worst 3 only")
     expect(tab.locator("#scan img")).to_be_visible()
     tab.click("#list button >> nth=999")
-    expect(tab.locator("#scan")).to_have_text("Scans are included for the worst 3 pages only.")
+    expect(tab.locator("#scan")).to_contain_text("Scans are included for the worst 3 pages only.")
     expect(tab.locator("#scan img")).to_be_hidden()
 
 

@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.review.support import current, press, read
+from tests.review.support import SKIP, current, press, read
 from tests.support.placed import boxed_reading, true_boxes
 from tests.support.scans import PARAGRAPHS, printed
 
@@ -30,23 +30,24 @@ def long_page(tmp_path):
 
 
 def unseen(tab):
-    return [
-        name
-        for name in (".word.current", "#mark", "#crop", "#choices bdi")
-        if not tab.locator(name).first.evaluate(IS_SEEN)
-    ]
+    expect(tab.locator("#mark")).to_be_visible()
+    return tab.eval_on_selector_all(
+        ".word.current, #mark, #crop, #typed, #choices bdi, footer kbd:not(.wide *), #all-keys",
+        f"(all) => all.filter((each) => !({IS_SEEN})(each)).map((each) => each.outerHTML)",
+    )
 
 
 @pytest.mark.parametrize(("width", "height"), [(1400, 900), (700, 450), (390, 760)], ids=["desk", "200%", "phone"])
-def test_word_crop_and_mark_are_on_screen_together(review, long_page, width, height):
+def test_word_crop_mark_choices_and_keys_are_on_screen_together(review, long_page, width, height):
     tab = review(long_page)
     tab.set_viewport_size({"width": width, "height": height})
     tab.reload()
     for left in range(12, 0, -1):
-        press(tab, "Enter", *"z" * (left == 6))
-        expect(tab.locator("#left")).to_contain_text(f"{left} doubt")
-        expect(tab.locator(".word.current.doubtful")).to_be_focused()
         assert unseen(tab) == []
+        press(tab, *["Control+m"] * (left == 6), "Enter")
+    expect(tab.locator("#left")).to_have_text("0 doubts left")
+    tab.click("#all-keys")
+    expect(tab.locator("#help")).to_be_in_viewport(ratio=1)
     assert tab.locator("#title").bounding_box()["height"] < 30
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
@@ -66,6 +67,7 @@ def test_the_mark_and_the_crop_show_the_word(review, long_page):
 
 def test_a_click_zooms_to_where_it_is(review, long_page):
     tab = review(long_page)
+    expect(tab.locator("#mark")).to_be_visible()
     pane, before = tab.locator("#scan").bounding_box(), tab.locator("#sheet").bounding_box()
     x, y = 0.7 * pane["width"], 0.8 * pane["height"]
     tab.mouse.click(pane["x"] + x, pane["y"] + y)
@@ -73,7 +75,7 @@ def test_a_click_zooms_to_where_it_is(review, long_page):
     assert after["width"] > 2 * before["width"]
     assert (pane["x"] + pane["width"] / 2 - after["x"]) / after["width"] == pytest.approx(x / before["width"], abs=0.02)
     assert (pane["y"] + pane["height"] / 2 - after["y"]) / after["height"] == pytest.approx(
-        y / before["height"], abs=0.02
+        (pane["y"] + y - before["y"]) / before["height"], abs=0.02
     )
 
 
@@ -81,10 +83,10 @@ def test_the_place_is_kept_after_editing_and_after_a_reload(review, long_page):
     tab = review(long_page)
     tab.set_viewport_size({"width": 1400, "height": 600})
     tab.locator(".word", has_text="48").click()
-    press(tab, "E")
+    press(tab, "Control+e")
     expect(tab.locator("#editor")).to_be_focused()
     tab.keyboard.type("148")
-    press(tab, "Escape", "n")
+    press(tab, "Escape", SKIP)
     current(tab, "49")
     tab.reload()
     current(tab, "49")
@@ -96,7 +98,7 @@ def test_right_to_left_text(review, scan):
     tab = review(read(scan, text, text.replace("480", "430")))
     first, second = (tab.locator(".word").nth(at).bounding_box()["x"] for at in range(2))
     assert first > second
-    press(tab, "n", "ArrowLeft")
+    press(tab, "Tab")
     current(tab, "חביות")
 
 
@@ -105,7 +107,6 @@ def test_axe_finds_no_fault(review, long_page, scheme):
     tab = review(long_page)
     tab.emulate_media(color_scheme=scheme)
     tab.click("#overview summary")
-    press(tab, "n")
     expect(tab.locator("#card")).to_be_visible()
     results = Axe().run(tab, options={"resultTypes": ["violations"], "preload": False})
     assert results.violations_count == 0, results.generate_report()

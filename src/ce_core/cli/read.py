@@ -144,7 +144,7 @@ def extract(
     from ce_core.cli.models import hosted
     from ce_core.cli.running import check_paths, show_estimate, write_results
 
-    choices: dict[str, Any] = {"password": password, "pages": flags.page_indexes(pages), "schema": _load(schema)}
+    choices: dict[str, Any] = {"password": password, "pages": flags.page_indexes(pages), "schema": load_schema(schema)}
     choices |= {"per": per, "split_by": split_by}
     check_paths(sources, output, [Path(_MODEL_IN_FILE.sub(".py", schema)), profile, *(corrections or [])])
     if not models or "local" in models:
@@ -173,7 +173,7 @@ def extract(
     raise Exit(write_results(pipeline, start, output, "jsonl" if output else "values", quiet=quiet))
 
 
-def _load(schema: str) -> object:
+def load_schema(schema: str) -> Any:
     """The schema that `--schema` names. A file wins over a built-in schema of the same name."""
     from ce_core.model.json_text import loads
     from ce_core.schemas import SCHEMAS

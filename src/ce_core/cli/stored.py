@@ -1,6 +1,7 @@
 """The commands that work on stored results: `revise`, `report`, `correct` and `export`."""
 
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, tee
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,9 +9,12 @@ from typer import Argument, Exit, Option
 
 import ce_core
 from ce_core.cli import flags
+from ce_core.cli.read import load_schema
 from ce_core.cli.terminal import complain, err
 from ce_core.model.errors import InputError
 from ce_core.model.text import one_line
+
+_MOST_NAMED = 20
 
 
 def revise(
@@ -79,16 +83,33 @@ def correct(
         list[Path], Argument(metavar="CORRECTIONS...", help="From the review page, the latest last.")
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The corrected results.")],
+    schema: Annotated[
+        str | None,
+        Option(metavar="FILE.py:MODEL", help="The records' pydantic model, so that its validators run again."),
+    ] = None,
 ) -> None:
-    """Carry corrections into stored results. No model is called."""
+    """Carry corrections into stored results, and say what is still held back. No model is called."""
     flags.check_output(output, inputs=[results, *corrections])
     errors: list[InputError] = []
-    ce_core.save_results(
-        ce_core.apply_corrections(ce_core.load_results(results), corrections, on_error=errors.append), output
-    )
+    stored, to_correct = tee(ce_core.load_results(results))
+    model = load_schema(schema) if schema else None
+    pages = ce_core.apply_corrections(to_correct, corrections, on_error=errors.append, schema=model)
+    changed: list[str] = []  # for each result that changed, why it is still held back; empty if it is not
+
+    def noted() -> Iterator[ce_core.PageResult]:
+        for page, before in zip(pages, stored, strict=True):
+            if (page.words, page.reviewed) != (before.words, before.reviewed):
+                causes = "; ".join(doubt.note or doubt.cause.summary for doubt in page.doubts if doubt.holds)
+                changed.append(causes and f"{page.source} page {page.index + 1} is still {page.status}: {causes}")
+            yield page
+
+    ce_core.save_results(noted(), output)
+    held = list(filter(None, changed))
+    for line in held[:_MOST_NAMED]:
+        err.print(one_line(line))
     for error in errors:
         complain(str(error))
-    err.print(f"Wrote {one_line(str(output))}")
+    err.print(f"Wrote {one_line(str(output))}: {len(changed)} corrected, of which {len(held)} still held back")
     raise Exit(InputError.exit_code if errors else 0)
 
 

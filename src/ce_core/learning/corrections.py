@@ -22,10 +22,11 @@ def load_pairs(files: Sequence[Path], results: Sequence[Path]) -> tuple[Task, li
     corrections: dict[object, tuple[Path, Correction]] = {}
     for file in files:
         for correction in load_lines(file, Correction):
-            if correction.truth is None:  # a few settled words say nothing of the rest
-                continue
             key = (correction.source, correction.index, correction.question) if correction.source else object()
-            corrections[key] = file, correction
+            if correction.truth is not None:  # a few settled words say nothing of the rest
+                corrections[key] = file, correction
+            elif correction.withdrawn:  # the earlier truth is taken back, or has a word that is
+                corrections.pop(key, None)
     stored: dict[object, Mapping[str, Reading]] = {
         key: page.readings
         for path in results

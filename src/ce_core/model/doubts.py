@@ -44,6 +44,7 @@ class Cause(StrEnum):
     EXPERT_OMISSION = "expert_omission"
     EXPERT_INVALID = "expert_invalid"
     STALE_CORRECTION = "stale_correction"
+    TAKEN_BACK = "taken_back"
     EARLIER_RUN = "earlier_run"
     OTHER = "other"
 
@@ -85,6 +86,10 @@ _WORDING = {
     Cause.EXPERT_OMISSION: ("The expert left text out", "the expert left out {words}, which most readers have"),
     Cause.EXPERT_INVALID: ("The expert's record fails a check", "the expert's record is not valid: {detail}"),
     Cause.STALE_CORRECTION: ("A correction no longer fits", "a correction was not applied: {detail}"),
+    Cause.TAKEN_BACK: (
+        "A correction was taken back",
+        "these results hold a correction that was taken back; apply the files to the results as they were read",
+    ),
     Cause.EARLIER_RUN: ("Kept from an earlier run", "kept from an earlier run, since the page could not be read again"),
     Cause.OTHER: ("See the notes", "{detail}"),
 }

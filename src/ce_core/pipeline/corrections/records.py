@@ -1,7 +1,10 @@
 """A record after a person's edits. Text that is typed in a field's place is a value, and needs no quotes or escapes."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeAlias
 
 from ce_core.agreement.editing import applied
 from ce_core.agreement.records.schema import Schema
@@ -9,118 +12,192 @@ from ce_core.agreement.records.values import Unclear
 from ce_core.model.consensus import Alternative, Word
 from ce_core.model.correction import Correction, Edit
 from ce_core.model.doubts import Cause, Doubt
-from ce_core.model.json_text import Json, Path, Scalar, dumps, loads, scalars, written
+from ce_core.model.json_text import Json, Path, Scalar, dumps, loads, pointer, scalars, written
 from ce_core.model.page import PageResult
 from ce_core.model.record import Field, fields_of
 from ce_core.pipeline.gate import doubted_fields, invalidities, settled
+
+# A path in the record that the person saw. A new row's position in it is a fraction.
+_SeenPath: TypeAlias = tuple[Any, ...]
+
+
+class _Corrected(NamedTuple):
+    """A record's new JSON. Adding or removing a row moves the fields after it, so paths here are the new ones.
+
+    Attributes:
+        typed: The fields that the person wrote or confirmed.
+        origins: Where each field stood before. A field that is not listed has not moved.
+    """
+
+    text: str
+    typed: Collection[Path] = ()
+    origins: Mapping[Path, _SeenPath] = {}
 
 
 def corrected_record(page: PageResult, line: Correction, schema: Schema) -> tuple[PageResult, list[str]]:
     """The record with the line's corrections; or as it was, and why they don't fit."""
     try:
-        value, typed = _corrected(page.text, line, schema)
+        corrected = _corrected(page.text, line, schema)
     except ValueError as error:
         return page, [str(error)]
-    return _settled(page, dumps(value), typed, schema, is_whole=line.truth is not None), []
+    return _settled(page, corrected, schema, is_whole=line.truth is not None), []
 
 
-def is_made_in_record(line: Correction, text: str, schema: Schema) -> bool:
-    """Whether a record has this line's corrections already."""
+def record_after(line: Correction, text: str, schema: Schema) -> str | None:
+    """The JSON that a line makes of a record; None if the line does not fit."""
     try:
-        return dumps(_corrected(text, line, schema)[0]) == text
+        return _corrected(text, line, schema).text
     except ValueError:
-        return False
+        return None
 
 
-def _corrected(text: str, line: Correction, schema: Schema) -> tuple[Json, set[Path]]:
-    """A record's new value, and the fields in which the person typed. Raises `ValueError` if the line does not fit."""
+def _corrected(text: str, line: Correction, schema: Schema) -> _Corrected:
+    """Raises `ValueError` if the line does not fit the record, which may have been read again since it was seen."""
     seen = line.text if line.text is not None else text
-    typed = {each.path: each for each in scalars(seen) if any(_is_within(edit, each) for edit in line.edits)}
-    is_by_field = all(any(_is_within(edit, each) for each in typed.values()) for edit in line.edits)
-    if line.edits and is_by_field and line.truth in (None, applied(seen, line.edits)):
-        values = {path: _typed(each, seen, line.edits, schema) for path, each in typed.items()}
-        value = _with_values(loads(seen), values)
-        if (
-            line.truth is None
-            and text
-            and (_has_same_rows(seen, text, typed) or _has_same_rows(dumps(value), text, typed))
-        ):
-            return _with_values(loads(text), values), set(typed)  # the other fields stay as they now are
+    fields = {each: own for each in scalars(seen) if (own := [e for e in line.edits if _is_within(e, each)])}
+    values = {field.path: _edited_value(field, seen, edits, schema) for field, edits in fields.items()}
+    is_by_field = sum(map(len, fields.values())) == len(line.edits) and bool(line.edits or line.changes)
+    if is_by_field and (line.version > 2 or line.truth in (None, applied(seen, line.edits))):
+        made = _by_field(seen, values, line, schema)
+        is_still_there = _has_same_rows(seen, text, values, line)
+        is_there_already = not line.changes and _has_same_rows(made.text, text, values, line)
+        if line.truth is None and text and (is_still_there or is_there_already):
+            return _by_field(text, values, line, schema)  # the other fields stay as they now are
     else:
         whole = applied(seen, line.edits) if line.truth is None else line.truth
         try:
-            value = loads(whole) if isinstance(whole, str) else whole
+            made = _Corrected(dumps(loads(whole) if isinstance(whole, str) else whole), set(values))
         except ValueError as error:
             raise ValueError(f"the record is no longer JSON: {error}") from None
-    if text not in (seen, dumps(value)):
+    if text not in (seen, made.text):
         raise ValueError("the record has changed since it was checked")
-    return value, set(typed)
+    return made if text == seen else made._replace(origins={})
 
 
 def _is_within(edit: Edit, field: Scalar) -> bool:
     return field.start <= edit.start and edit.end <= field.end
 
 
-def _typed(field: Scalar, text: str, edits: Sequence[Edit], schema: Schema) -> Json:
-    """What the person left in a field's place, as a value of the field's type."""
-    own = [
-        Edit(start=e.start - field.start, end=e.end - field.start, text=e.text) for e in edits if _is_within(e, field)
-    ]
-    raw, kinds = applied(text[field.start : field.end], own), schema.kinds_at(field.path)
-    if raw == text[field.start : field.end]:
-        return field.value
-    is_text = "string" in kinds and not kinds & {"number", "integer"} if kinds else isinstance(field.value, str)
-    if not raw.strip():
-        return "" if is_text and "null" not in kinds else None
-    try:
-        value = schema.typed(loads(f'"{raw}"' if is_text else raw), field.path)
-    except ValueError:
-        value = schema.typed(raw, field.path)
-    return raw if isinstance(value, Unclear) else value
+def _has_same_rows(seen: str, now: str, fields: Collection[Path], line: Correction) -> bool:
+    """Whether all that a line refers to is unchanged, so that no correction lands on a row that has moved.
 
-
-def _has_same_rows(seen: str, now: str, fields: Collection[Path]) -> bool:
-    """Whether some fields, and the rows that they stand in, are unchanged. A row that moved must not get the edit."""
+    That is each edited field with the row that it stands in, and the whole of any list whose rows the line changes.
+    """
     before, after = ({each.path: each.value for each in scalars(text)} for text in (seen, now))
     rows = {path[:-1] for path in fields if any(isinstance(step, int) for step in path)}
-    return all(after.get(path, ...) == value for path, value in before.items() if path in fields or path[:-1] in rows)
+    lists = {tuple(takewhile(lambda step: isinstance(step, str), change.path)) for change in line.changes}
+    watched = [path for path in before if path in fields or path[:-1] in rows]
+    watched += [path for path in before | after if any(path[: len(outer)] == outer for outer in lists)]
+    return all(before.get(path, ...) == after.get(path, ...) for path in watched)
 
 
-def _with_values(value: Json, settled: dict[Path, Json], path: Path = ()) -> Json:
-    if isinstance(value, dict):
-        return {key: _with_values(each, settled, (*path, key)) for key, each in value.items()}
+def _edited_value(field: Scalar, text: str, edits: list[Edit], schema: Schema) -> Json:
+    """The value that the person left in a field's place."""
+    own = [Edit(start=edit.start - field.start, end=edit.end - field.start, text=edit.text) for edit in edits]
+    typed = applied(text[field.start : field.end], own)
+    if typed == text[field.start : field.end]:
+        return field.value
+    with suppress(ValueError):  # an edit stands in JSON, and so may have its escapes
+        typed = loads(f'"{typed}"')
+    return _value_of(typed, field.path, schema, was_text=isinstance(field.value, str))
+
+
+def _value_of(typed: str, path: _SeenPath, schema: Schema, *, was_text: bool = False) -> Json:
+    """Typed text as a value of the field's type. Text with no single meaning stays text, and so fails validation."""
+    path = tuple(step if isinstance(step, str) else 0 for step in path)  # all rows share their schema
+    kinds = schema.kinds_at(path)
+    is_text = "string" in kinds and not kinds & {"number", "integer"} if kinds - {"enum", "null"} else was_text
+    if not typed.strip():
+        return "" if is_text and "null" not in kinds else None
+    value: Json = typed
+    with suppress(ValueError):
+        value = typed if is_text else loads(typed)
+    value = schema.typed(value, path)
+    return typed if isinstance(value, Unclear) else value
+
+
+class _Rows(dict[float, Json]):
+    """A list as its rows by position, so that adding or removing a row changes no other row's path."""
+
+
+def _by_field(text: str, values: dict[Path, Json], line: Correction, schema: Schema) -> _Corrected:
+    """A record with these values in its fields, and with the line's new fields and rows, less its removed rows."""
+    top = {"": _with_rows(loads(text) if text else None)}  # a holder, since the record itself may be replaced
+    # Blank fields add nothing, and so neither does a new row that is all blank.
+    filled = {c.path: _value_of(c.text, c.path, schema) for c in line.changes if c.text and c.text.strip()}
+    for path, value in (values | filled).items():
+        _parent_of(path, top)[path[-1] if path else ""] = value
+    removed: list[_SeenPath] = [change.path for change in line.changes if change.text is None]
+    for path in sorted(removed, key=len, reverse=True):  # a row within a row goes first
+        if not path or _parent_of(path, top).pop(path[-1], ...) is ...:
+            raise ValueError(f"the record has no row {pointer(path)} to remove")
+    origins: dict[Path, _SeenPath] = {}
+
+    def with_lists(node: Json, old: _SeenPath, new: Path) -> Json:
+        if isinstance(node, _Rows):
+            return [with_lists(node[key], (*old, key), (*new, at)) for at, key in enumerate(sorted(node))]
+        if isinstance(node, dict):
+            # A field that was left blank in a new row is null, if the schema demands the field.
+            blanks = schema.typed({}, new) if any(isinstance(step, float) for step in old) else {}
+            own = node | {key: None for key in blanks if key not in node}
+            return {key: with_lists(each, (*old, key), (*new, key)) for key, each in own.items()}
+        origins[new] = old
+        return node
+
+    record = with_lists(top[""], (), ())
+    typed = {new for new, old in origins.items() if old in values or old in filled}
+    return _Corrected("" if record is None and not text else dumps(record), typed, origins)
+
+
+def _with_rows(value: Json) -> Json:
     if isinstance(value, list):
-        return [_with_values(each, settled, (*path, at)) for at, each in enumerate(value)]
-    return settled.get(path, value)
+        return _Rows(enumerate(map(_with_rows, value)))
+    return {key: _with_rows(each) for key, each in value.items()} if isinstance(value, dict) else value
 
 
-def _settled(page: PageResult, text: str, typed: set[Path], schema: Schema, *, is_whole: bool) -> PageResult:
+def _parent_of(path: _SeenPath, top: dict[str, Json]) -> Json:
+    """The object or list in which a path ends. Those on the way are made if the record lacks them."""
+    node: Json = top
+    for step, following in zip(("", *path), path, strict=False):
+        kind = dict if isinstance(following, str) else _Rows
+        if node.get(step) is None:
+            node[step] = kind()
+        if type(node := node[step]) is not kind:
+            raise ValueError(f"the record has no place {pointer(path)}")
+    return node
+
+
+def _settled(page: PageResult, corrected: _Corrected, schema: Schema, *, is_whole: bool) -> PageResult:
+    """Each field keeps its score, box and page, wherever its row has moved."""
+    text, typed, origins = corrected
     old = {each.path: (each.value, word) for each, word in zip(scalars(page.text), page.words, strict=True)}
-    words = []
+    words, moved = [], {}
     for path, start, end, value in scalars(text):
-        before, word = old.get(path, (..., Word("", 0, 0, None)))
+        before, word = old.get(origins.get(path, path), (..., Word("", 0, 0, None)))
         word = replace(word, text=text[start:end], start=start, end=end)
         if is_whole or path in typed or before != value:
             replaced = [Alternative(written(before), ())] if before not in (..., value) else []
             others = (*replaced, *(other for other in word.alternatives if other.text != word.text))
             word = replace(word, confidence=1.0, reviewed=True, alternatives=others)
         words.append(word)
+        moved[pointer(origins.get(path, path))] = pointer(path)
 
-    doubts = invalidities(schema.errors(loads(text)))
+    doubts = invalidities(schema.errors(loads(text))) if text else []
     if not is_whole:
-        doubts += _still_open(page, fields_of(text, words), schema)
+        doubts += _still_open(page, fields_of(text, words), moved, schema)
     return settled(page, text, words, doubts, is_whole=is_whole)
 
 
-def _still_open(page: PageResult, fields: dict[str, Field], schema: Schema) -> Iterator[Doubt]:
-    """The record's earlier doubts, but for those on fields that the person has settled."""
+def _still_open(page: PageResult, fields: dict[str, Field], moved: dict[str, str], schema: Schema) -> Iterator[Doubt]:
+    """The record's earlier doubts, but for those on fields that the person has settled or removed."""
     # Without the pydantic model, a fault that only its validators find can't be checked again, and so it stands.
     rechecked = invalidities(schema.errors(page.value)) if page.text else []
     for doubt in page.doubts:
+        named = [moved[at] for at in doubt.fields if at in moved]
         if doubt.cause is Cause.DOUBTED_FIELD:
-            own = {at: field for at, field in fields.items() if at in doubt.fields or not doubt.fields}
+            own = {at: fields[at] for at in named} if doubt.fields else fields
             yield from (replace(doubt, detail="", fields=each.fields) for each in doubted_fields(own))
-        elif left := tuple(at for at in doubt.fields if at in fields and not fields[at].reviewed):
+        elif left := tuple(at for at in named if not fields[at].reviewed):
             yield replace(doubt, fields=left)
         elif not doubt.fields and doubt not in rechecked:
             yield doubt

@@ -17,7 +17,7 @@ from ce_core.model.text import quoted, storable
 from ce_core.pipeline.gate import doubted_values, settled
 
 _SAME_PAGE = 0.6  # the least likeness of two readings of one page
-_CONTEXT = 4  # characters around an edit that must be unchanged, so that it is the same place
+_CONTEXT = 4  # how many characters around an edit must be unchanged for its place to count as the same
 
 
 def corrected_text(page: PageResult, line: Correction) -> tuple[PageResult, list[str]]:
@@ -69,7 +69,7 @@ def _reviewed(each: EditedWord) -> Word:
 
 
 def _conflict(correction: Correction, truth: str, page: PageResult) -> str | None:
-    """For a wholly checked page, the first words that speak against the truth; None if it holds.
+    """For a wholly checked page, the words that speak against the truth; None if the truth holds.
 
     Another reading of the same scan differs in doubtful words. Words that are sure, and that the person neither
     saw nor wrote, show that the scan itself may have changed.
@@ -107,7 +107,7 @@ def _rebased(correction: Correction, text: str) -> tuple[list[Edit], list[Edit]]
 
 
 def _moved(edits: list[Edit], before: str, after: str) -> Iterator[Edit | None]:
-    """Each edit of `before` at its place in `after`, if it lies well within a stretch that the two share."""
+    """Each edit of `before` at its place in `after`; None unless the text under and around the edit is unchanged."""
     blocks = Levenshtein.opcodes(before, after).as_matching_blocks()
     for edit in edits:
         moved = None

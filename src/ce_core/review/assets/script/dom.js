@@ -1,4 +1,5 @@
-// Everything from the results enters the document through `element` or `textContent`, and so stays text.
+// Small helpers for the document. Text from the results enters it only through `element`, `textContent` or `value`,
+// so no text is ever taken for markup.
 
 export const $ = (selector) => document.querySelector(selector);
 
@@ -8,7 +9,7 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
-/** Scrolls `pane`, and nothing around it, until a point of the window lies in its middle. */
+/** Scrolls `pane`, and nothing around it, until the point (x, y) of the window lies in the pane's middle. */
 export function centreOn(pane, x, y) {
   const { left, top, width, height } = pane.getBoundingClientRect();
   pane.scrollBy(x - left - width / 2, y - top - height / 2);
@@ -19,8 +20,18 @@ export function centreIn(pane, target) {
   centreOn(pane, left + width / 2, top + height / 2);
 }
 
-export function say(message) {
-  $("#message").textContent = message;
+/** Whether the middle of `target` can be seen: it is neither covered, nor scrolled out of its pane or the window. */
+export function isOnScreen(target) {
+  const { left, top, width, height } = target.getBoundingClientRect();
+  return target.contains(document.elementFromPoint(left + width / 2, top + height / 2));
 }
 
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+/** Whether a click is the second of a double click. By then something else may have moved under the pointer. */
+export const isRepeated = (click) => click.detail > 1;
+
+export const say = (...message) => $("#message").replaceChildren(...message);
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** The text as a text area holds it, which is with "\n" for every line break. */
+export const typeable = (text) => text.replace(/\r\n?/g, "\n");

@@ -1,46 +1,152 @@
-// Connecting the controls, and opening the first page.
+// Keys and buttons, and opening the first doubt.
+//
+// A key that types a character always types it. Commands take Enter, Tab, Esc, an arrow, a page key or Ctrl.
 
-import { $ } from "./dom.js";
-import { redo, undo } from "./history.js";
-import { afterPick, inTurn, listenToKeys, travel } from "./keys.js";
-import { fillList } from "./list.js";
+import { $, isRepeated, say } from "./dom.js";
+import { adoptFirstReleaseWork, download, keysInThisReport, load, showOtherWork } from "./files.js";
 import { pageByKey, pages } from "./pages.js";
-import { NO_WORK, lastPlace, saveWork, whenAnotherTabSaves } from "./store.js";
-import { download, keysInThisReport, keysOfOtherPages, loadBack } from "./transfer.js";
-import { backToWord, changePage, goTo, isEditing, refresh, startEditing, stepToDoubt, takeTyping } from "./view.js";
+import { fillList, filterList, showProgress, stepThroughQueue } from "./queue.js";
+import { rowChange } from "./record.js";
+import { zoomScan } from "./scan.js";
+import {
+  accept, changePage, clearPage, escape, fieldInView, focusField, goTo, lastPlace, moveTo, openPage, refreshFromOutside,
+  stepToChoice, stepToDoubt, stepToWord, takeTyping, toggleCheck, toggleEditing, travel, turnPage, view,
+} from "./view.js";
+import { hasUnsavedWork, isSamePlace, redo, undo, whenAnotherTabSaves } from "./work.js";
 
-function forgetOtherPages() {
-  if (!confirm("Delete the work on other pages from this browser? Download it first if you need it.")) return;
-  for (const key of keysOfOtherPages()) saveWork(key, NO_WORK);
-  refresh();
-}
+const downloadAll = () => download(keysInThisReport());
 
-const CLICKS = {
-  "#next": () => stepToDoubt(1),
-  "#edit": () => (isEditing() ? backToWord() : startEditing()),
-  "#reset": () => changePage({ anew: true, checked: false }),
-  "#undo": () => travel(undo),
-  "#redo": () => travel(redo),
-  "#download": () => download(keysInThisReport(), "corrections.jsonl"),
-  "#download-others": () => download(keysOfOtherPages(), "other-corrections.jsonl"),
-  "#forget-others": forgetOtherPages,
+// Each of these works wherever the focus is, except in the filter.
+const COMMANDS = {
+  "Alt+ArrowDown": () => stepToDoubt(1),
+  "Alt+ArrowUp": () => stepToDoubt(-1),
+  "Ctrl+Shift+Enter": toggleCheck,
+  "Ctrl+E": toggleEditing,
+  "Ctrl+M": () => zoomScan(),
+  "Ctrl+S": downloadAll,
+  "Ctrl+Z": () => travel(undo),
+  "Ctrl+Shift+Z": () => travel(redo),
+  "Ctrl+Y": () => travel(redo),
+  Escape: escape,
+};
+// These are left to the browser in the editor and on a button. A command that returns false is left to it too.
+const OUTSIDE_THE_EDITOR = { Enter: accept, PageDown: () => turnPage(1), PageUp: () => turnPage(-1) };
+const isOneLine = () => !fieldInView().value.includes("\n");
+const IN_THE_FIELD = {
+  Tab: () => stepToWord(1),
+  "Shift+Tab": () => stepToWord(-1),
+  ArrowDown: () => isOneLine() && stepToChoice(1),
+  ArrowUp: () => isOneLine() && stepToChoice(-1),
+  // Enter with a modifier still held from the key before must not put an unseen line break into a word.
+  "Shift+Enter": accept,
+  "Ctrl+Enter": accept,
 };
 
-async function start() {
-  for (const [selector, action] of Object.entries(CLICKS)) $(selector).onclick = () => afterPick(action);
-  $("#load").onclick = () => $("#file").click();
-  $("#file").onchange = ({ target }) => afterPick(() => loadBack(target.files[0]).then(() => ((target.value = ""), refresh())));
-  $("#checked").onchange = ({ target }) => changePage({ checked: target.checked });
-  $("#editor").oninput = (event) => event.isComposing || takeTyping();
-  $("#editor").addEventListener("compositionend", takeTyping);
-  $("#text").onclick = ({ target }) => target.segment && afterPick(() => goTo(target.page, target.segment.start));
-  $("#pages").open = matchMedia("(min-width: 1000px)").matches;
-  fillList((page) => afterPick(() => goTo(page)));
-  listenToKeys();
-  whenAnotherTabSaves(() => inTurn(refresh));
-
-  const place = lastPlace.get();
-  await (pageByKey.has(place?.key) ? goTo(pageByKey.get(place.key), place.start) : goTo(pages[0]));
+/** Such as "Ctrl+Shift+Z". A Mac's Command counts as Ctrl, and on a keyboard without Latin letters the key's place does. */
+function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
+  const name = key.length > 1 ? key : /[ -~]/.test(key) ? key.toUpperCase() : code.replace("Key", "");
+  return [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && "Shift", name].filter(Boolean).join("+");
 }
 
-if (pages.length) inTurn(start);
+function onKey(event) {
+  const { target, key } = event;
+  if (event.isComposing || event.keyCode === 229 || target.matches("#search, select")) return; // 229: the input method's
+  if (key === "Escape" && $("#help").matches(":popover-open")) return;
+  const [chord, isInField] = [chordOf(event), Boolean(view.spot) && target === fieldInView()];
+  const isOnControl = target.matches("button, summary, input, #editor");
+  const command = COMMANDS[chord] ?? (isInField ? IN_THE_FIELD[chord] : null) ?? (isOnControl ? null : OUTSIDE_THE_EDITOR[chord]);
+  if (event.repeat && key === "Enter" && !target.matches("#editor")) {
+    event.preventDefault(); // a key that is held down would settle words faster than anyone can see them
+  } else if (command) {
+    if (command() !== false) event.preventDefault();
+  } else if ([...key].length === 1 && !event.ctrlKey && !event.metaKey && !(key === " " && isOnControl)) {
+    // The browser types the character into whatever has the focus once this handler returns.
+    if (fieldInView()) focusField();
+    else say("No word is open. Click one, or press Enter for the next doubt.");
+  }
+}
+
+/** After a click on a button, typing and Enter belong to the open word again. */
+function onClick(selector, action) {
+  $(selector).onclick = (click) => {
+    action(click);
+    if (click.detail) (fieldInView() ?? $("#reading")).focus({ preventScroll: true });
+  };
+}
+
+function listenToTyping() {
+  addEventListener("keydown", onKey);
+  $("article").addEventListener("input", ({ target }) => takeTyping(target));
+  // Half-composed text of an input method is not saved. Leaving the field ends the composition.
+  $("article").addEventListener("compositionstart", () => (view.isComposing = true));
+  $("article").addEventListener("compositionend", ({ target }) => ((view.isComposing = false), takeTyping(target)));
+}
+
+function listenToTheSheets() {
+  $("#text").onclick = (click) => {
+    if (isRepeated(click)) focusField();
+    else if (click.target.place) moveTo(view.page, click.target.place, { isClicked: true });
+  };
+  const isOpen = (place) => Boolean(view.spot) && isSamePlace(place, view.spot);
+  $("#form").addEventListener("focusin", ({ target: { place } }) => place && !isOpen(place) && moveTo(view.page, place, { isClicked: true }));
+  // The first click on a field selects its text, even if the queue has opened it. Later clicks place the caret.
+  $("#form").onmousedown = (event) => {
+    const { place } = event.target;
+    if (!place || (isOpen(place) && (view.visit.wasClicked || "typed" in view.visit))) return;
+    event.preventDefault();
+    if (isRepeated(event)) return;
+    document.activeElement.blur(); // which ends an input method's composition
+    moveTo(view.page, place, { isClicked: true });
+    view.visit.wasClicked = true;
+  };
+  $("#form").onclick = (click) => {
+    if (!click.target.rowCommand || isRepeated(click)) return;
+    const { open, ...changes } = rowChange(view.page, click.target.rowCommand);
+    changePage(changes);
+    moveTo(view.page, open, { isClicked: !open });
+  };
+}
+
+function listenToButtons() {
+  onClick("#accept", (click) => isRepeated(click) || accept());
+  onClick("#next", () => stepToDoubt(1));
+  onClick("#checked", toggleCheck);
+  onClick("#edit", toggleEditing);
+  onClick("#undo", () => travel(undo));
+  onClick("#redo", () => travel(redo));
+  onClick("#reset", clearPage);
+  onClick("#download", (click) => isRepeated(click) || downloadAll());
+  onClick("#load", () => $("#file").click());
+  $("#scan").onclick = ({ target }) => target.matches("img") && focusField();
+  $("#file").onchange = async ({ target }) => {
+    if (target.files.length) await load(target.files[0], refreshFromOutside);
+    target.value = ""; // or choosing the same file again would be no change
+  };
+  $("#search").oninput = () => (filterList(), showProgress());
+  $("#figures").onclick = ({ target }) => {
+    if (!target.matches("#causes button")) return;
+    [$("#search").value, $("#pages").open, $("#overview").open] = [target.textContent, true, false];
+    $("#search").oninput();
+    $("#list button:not([hidden])")?.click();
+  };
+}
+
+function start() {
+  history.scrollRestoration = "manual"; // after a reload, the open word decides what is in view
+  $("#pages").open = matchMedia("(min-width: 1000px)").matches;
+  fillList(openPage);
+  filterList(); // a browser may restore the filter's text on a reload
+  adoptFirstReleaseWork();
+  showOtherWork();
+  listenToTyping();
+  listenToTheSheets();
+  listenToButtons();
+  whenAnotherTabSaves(() => (refreshFromOutside(), showOtherWork()));
+  addEventListener("beforeunload", (event) => hasUnsavedWork() && event.preventDefault());
+
+  const [last, first] = [lastPlace.get(), stepThroughQueue(1)];
+  if (pageByKey.has(last?.key)) goTo(pageByKey.get(last.key), last.place);
+  else goTo(first?.page ?? pages[0], first);
+}
+
+if (pages.length) start();

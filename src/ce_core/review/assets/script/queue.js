@@ -1,35 +1,97 @@
-// The doubts of all pages, the likeliest and costliest first. Those that can be seen on a scan come before the rest.
+// What is left to do: the list of pages with its filter, and the queue of doubts across those pages.
 
-import { overlap } from "./edits.js";
+import { $, counted, element } from "./dom.js";
 import { pages } from "./pages.js";
-import { keysWithWork, workOn } from "./store.js";
+import { isChanged, isInRemovedRow } from "./record.js";
+import { decisionsOn, isChecked, overlap } from "./work.js";
 
-const queue = pages
-  .flatMap((page) => page.doubts.map(([start, end, cost]) => ({ page, start, end, cost })))
-  .sort((a, b) => Boolean(b.page.image) - Boolean(a.page.image) || b.cost - a.cost);
-let reached = -1;
+const rows = new Map();
+const isListed = (page) => !rows.get(page).hidden;
 
-const isSettled = (doubt, work) => work.checked || work.edits.some((edit) => overlap(edit, doubt));
+export const statusOf = (page) => element("span", { className: `status ${page.status}` }, page.status);
 
-/** How many doubts each page has left. */
-export function doubtsLeft() {
-  const touched = new Set(keysWithWork());
-  const left = (page, work) => page.doubts.filter(([start, end]) => !isSettled({ start, end }, work)).length;
-  return new Map(pages.map((page) => [page, touched.has(page.key) ? left(page, workOn(page.key)) : page.doubts.length]));
+export function fillList(open) {
+  for (const page of pages) {
+    const facts = element("small", {}, statusOf(page), ` · confidence ${page.confidence} · `, element("span", {}));
+    rows.set(page, element("button", { onclick: () => open(page), title: page.source }, page.heading, facts));
+    $("#list").append(rows.get(page));
+  }
 }
 
-/** Going on from a word that was chosen by hand. One that is no doubt leaves the queue where it was. */
-export function resumeAt(page, start) {
-  const at = queue.findIndex((doubt) => doubt.page === page && doubt.start === start);
+export function filterList() {
+  const wanted = $("#search").value.trim().toLowerCase();
+  for (const [page, row] of rows) {
+    row.hidden = ![page.source, page.heading, page.status, ...page.causes].some((text) => text.toLowerCase().includes(wanted));
+  }
+}
+
+export function markInList(page) {
+  $("#list [aria-current]")?.removeAttribute("aria-current");
+  const row = Object.assign(rows.get(page), { ariaCurrent: "true" });
+  const [own, pane] = [row.getBoundingClientRect(), $("#list").getBoundingClientRect()];
+  $("#list").scrollBy(0, Math.min(own.top - pane.top, 0) + Math.max(own.bottom - pane.bottom, 0));
+}
+
+export function neighbourInList(page, direction) {
+  const onwards = direction > 0 ? pages.slice(pages.indexOf(page) + 1) : pages.slice(0, pages.indexOf(page)).reverse();
+  return onwards.find(isListed);
+}
+
+// The queue has the likeliest and costliest errors first. Doubts whose scan is in the report come before the rest.
+
+const hasScan = ({ page }) => page.scans.some((scan) => scan.image);
+const queue = pages.flatMap((page) => page.doubts).sort((a, b) => hasScan(b) - hasScan(a) || b.cost - a.cost);
+let reached = 0;
+
+const isSettled = (doubt) =>
+  decisionsOn(doubt.page).some((decision) => decision.check || overlap(decision, doubt)) || isInRemovedRow(doubt.page, doubt);
+
+const openDoubts = new WeakMap(); // by a page's list of decisions, which every change replaces
+
+export function openDoubtsOn(page) {
+  const decisions = decisionsOn(page);
+  if (!decisions.length) return page.doubts;
+  if (!openDoubts.has(decisions)) openDoubts.set(decisions, page.doubts.filter((doubt) => !isSettled(doubt)));
+  return openDoubts.get(decisions);
+}
+
+/** Makes the queue go on from a word that was chosen by hand. A word that is no doubt leaves the queue where it was. */
+export function resumeAt(page, place) {
+  const at = queue.findIndex((doubt) => doubt.page === page && doubt.start === place.start);
   if (at >= 0) reached = at;
 }
 
-/** The next open doubt, coming round to those that were skipped. Backwards, settled ones count too. */
-export function stepThroughQueue(direction, isListed) {
+/** The next open doubt on a listed page, coming round to those that were skipped. Backwards, settled ones count too. */
+export function stepThroughQueue(direction, { isSkipping = false } = {}) {
+  const from = direction > 0 && !isSkipping ? reached - 1 : reached;
   for (let steps = 1; steps <= queue.length; steps++) {
-    const at = (Math.max(reached, direction > 0 ? -1 : 0) + direction * steps + queue.length) % queue.length;
-    const doubt = queue[at];
-    if (isListed(doubt.page) && (direction < 0 || !isSettled(doubt, workOn(doubt.page.key)))) return doubt;
+    const doubt = queue[(from + direction * steps + queue.length) % queue.length];
+    if (isListed(doubt.page) && (direction < 0 || !isSettled(doubt))) return doubt;
   }
   return null;
+}
+
+const doubtsAmong = (some) => some.reduce((sum, page) => sum + openDoubtsOn(page).length, 0);
+
+/** Whether a page stays held back however its doubtful words are settled. */
+const awaitsCheck = (page) => (page.needsCheck || (page.errors.length > 0 && !isChanged(page))) && !isChecked(page);
+
+export function showProgress() {
+  const [listed, all] = [doubtsAmong(pages.filter(isListed)), doubtsAmong(pages)];
+  $("#left").textContent = `${counted(listed, "doubt")} left${listed < all ? ` under this filter, ${all} in all` : ""}`;
+  for (const [page, row] of rows) {
+    const open = openDoubtsOn(page).length;
+    const [count, left] = [row.lastChild.lastChild, !open && awaitsCheck(page) ? "to check" : counted(open, "doubt")];
+    if (count.textContent !== left) count.textContent = left;
+    row.classList.toggle("done", isChecked(page));
+  }
+}
+
+/** What to tell a person for whom the queue has nothing more. */
+export function whatRemains() {
+  const hidden = doubtsAmong(pages);
+  if (hidden) return `The filter hides the remaining ${counted(hidden, "doubt")}. Clear it to go on.`;
+  const held = pages.filter(awaitsCheck).length;
+  if (!held) return "No doubt is left.";
+  return `No doubtful word is left. Still held back for other causes: ${counted(held, "page")}, marked “to check” in the list.`;
 }

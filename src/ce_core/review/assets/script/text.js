@@ -1,37 +1,153 @@
-// A page's text, and what is said about it.
+// A page's text with the person's edits: cutting it into words, drawing it, and finding the edits in a retyped text.
 
-import { $, element } from "./dom.js";
-import { heading, statusOf } from "./list.js";
+import { $, element, typeable } from "./dom.js";
+import { decisionsOn, isChecked, isSamePlace, isSpan, overlap, placeOf } from "./work.js";
 
-function wordElement(segment, page, isChecked) {
-  const word = element("span", { className: "word", page, segment, tabIndex: -1 }, segment.text);
-  const isSettled = segment.isSettled || isChecked || segment.words[0].reviewed;
-  const { confidence, doubtful } = isSettled ? { confidence: 1 } : segment.words[0];
-  word.classList.toggle("doubtful", Boolean(doubtful));
-  word.classList.toggle("unscored", confidence === null);
-  word.classList.toggle("settled", Boolean(segment.isSettled));
-  word.classList.toggle("changed", segment.text !== page.points.slice(segment.start, segment.end).join(""));
-  word.style.setProperty("--doubt", (1 - (confidence ?? 1)) ** 1.2);
-  return word;
+const inOrder = (a, b) => a.start - b.start || a.end - b.end;
+
+export const editsAmong = (decisions) => decisions.filter(isSpan).sort(inOrder);
+
+/** The text after the edits, which are in order. */
+export function edited(text, edits) {
+  const points = [...text];
+  const before = (edit, at) => points.slice(edits[at - 1]?.end ?? 0, edit?.start).join("");
+  return edits.map((edit, at) => before(edit, at) + edit.text).join("") + before(undefined, edits.length);
 }
 
-export function showText(page, segments, isChecked) {
-  $("#text").replaceChildren();
-  for (const segment of segments) $("#text").append(segment.words ? wordElement(segment, page, isChecked) : segment.text);
+/**
+ * The whole text in order, as words, edits and the gaps between them. Each segment has `start` and `end` in the
+ * page's own text, and its `text` as it reads now. All but the gaps have the page's `words` that they cover.
+ */
+export function segmentsOf(page, decisions = decisionsOn(page)) {
+  const edits = editsAmong(decisions);
+  const untouched = page.words.filter((word) => !edits.some((edit) => overlap(edit, word)));
+  const parts = [
+    ...untouched.map((word) => ({ start: word.start, end: word.end, text: word.text, words: [word] })),
+    ...edits.map((edit) => ({ ...edit, words: page.words.filter((word) => overlap(edit, word)), isSettled: true })),
+  ].sort(inOrder);
+  const gap = (start, end) => (start < end ? [{ start, end, text: page.textAt({ start, end }) }] : []);
+  return [
+    ...parts.flatMap((part, at) => [...gap(parts[at - 1]?.end ?? 0, part.start), part]),
+    ...gap(parts.at(-1)?.end ?? 0, page.points.length),
+  ];
 }
 
-export function showFacts(page) {
-  const scores = element("small", {}, statusOf(page), ` · confidence ${page.confidence} · disagreement δ ${page.delta}`);
-  $("#title").replaceChildren(element("span", { title: page.source }, heading(page)), " ", scores);
-  const remarks = [...(page.question ? [`Question: ${page.question}`] : []), ...page.problems];
-  $("#problems").replaceChildren(...remarks.map((remark) => element("li", {}, remark)));
-  $("#changes").hidden = !page.changes;
-  $("#changes div").replaceChildren(...(page.changes ?? []).map(([tag, text]) => element(tag, {}, text)));
-  const originals = Object.entries(page.readings).map(([name, reading]) => [name, reading.text]);
-  $("#originals").replaceChildren(
-    ...[...originals, ...(page.expert ? [page.expert] : [])].map(([name, text]) =>
-      element("details", {}, element("summary", {}, name), element("div", { className: "text", dir: "auto" }, text)),
-    ),
-  );
-  $("#reading").scrollTo(0, 0);
+export const textOf = (segments) => typeable(segments.map((segment) => segment.text).join(""));
+
+// From a retyped text to edits. Every word that an edit covers will count as reviewed, so edits must be small.
+
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}\p{sc=Tibt}、-〿ー！-｠`;
+// A word, a table's bar, or one character of a script that puts no blanks between words.
+const TOKEN = new RegExp(String.raw`[|${UNSPACED}]\p{M}*|[^\s|${UNSPACED}]+`, "gu");
+
+/** The longest common subsequence of two lists of strings, as pairs of positions. */
+function commonTokens(old, now) {
+  const shorter = Math.min(old.length, now.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && old[head] === now[head]) head++;
+  while (tail < shorter - head && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+  const [rows, columns] = [old.length - head - tail, now.length - head - tail];
+  const longest = Array.from({ length: rows + 1 }, () => new Uint16Array(columns + 1)); // from (row, column) on
+  for (let row = rows - 1; row >= 0; row--) {
+    for (let column = columns - 1; column >= 0; column--) {
+      const isMatch = old[head + row] === now[head + column];
+      longest[row][column] = isMatch ? longest[row + 1][column + 1] + 1 : Math.max(longest[row + 1][column], longest[row][column + 1]);
+    }
+  }
+  const pairs = Array.from({ length: head }, (_, at) => [at, at]);
+  for (let row = 0, column = 0; row < rows && column < columns; ) {
+    if (old[head + row] === now[head + column]) pairs.push([head + row++, head + column++]);
+    else if (longest[row + 1][column] >= longest[row][column + 1]) row++;
+    else column++;
+  }
+  return [...pairs, ...Array.from({ length: tail }, (_, at) => [old.length - tail + at, now.length - tail + at])];
 }
+
+/** The stretches `from:to` of `before` that differ in `after`, each with the `growth` of its length. */
+function differences(before, after) {
+  const [old, now] = [before, after].map((text) => [...text.matchAll(TOKEN)]);
+  const shared = commonTokens(...[old, now].map((tokens) => tokens.map(([token]) => token)));
+  const anchors = shared.map(([at, newAt]) => [old[at].index, now[newAt].index, old[at][0].length]);
+  const found = [];
+  let [from, newFrom] = [0, 0];
+  for (const [anchor, newAnchor, length] of [...anchors, [before.length, after.length, 0]]) {
+    let [to, newTo] = [anchor, newAnchor];
+    const isSharedBlank = (at, newAt) => from < to && newFrom < newTo && before[at] === after[newAt] && /\s/.test(before[at]);
+    while (isSharedBlank(from, newFrom)) [from, newFrom] = [from + 1, newFrom + 1];
+    while (isSharedBlank(to - 1, newTo - 1)) [to, newTo] = [to - 1, newTo - 1];
+    if (from < to || newFrom < newTo) found.push({ from, to, growth: newTo - newFrom - (to - from) });
+    [from, newFrom] = [anchor + length, newAnchor + length];
+  }
+  return found;
+}
+
+/** The edits to be `added` and `removed` so that the segments read as `after`. Only segments that changed are covered. */
+export function editsTowards(segments, after) {
+  let length = 0;
+  const placed = segments.map((segment) => ({ ...segment, from: length, to: (length += typeable(segment.text).length) }));
+  // A deletion or an insertion that was made before joins a difference that merely borders on it.
+  const isTouched = (segment, { from, to }) =>
+    segment.from === segment.to || segment.start === segment.end ? segment.from <= to && from <= segment.to : segment.from < to && from < segment.to;
+
+  const stretches = [];
+  for (const difference of differences(placed.map((segment) => typeable(segment.text)).join(""), after)) {
+    const touched = placed.filter((segment) => isTouched(segment, difference));
+    const last = stretches.at(-1);
+    if (last?.touched.includes(touched[0])) {
+      Object.assign(last, { touched: [...new Set([...last.touched, ...touched])], growth: last.growth + difference.growth });
+    } else stretches.push({ ...difference, touched });
+  }
+
+  let shift = 0;
+  const added = stretches.map(({ from, touched, growth }) => {
+    const start = placed.find((segment) => segment.from >= from)?.start ?? placed.at(-1)?.end ?? 0;
+    const covered = touched.length ? touched : [{ start, end: start, from, to: from }]; // an insertion between segments
+    let text = after.slice(covered[0].from + shift, covered.at(-1).to + (shift += growth));
+    // Markup that is attached to a word, such as ** or a quote in JSON, stays out of the edit if it is unchanged.
+    const isSpareGap = (segment, test) => covered.length > 1 && !segment.words && text[test](typeable(segment.text));
+    if (isSpareGap(covered[0], "startsWith")) text = text.slice(typeable(covered.shift().text).length);
+    if (isSpareGap(covered.at(-1), "endsWith")) text = text.slice(0, text.length - typeable(covered.pop().text).length);
+    return { start: covered[0].start, end: covered.at(-1).end, text };
+  });
+  return { added, removed: stretches.flatMap(({ touched }) => touched.filter((segment) => segment.isSettled)) };
+}
+
+// Drawing.
+
+/** Shades a word, or a record's field, by how far it can be trusted. */
+export function shade(target, spot, { isVouchedFor, isChanged, isCurrent }) {
+  const [word] = spot.words;
+  const isOpen = Boolean(word) && !(spot.isSettled || isVouchedFor || word.reviewed);
+  target.classList.toggle("doubtful", isOpen && word.isDoubtful);
+  target.classList.toggle("unscored", isOpen && word.confidence === null);
+  target.classList.toggle("settled", Boolean(spot.isSettled));
+  target.classList.toggle("changed", isChanged);
+  target.classList.toggle("current", isCurrent);
+  target.style.setProperty("--doubt", isOpen ? (1 - (word.confidence ?? 1)) ** 1.2 : 0);
+}
+
+/** A page shown as running text. `view.js` describes what a sheet does. */
+export const textSheet = {
+  spots: (page) => segmentsOf(page).filter((segment) => segment.words),
+
+  draw(page, current) {
+    const isVouchedFor = isChecked(page);
+    const drawn = document.createDocumentFragment();
+    for (const segment of segmentsOf(page)) {
+      const word = segment.words && element("span", { className: "word", place: placeOf(segment) }, segment.text);
+      const isCurrent = Boolean(current) && isSamePlace(segment, current);
+      if (word) shade(word, segment, { isVouchedFor, isChanged: segment.text !== page.textAt(segment), isCurrent });
+      drawn.append(word ?? segment.text);
+    }
+    $("#text").replaceChildren(drawn);
+  },
+
+  field: () => $("#typed"),
+
+  choices: (page, spot) => [
+    { text: page.textAt(spot), readers: ["result"] },
+    ...(spot.words.length === 1 ? spot.words[0].alternatives : []),
+  ],
+
+  decision: (page, spot, typed) => ({ ...placeOf(spot), text: typed === typeable(page.textAt(spot)) ? page.textAt(spot) : typed }),
+};

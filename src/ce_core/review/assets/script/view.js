@@ -1,116 +1,277 @@
-// Which page and word are in view, and all that can be done to them.
+// The page and the word in view, and everything that a person can do to them.
+//
+// A word opens in a text field, and whatever that field holds is saved at once. So no way of leaving the field can
+// lose it, and nothing here waits or is timed.
+//
+// A page is drawn by a sheet: `textSheet` for running text, `formSheet` for a record. A sheet has
+//   spots(page)                  what can be opened, in order: each a place with its `text` and its `words`
+//   draw(page, spot)             draws the page, with that spot as the current one
+//   field(spot)                  the text field in which the spot is typed
+//   choices(page, spot)          what readers saw there, the page's own text first
+//   decision(page, spot, typed)  the decision that gives the spot that text
 
-import { choicesFor, showCard } from "./card.js";
-import { $, centreIn, counted, say } from "./dom.js";
-import { editTowards, segmentsOf, textOf, typeable } from "./edits.js";
-import { canRedo, canUndo, change } from "./history.js";
-import { isListed, markInList, neighbourInList, showProgressInList } from "./list.js";
-import { unpack } from "./pages.js";
-import { doubtsLeft, resumeAt, stepThroughQueue } from "./queue.js";
-import { showScan } from "./scan.js";
-import { keysWithWork, lastPlace, workOn } from "./store.js";
-import { showFacts, showText } from "./text.js";
-import { keysInThisReport, keysOfOtherPages } from "./transfer.js";
+import { $, centreIn, element, isOnScreen, isRepeated, say, typeable } from "./dom.js";
+import { keysInThisReport } from "./files.js";
+import { formSheet } from "./form.js";
+import { markInList, neighbourInList, openDoubtsOn, resumeAt, showProgress, statusOf, stepThroughQueue, whatRemains } from "./queue.js";
+import { usesForm } from "./record.js";
+import { drawCrop, regionsOf, showScan } from "./scan.js";
+import { editsTowards, segmentsOf, textOf, textSheet } from "./text.js";
+import { CHECK, canRedo, canUndo, change, decisionsOn, hasChangedIn, isChecked, isSamePlace, keptInTab, overlap, placeOf, undo } from "./work.js";
 
-const view = { page: null, start: undefined, editing: null };
+export const lastPlace = keptInTab("place");
 
-const segmentsInView = () => segmentsOf(view.page, workOn(view.page.key).edits);
-const isInView = ({ words, start, end }) => words && (start === view.start || (start < view.start && view.start < end));
-export const wordInView = () => segmentsInView().find(isInView);
-export const choicesInView = () => (wordInView() ? choicesFor(view.page, wordInView()) : []);
-export const isEditing = () => Boolean(view.editing);
+/**
+ * `spot` is the open word or field, if any. `visit` lasts from opening it to leaving it, and has the text that it
+ * opened with and the text last `typed`. While the whole text is being edited, `editing` has the segments at the start.
+ */
+export const view = { page: null, spot: null, visit: null, editing: null, isComposing: false };
 
-/** Shows a page, and the word at `start` if one is given. */
-export async function goTo(page, start) {
-  if (page !== view.page) {
-    showFacts(await unpack(page));
-    markInList(page);
-    await showScan(page);
-  }
-  Object.assign(view, { page, start, editing: null });
-  resumeAt(page, start);
-  lastPlace.set({ key: page.key, start });
+const sheet = () => (usesForm(view.page) ? formSheet : textSheet);
+export const fieldInView = () => (view.editing ? $("#editor") : view.spot && sheet().field(view.spot));
+
+function spotAt(place) {
+  const spots = place ? sheet().spots(view.page) : [];
+  return spots.find((spot) => isSamePlace(spot, place)) ?? spots.find((spot) => overlap(spot, place)) ?? null;
+}
+
+// Moving.
+
+/** Shows a page, and opens the word at `place`. A word that was clicked is in view already, and must not move. */
+export function goTo(page, place, { isClicked = false } = {}) {
+  if (page !== view.page) showFacts(page);
+  view.page = page;
+  const spot = spotAt(place);
+  Object.assign(view, { spot, visit: spot && { opening: typeable(spot.text) }, editing: null, isComposing: false });
+  if (spot) resumeAt(page, spot);
+  lastPlace.set({ key: page.key, place: spot && placeOf(spot) });
   refresh();
-  const word = $("#text .current");
-  if (!word) return;
+  if (!spot) return document.activeElement.matches("textarea, body") && $("#reading").focus({ preventScroll: true });
+  if (!isClicked) bringIntoView();
+  focusField();
+  fieldInView().select();
+}
+
+function bringIntoView() {
   $("article").scrollIntoView({ block: "nearest" });
-  word.focus({ preventScroll: true });
-  centreIn($("#reading"), word);
+  centreIn($("#reading"), $("#reading .current"));
+  if (!isOnScreen(fieldInView())) fieldInView().scrollIntoView({ block: "nearest" });
 }
 
-/** Draws the work as it is now, and leaves what is being typed alone. */
-export function refresh() {
-  const { page, editing } = view;
-  const [isOnAWord, draft] = [document.activeElement.matches(".word"), $("#typed:focus")?.value];
-  showText(page, segmentsInView(), workOn(page.key).checked);
-  const word = [...$("#text").children].find((each) => isInView(each.segment));
-  word?.classList.add("current");
-  if (word ?? $("#text").firstElementChild) (word ?? $("#text").firstElementChild).tabIndex = 0;
-  if (isOnAWord) word?.focus({ preventScroll: true });
-  $("#text").hidden = Boolean(editing);
-  $("#editor").hidden = !editing;
-  $("#edit").textContent = editing ? "Done" : "Edit text";
-  if (editing && $("#editor").value !== typeable($("#text").textContent)) $("#editor").value = $("#text").textContent;
-  showCard(page, word?.segment, settle);
-  if (draft !== undefined) $("#typed").value = draft;
-  showProgress();
+export const focusField = () => fieldInView()?.focus({ preventScroll: true });
+
+/** Moves on the person's command. What was said about the place before is stale by then. */
+export function moveTo(page, place, options) {
+  say();
+  goTo(page, place, options);
 }
 
-function showProgress() {
-  const [left, touched] = [doubtsLeft(), new Set(keysWithWork())];
-  const [here, elsewhere] = [keysInThisReport().length, keysOfOtherPages().length];
-  $("#left").textContent = `${counted([...left.values()].reduce((a, b) => a + b, 0), "doubt")} left`;
-  Object.assign($("#download"), { textContent: `Download corrections (${here})`, disabled: !here });
-  $("#others").hidden = !elsewhere;
-  $("#others span").textContent = counted(elsewhere, "page");
-  $("#checked").checked = workOn(view.page.key).checked;
-  [$("#undo").disabled, $("#redo").disabled] = [!canUndo(), !canRedo()];
-  showProgressInList(left, (page) => touched.has(page.key) && workOn(page.key).checked);
+export function openPage(page) {
+  document.activeElement.blur(); // or Enter would press the list's button again
+  moveTo(page, openDoubtsOn(page)[0]);
 }
 
-export async function stepToDoubt(direction) {
-  const doubt = stepThroughQueue(direction, isListed);
-  say(doubt ? "" : "No doubt is left. Download the corrections.");
-  await goTo(doubt?.page ?? view.page, doubt?.start ?? view.start);
+export function turnPage(direction) {
+  const page = neighbourInList(view.page, direction);
+  if (page) openPage(page);
 }
 
-/** Gives the word in view this text, and moves on. */
-export async function settle(text) {
-  const { start, end } = wordInView();
-  change(view.page, { added: [{ start, end, text }] });
-  $("#typed").blur();
-  await stepToDoubt(1);
+export function stepToDoubt(direction) {
+  const doubt = stepThroughQueue(direction, { isSkipping: Boolean(view.spot) });
+  moveTo(doubt?.page ?? view.page, doubt);
+  if (doubt) return;
+  const download = element("button", { className: "primary", onclick: (click) => isRepeated(click) || $("#download").click() }, "Download corrections");
+  say(whatRemains(), " ", $("#download").disabled ? "" : download);
 }
 
-export async function stepToWord(direction) {
-  const words = segmentsInView().filter((segment) => segment.words);
-  const next = words[words.findIndex(isInView) + direction];
-  if (next) await goTo(view.page, next.start);
+function spotBeside(direction) {
+  const spots = sheet().spots(view.page);
+  return spots[spots.findIndex((spot) => isSamePlace(spot, view.spot)) + direction];
 }
 
-export const turnPage = (direction) => goTo(neighbourInList(view.page, direction) ?? view.page);
-export const backToWord = () => ($("#typed").blur(), goTo(view.page, view.start));
+/** Returns false at either end of the page. */
+export function stepToWord(direction) {
+  const next = spotBeside(direction);
+  if (next) moveTo(view.page, next);
+  return Boolean(next);
+}
+
+/** Undoes or redoes, and shows the place that changed. */
+export function travel(step) {
+  const changed = step();
+  if (changed) moveTo(changed.page, changed.place);
+}
+
+// Deciding.
+
+/** Saves `text` for the open word. The text that the word opened with is no decision, unless it `isConfirmed`. */
+function decide(text, isConfirmed) {
+  const { page, spot, visit } = view;
+  // After typing, the visit's own decision is replaced. Otherwise an unchanged text leaves nothing to do.
+  const added = isConfirmed || text !== visit.opening ? [sheet().decision(page, spot, text)] : [];
+  change(page, { added }, visit);
+  refresh();
+}
+
+/** Saves what the field or the editor holds now. */
+export function takeTyping(field) {
+  if (field !== fieldInView() || view.isComposing) return;
+  if (view.editing) {
+    change(view.page, editsTowards(view.editing.segments, field.value), view.editing);
+    return refresh();
+  }
+  view.visit.typed = field.value;
+  decide(field.value, false);
+}
+
+/** Confirms the field's text and moves on. A word that is out of sight is only brought back into view. */
+export function accept() {
+  if (!view.spot) return stepToDoubt(1);
+  if (!isOnScreen(fieldInView())) return bringIntoView(), focusField();
+  decide(fieldInView().value, true);
+  const next = spotBeside(1);
+  if (view.spot.newRow && next?.newRow === view.spot.newRow) moveTo(view.page, next); // a new row is filled in first
+  else stepToDoubt(1);
+}
+
+/** What the open word may be made to read. The person's own text is among the choices, so picking never loses it. */
+function choicesInView() {
+  const { opening, typed = opening } = view.visit;
+  const all = [...sheet().choices(view.page, view.spot), { text: opening, readers: ["typed"] }, { text: typed, readers: ["typed"] }];
+  return all.map((choice) => ({ ...choice, text: typeable(choice.text) })).filter(({ text }, at, choices) => choices.findIndex((other) => other.text === text) === at);
+}
+
+/** Puts a choice into the field. It never moves on, so that no second click or key can reach the next doubt. */
+function pick(text, isConfirmed) {
+  decide(text, isConfirmed);
+  focusField();
+  fieldInView().select();
+}
+
+export function stepToChoice(direction) {
+  const texts = choicesInView().map((choice) => choice.text);
+  pick(texts.at((texts.indexOf(fieldInView().value) + direction) % texts.length), false);
+}
+
+/** Takes back what was typed since the word opened. If there is nothing, it closes the word or the editor. */
+export function escape() {
+  if (view.editing) return goTo(view.page, view.editing.place);
+  if (hasChangedIn(view.visit)) return travel(undo);
+  goTo(view.page);
+}
 
 export function changePage(changes) {
   change(view.page, changes);
-  refresh();
+  goTo(view.page, view.spot ?? view.editing?.place, { isClicked: true });
 }
 
-export function startEditing() {
-  const segments = segmentsInView();
-  const at = segments.findIndex(isInView);
-  const start = typeable(textOf(segments.slice(0, Math.max(0, at)))).length;
-  const top = $("#reading").scrollTop;
-  view.editing = Symbol();
+export function toggleCheck() {
+  changePage(isChecked(view.page) ? { removed: [CHECK] } : { added: [CHECK] });
+  say(isChecked(view.page) ? `You vouch for every word of ${view.page.heading}.` : "");
+}
+
+const ownDecisions = () => decisionsOn(view.page).filter((decision) => !decision.inResults);
+
+export function clearPage() {
+  if (confirm(`Remove all your work on ${view.page.heading}? Undo brings it back.`)) changePage({ removed: ownDecisions() });
+}
+
+export function toggleEditing() {
+  if (view.editing) return escape();
+  if (usesForm(view.page)) return;
+  const [segments, place, top] = [segmentsOf(view.page), view.spot, $("#reading").scrollTop];
+  const at = place ? segments.findIndex((segment) => isSamePlace(segment, place)) : 0;
+  const start = textOf(segments.slice(0, at)).length;
+  Object.assign(view, { spot: null, visit: null, editing: { segments, place } });
   refresh();
-  $("#editor").setSelectionRange(start, start + (segments[at]?.text.length ?? 0));
+  $("#editor").setSelectionRange(start, start + typeable(place?.text ?? "").length);
   $("#editor").focus();
   $("#editor").scrollTop = top;
 }
 
-export function takeTyping() {
-  const edit = editTowards(segmentsInView(), $("#editor").value, $("#editor").selectionEnd);
-  if (!edit) return;
-  view.start = edit.start;
-  changePage({ added: [edit], group: view.editing });
+// Drawing.
+
+function showFacts(page) {
+  const scores = element("small", {}, statusOf(page), ` · confidence ${page.confidence} · disagreement δ ${page.delta}`);
+  $("#title").replaceChildren(element("span", { title: page.source }, page.heading), " ", scores);
+  const remarks = [...(page.question && !page.schema ? [{ text: `Question: ${page.question}` }] : []), ...page.problems];
+  const item = (remark) => {
+    const [region] = regionsOf(page, [remark]);
+    const show = () => (goTo(page), showScan(page, region));
+    return element("li", {}, region ? element("button", { className: "link", title: "Show it on the scan", onclick: show }, remark.text) : remark.text);
+  };
+  $("#problems").replaceChildren(...remarks.map(item));
+  $("#reading").scrollTo(0, 0);
+  $("#originals").replaceChildren();
+  markInList(page);
+  page.evidence().then((evidence) => view.page === page && showEvidence(evidence));
+}
+
+function showEvidence({ readings, expert, changes }) {
+  const section = (properties, name, ...content) =>
+    element("details", properties, element("summary", {}, name), element("div", { className: "text", dir: "auto" }, ...content));
+  const texts = [...Object.entries(readings).map(([name, reading]) => [name, reading.text]), ...(expert ? [expert] : [])];
+  const marked = changes?.map(([tag, text]) => element(tag, {}, text));
+  $("#originals").replaceChildren(
+    ...(marked ? [section({ id: "changes", open: true }, "What the expert changed", ...marked)] : []),
+    ...texts.map(([name, text]) => section({}, name, text)),
+  );
+}
+
+/** The open word's crop, choices and standing. */
+function showCard() {
+  const { page, spot } = view;
+  const [region] = spot ? regionsOf(page, spot.words) : [];
+  showScan(page, region ?? (spot?.words[0] && { scan: page.scanOf(spot.words[0].index) }));
+  $("#card").classList.toggle("idle", !spot);
+  $("#crop").hidden = !region;
+  if (!spot) return;
+  if (region) drawCrop($("#crop"), region, { turns: region.scan.turns, share: 0.34, isFramed: true });
+  const button = ({ text, readers }) =>
+    element(
+      "button",
+      { onclick: (click) => (isRepeated(click) ? focusField() : pick(text, true)), ariaPressed: String(text === typeable(spot.text)) },
+      element("bdi", {}, text || "(nothing)"),
+      element("small", {}, readers.join(", ") || "before review"),
+    );
+  $("#choices").replaceChildren(...choicesInView().map(button));
+  const [word] = spot.words;
+  const isSettled = spot.isSettled || word?.reviewed || isChecked(page);
+  const standing = isSettled ? ["settled"] : word ? [`confidence ${word.confidence?.toFixed(2) ?? "unknown"}`, word.cause] : ["not read"];
+  const isLost = word && !region && page.scanOf(word.index).image;
+  $("#standing").textContent = [page.schema && fieldInView().ariaLabel, ...standing, isLost && "its place on the scan is unknown"].filter(Boolean).join(" · ");
+}
+
+/** Draws the work as it is now. A field that already holds the right text is left alone, and so keeps its caret. */
+export function refresh() {
+  const { page, editing } = view;
+  const isForm = usesForm(page);
+  view.spot = spotAt(view.spot);
+  sheet().draw(page, view.spot);
+  $("article").classList.toggle("record", isForm);
+  $("#text").hidden = isForm || Boolean(editing);
+  $("#form").hidden = $("#checks").hidden = !isForm;
+  $("#editor").hidden = !editing;
+  $("#edit").textContent = editing ? "Done" : "Edit text";
+  $("#hint").textContent = editing ? "Only the words that you change count as settled." : `Click a ${isForm ? "field" : "word"} to change it.`;
+  const [field, text] = [fieldInView(), editing ? textOf(segmentsOf(page)) : typeable(view.spot?.text ?? "")];
+  if (field && field.value !== text && !view.isComposing) field.value = text;
+  showCard();
+
+  const count = keysInThisReport().length;
+  Object.assign($("#download"), { textContent: `Download corrections (${count})`, disabled: !count });
+  $("#checked").checked = isChecked(page);
+  [$("#undo").disabled, $("#redo").disabled, $("#reset").disabled] = [!canUndo(), !canRedo(), !ownDecisions().length];
+  showProgress();
+}
+
+/** Draws work that came from another tab or a file. Typing goes on from that work, and not from what stood before. */
+export function refreshFromOutside() {
+  const [before, hadFocus] = [fieldInView()?.value, document.activeElement === fieldInView()];
+  refresh();
+  if (hadFocus) focusField(); // a form is built anew when its rows change
+  if (fieldInView()?.value === before) return;
+  if (view.editing) view.editing = { ...view.editing, segments: segmentsOf(view.page) };
+  view.visit = view.spot && { opening: typeable(view.spot.text) };
+  if (view.spot) fieldInView().select();
 }
