@@ -26,7 +26,7 @@ SCHEMA = {
 def is_right(name: str, value: object, truth: str) -> bool:
     """A date must be copied as it is printed, and may have its time after it."""
     if name == "total":
-        return value == float(re.sub(r"[^\d.]", "", truth))
+        return value == (float(re.sub(r"[^\d.]", "", truth)) if truth else None)
     return re.sub(r"\W", "", str(value)).casefold().startswith(re.sub(r"\W", "", truth).casefold())
 
 
