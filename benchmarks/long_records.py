@@ -54,34 +54,35 @@ def statement(pages: int) -> Callable[[], object]:
     return lambda: list(pipeline.extract(file.getvalue(), ce_core.Receipt, per="document"))
 
 
-def measured(work: Callable[[], object]) -> tuple[float, float]:
-    """Seconds of CPU, and the peak of Python's memory in megabytes."""
+def seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
-    seconds = time.process_time() - start
+    return time.process_time() - start
+
+
+def megabytes(work: Callable[[], object]) -> float:
+    """The peak of Python's own memory."""
     tracemalloc.start()
     work()
-    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds, peak
+    return peak / 1e6
 
 
 def main() -> None:
     table = []
-    for case, size in ((similar_rows, 100), (equal_values, 300), (statement, 20)):
-        case(3)()  # so that no import is timed
-        (seconds, peak), (long_seconds, long_peak) = measured(case(size)), measured(case(10 * size))
-        name = f"{case.__name__.replace('_', ' ')}, {size:,} to {10 * size:,}"
-        table.append(
-            [
-                name,
-                f"×{long_seconds / seconds:.1f}",
-                f"×{long_peak / peak:.1f}",
-                f"{long_seconds:.2f} s",
-                f"{long_peak:.0f} MB",
-            ]
-        )
-    print_table(["Ten times as long", "Time", "Memory", "The longer takes", "And at most"], table)
+    for case, size, measure in (
+        (similar_rows, 100, seconds),
+        (similar_rows, 100, megabytes),
+        (equal_values, 300, seconds),
+        (equal_values, 300, megabytes),
+        (statement, 20, seconds),
+    ):
+        case(3)()  # so that no import is measured
+        short, long = measure(case(size)), measure(case(10 * size))
+        name = f"{case.__name__.replace('_', ' ')}, {size:,} and {10 * size:,}"
+        table.append([name, measure.__name__, f"{short:.2f}", f"{long:.2f}", f"{long / short:.1f}"])
+    print_table(["Case", "Unit", "Short", "Ten times as long", "Ratio"], table)
 
 
 if __name__ == "__main__":

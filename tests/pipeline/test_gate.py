@@ -48,9 +48,11 @@ def both(**facts):
         (merged(readings=both(coverage=0.5) | {"c": Reading("x", coverage=0.9)}), []),
         (merged(readings=both(notes=("torn",)) | {"c": Reading("x")}), [Cause.READERS_NOTE]),
         (merged(readings=TWO | {"a": Reading("x", notes=("torn",))}), []),
+        (merged(readings=TWO | {"c": Reading("x", notes=("torn",))}), []),
         (merged(doubts=(Doubt(Cause.NO_PRINT),)), [Cause.NO_PRINT]),
         (merged("Total 4.50", confidence=0.49), [Cause.DOUBTED_VALUE]),
         (merged("Total 4.50", confidence=0.5), []),
+        (merged("Total 4.50", confidence=0.9), []),
         (merged("Total 4.50", confidence=None), []),
         (merged("☑", confidence=0.1), [Cause.DOUBTED_VALUE]),
         (merged("Total - due -", confidence=0.1), []),
@@ -87,6 +89,7 @@ def test_theta_is_the_caller_s_or_else_the_profile_s():
     profile = Profile(task="record", readers={"a": 0.1}, threshold=0.4)
     assert causes(record(delta=0.3), profile=profile) == []
     assert causes(record(delta=0.001), profile=profile, threshold=0) == [Cause.DISAGREEMENT]
+    assert causes(merged(delta=0), threshold=0) == []
 
 
 @pytest.mark.parametrize(
