@@ -224,7 +224,7 @@ class _Flow:
             self._table = at, OpenTable.of(part, part.block.table)
         elif part.kind == "heading":
             self._headings[at] = Heading.of(part)
-        is_whole = part.kind in ("heading", "caption", "figure")
+        is_whole = part.kind in ("heading", "caption")
         self._blocks.append(with_lines_joined(part.block, self._spellings) if is_whole else part.block)
 
     def _shift_of(self, first: Part) -> int:

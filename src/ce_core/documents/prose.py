@@ -117,7 +117,7 @@ def with_lines_joined(block: Block, spellings: Spellings, *, is_prose: bool = Tr
             if is_wrapped or block.kind != "paragraph":
                 yield _seam(passage.text, above.end(), line.start(), spellings)
 
-    return block if block.kind in ("code", "formula") else with_edits(block, edits)
+    return block if block.kind in ("code", "formula", "figure") else with_edits(block, edits)
 
 
 def _seam(text: str, start: int, end: int, spellings: Spellings) -> tuple[int, int, str]:

@@ -21,11 +21,11 @@ _DEEPEST = 4  # lines from the edge
 _LONGEST = 200  # letters in a running line
 _ALIKE = 85  # in percent, which leaves room for misread letters
 # In fractions of the page.
-_MARGIN, _LONE_MARGIN = 0.2, 0.11
+_MARGIN, _LONE_MARGIN, _OUTER_MARGIN = 0.2, 0.11, 0.07
 _DRIFT = 0.025  # how far a line moves from one scan to the next
 # In heights of the body's type.
 _GAP, _LONE_GAP = 0.5, 1.0
-_PROMINENT = 1.2
+_SMALL, _PROMINENT = 0.95, 1.2
 
 _TAG = re.compile(r"</?\w+>")
 _PAGE_WORD = r"(?:page|seite|p[aá]gina|pag|side|sida|strona|стр(?:аница)?|pg?)"
@@ -218,7 +218,7 @@ def _take_by_place(edge: _Edge, nearby: Sequence[list[tuple[float, float | None]
         if candidate.is_prominent or candidate.is_in_a_table or candidate.is_business:
             return False
         if is_lone:
-            return depth < _LONE_MARGIN and _has_prose(edge.sheet) and _looks_running(candidate)
+            return _has_prose(edge.sheet) and _looks_running(candidate, depth)
         fits = (
             any(abs(at - depth) < size and abs((own or 0) - size) < size / 4 for at, own in slot) for slot in nearby
         )
@@ -227,14 +227,18 @@ def _take_by_place(edge: _Edge, nearby: Sequence[list[tuple[float, float | None]
     edge.take(sum(1 for _ in takewhile(is_running, edge.candidates)), _LONE_GAP)
 
 
-def _looks_running(candidate: _Candidate) -> bool:
-    """Not a heading, a footnote, a caption or the end of a sentence."""
+def _looks_running(candidate: _Candidate, depth: float) -> bool:
+    """Small type or a page's number shows it. A line without either must lie further out than a body reaches."""
     line, body_size = candidate.line, candidate.sheet.body_size
-    is_small = bool(line.size and body_size and line.size < 0.95 * body_size)
-    is_a_heading = any(word.role and word.role.kind == "heading" for word in line.words)
-    is_a_sentence = line.text.endswith((".", "。", ":")) and not re.search(r"©|(?i:copyright|reserved)", line.text)
-    is_a_note = re.match(r"[*†‡¹²³⁴-⁹]|(?i:tab|fig|source|note)", line.text)
-    return not (is_a_sentence or is_a_note or (is_a_heading and not is_small))
+    if re.match(r"[*†‡¹²³⁴-⁹]|(?i:tab|fig|source|note)", line.text):
+        return False
+    if line.text.endswith((".", "。", ":", "-")) and not re.search(r"©|(?i:copyright|reserved)", line.text):
+        return False  # a footnote, or the end of a paragraph
+    if line.size and body_size and line.size < _SMALL * body_size:
+        return depth < _LONE_MARGIN
+    if any(word.role and word.role.kind == "heading" for word in line.words) or line.text[0].islower():
+        return False
+    return depth < (_LONE_MARGIN if re.search(r"^\d{1,3} | \d{1,3}$", line.text) else _OUTER_MARGIN)
 
 
 def _has_prose(sheet: Sheet) -> bool:
