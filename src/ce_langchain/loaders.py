@@ -10,7 +10,7 @@ from langchain_core.documents import Document
 from langchain_core.documents.base import Blob
 
 from ce_core import Reader
-from ce_core.rag import AdapterOptions, Ingestion, Mode, OnError, Request, Sources, check_choice
+from ce_core.rag import AdapterOptions, Ingestion, Mode, OnError, Request, Sources, check_mode
 from ce_langchain.models import ChatModel, as_reader
 from ce_langchain.ocr import document_of, request_of
 
@@ -20,7 +20,7 @@ class ConsensusOCRLoader(BaseLoader):
 
     Args:
         sources: A source, a folder, or several of either.
-        mode: `page` for a document a page; `single` for one a file, so that no clause is cut at a page break.
+        mode: As for `ConsensusOCR`.
         metadata: Added to every document.
         on_error: Receives the `InputError` of each bad file in a folder or list; by default it is logged.
     """
@@ -40,7 +40,7 @@ class ConsensusOCRLoader(BaseLoader):
         on_error: OnError | None = None,
         **options: Unpack[AdapterOptions],
     ) -> None:
-        check_choice("mode", mode, Mode)
+        check_mode(mode, question)
         self._ingestion = Ingestion.of(as_reader, models, expert, options)
         self.pipeline = self._ingestion.pipeline
         self._request = Request(
@@ -77,7 +77,7 @@ class ConsensusOCRParser(BaseBlobParser):
         question: str | None = None,
         **options: Unpack[AdapterOptions],
     ) -> None:
-        check_choice("mode", mode, Mode)
+        check_mode(mode, question)
         self._ingestion = Ingestion.of(as_reader, models, expert, options)
         self.pipeline = self._ingestion.pipeline
         self._mode, self._password, self._question = mode, password, question

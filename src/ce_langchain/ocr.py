@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, Unpack
 
 from langchain_core.documents import Document
@@ -34,6 +34,7 @@ from ce_core.rag import (
     Sources,
     ToolArguments,
     as_pages,
+    check_mode,
 )
 from ce_langchain.models import ChatModel, as_reader
 
@@ -43,14 +44,16 @@ _INPUT_KEYS = ("source", "name", "metadata", "password", "pages", "question")
 
 
 class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
-    """Has several models read a scan, and gives a scored document for each page with text.
+    """Has several models read a scan, and gives a scored document for each page with text, or for each file.
 
     The input is a source, a folder, a `Blob`, or a dict of `source` and optionally `name`, `metadata`, `password`,
-    `pages` and `question`. `stream` yields a list of one document as each page is done.
+    `pages` and `question`. `stream` yields a list of one document as each is done.
 
     Args:
         models: Chat models and `ce_core` readers, in any mix; by default the local panel.
         expert: Rewrites the pages that are not accepted.
+        mode: `page` for a document a page. `document` for one a file, assembled: Markdown without running headers,
+            in which nothing is cut at a page break. `single` for one a file, of the pages' texts as they are.
         name: The name of its runs in traces.
         options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure`, `root` and `format`.
     """
@@ -65,17 +68,20 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
     on_failure: OnFailure = "skip"
     root: SkipValidation[Root] = None
     format: Format = "text"
+    mode: Mode = "page"
 
     def __init__(
         self,
         models: Sequence[ChatModel | Reader] | None = None,
         *,
         expert: ChatModel | Reader | None = None,
+        mode: Mode = "page",
         name: str | None = None,
         **options: Unpack[AdapterOptions],
     ) -> None:
+        check_mode(mode)
         fields = vars(Ingestion.of(as_reader, models, expert, options)) | {"threshold": options.get("threshold")}
-        super().__init__(name=name, **fields)
+        super().__init__(name=name, **fields | {"mode": mode})
 
     @property
     def InputType(self) -> Any:
@@ -86,7 +92,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
 
     async def ainvoke(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> list[Document]:
         async def read(given: Input) -> list[Document]:
-            return [document_of(scored) async for scored in self._ingestion.aread(request_of(given))]
+            return [document_of(scored) async for scored in self._ingestion.aread(self._request(given))]
 
         return await self._acall_with_config(read, _traceable(input), config)
 
@@ -109,7 +115,7 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
 
         async def pages(inputs: AsyncIterator[Input]) -> AsyncIterator[list[Document]]:
             empty = True
-            async with aclosing(self._ingestion.aread(request_of(await anext(inputs)))) as stream:
+            async with aclosing(self._ingestion.aread(self._request(await anext(inputs)))) as stream:
                 async for scored in stream:
                     empty = False
                     yield [document_of(scored)]
@@ -173,8 +179,11 @@ class ConsensusOCR(RunnableSerializable[Input, list[Document]]):
     def _ingestion(self) -> Ingestion:
         return Ingestion(self.pipeline, self.on_page, self.on_failure, self.root, self.format)
 
+    def _request(self, given: Input) -> Request:
+        return replace(request_of(given), mode=self.mode)
+
     def _documents(self, given: Input) -> Iterator[Document]:
-        with closing(self._ingestion.read(request_of(given))) as stream:
+        with closing(self._ingestion.read(self._request(given))) as stream:
             yield from map(document_of, stream)
 
 

@@ -24,6 +24,7 @@ from ce_core.rag import (
     for_splitting,
     lost_id,
     scored_chunks,
+    section_spans,
     stable_id,
     updated,
     with_terms,
@@ -101,7 +102,8 @@ def _changed(document: Document, text: str, changes: Mapping[str, Any]) -> Docum
 class ReliabilitySplitter(DocumentStep):
     """Splits documents, and gives each chunk its own confidence and a stable id.
 
-    With `format="markdown"`, a table is cut between rows only, and each part has the header.
+    With `format="markdown"`, a table is cut between rows only, and each part has the header. With `mode="document"`
+    that holds too, no chunk crosses a heading, and each has its headings in `ce_section`.
 
     Args:
         splitter: Anything with `transform_documents` or `split_text`, such as `RecursiveCharacterTextSplitter()`;
@@ -125,16 +127,24 @@ class ReliabilitySplitter(DocumentStep):
 
     def _scored_chunks(self, document: Document) -> list[Document]:
         text, metadata = document.page_content, document.metadata
-        chunks = [Document(text, metadata=for_splitting(metadata))]
-        for splitter in _in_turn(self.splitter):
-            chunks = [part for chunk in chunks for part in _split(splitter, chunk)]
-        scored = scored_chunks(text, metadata, [chunk.page_content for chunk in chunks])
+        sections = [self._chunks_of(document, *span) for span in section_spans(text, metadata)]
+        chunks = [chunk for section in sections for chunk in section]
+        scored = scored_chunks(text, metadata, [chunk.page_content for chunk in chunks], list(map(len, sections)))
         parent = document.id or lost_id(text, metadata)
         return [
             Document(own.text, metadata=updated(chunk.metadata, own.changes), id=parent and stable_id(parent, at))
             for at, (chunk, own) in enumerate(zip(chunks, scored, strict=True))
             if own
         ]
+
+    def _chunks_of(self, document: Document, start: int, end: int) -> list[Document]:
+        chunks = [Document(document.page_content[start:end], metadata=for_splitting(document.metadata))]
+        for splitter in _in_turn(self.splitter):
+            chunks = [part for chunk in chunks for part in _split(splitter, chunk)]
+        for chunk in chunks if start else ():
+            if chunk.metadata.get("start_index", -1) >= 0:  # from `add_start_index`, which counted in the section
+                chunk.metadata["start_index"] += start
+        return chunks
 
 
 def _in_turn(splitter: Any) -> list[Any]:

@@ -20,6 +20,7 @@ from ce_core.rag import (
     FOR_THE_SPLITTER,
     DocumentBuilder,
     Format,
+    Mode,
     OnFailure,
     Results,
     Root,
@@ -36,12 +37,13 @@ def to_documents(
     pages: Results,
     *,
     metadata: Mapping[str, Any] | None = None,
+    mode: Mode = "page",
     on_failure: OnFailure = "skip",
     root: Root = None,
     format: Format = "text",
 ) -> list[Document]:
     """The documents that reading these pages would have given, or that of a `Consensus`. No model is called."""
-    builder = DocumentBuilder(metadata=metadata, on_failure=on_failure, root=root, format=format)
+    builder = DocumentBuilder(metadata=metadata, mode=mode, on_failure=on_failure, root=root, format=format)
     return list(map(document_of, builder.documents(as_pages(pages))))
 
 

@@ -16,6 +16,7 @@ from ce_core.rag import (
     TOOL_NAME,
     AdapterOptions,
     Ingestion,
+    Mode,
     OnError,
     Per,
     RecordOptions,
@@ -25,6 +26,7 @@ from ce_core.rag import (
     SchemaLike,
     Sources,
     ToolArguments,
+    check_mode,
 )
 from ce_llamaindex.models import as_reader
 from ce_llamaindex.nodes import document_of
@@ -35,6 +37,7 @@ class LoadOptions(TypedDict, total=False):
     """The keywords of one load. `SimpleDirectoryReader` passes `extra_info`, and `fs` for a remote file system."""
 
     fs: Any
+    mode: Mode
     name: str | None
     metadata: Mapping[str, Any] | None
     password: str | None
@@ -44,13 +47,15 @@ class LoadOptions(TypedDict, total=False):
 
 
 class ConsensusOCRReader(BaseReader):
-    """Has several models read a scan, and gives a scored document for each page with text.
+    """Has several models read a scan, and gives a scored document for each page with text, or for each file.
 
     Use it alone, on a source, a folder or a list of either, or as a `file_extractor` of `SimpleDirectoryReader`.
 
     Args:
         models: LLMs and `ce_core` readers, in any mix; by default the local panel.
         expert: Rewrites the pages that are not accepted.
+        mode: `page` for a document a page. `document` for one a file, assembled: Markdown without running headers,
+            in which nothing is cut at a page break. `single` for one a file, of the pages' texts as they are.
         password, question: For every load that does not give its own.
         options: Those of `ce_core.Pipeline` or a ready `pipeline`, and `on_page`, `on_failure`, `root` and `format`.
     """
@@ -60,13 +65,15 @@ class ConsensusOCRReader(BaseReader):
         models: Sequence[BaseLLM | Reader] | None = None,
         *,
         expert: BaseLLM | Reader | None = None,
+        mode: Mode = "page",
         password: str | None = None,
         question: str | None = None,
         **options: Unpack[AdapterOptions],
     ) -> None:
+        check_mode(mode, question)
         self._ingestion = Ingestion.of(as_reader, models, expert, options)
         self.pipeline = self._ingestion.pipeline
-        self._password, self._question = password, question
+        self._mode, self._password, self._question = mode, password, question
 
     def lazy_load_data(
         self, file: Sources, extra_info: Mapping[str, Any] | None = None, **options: Unpack[LoadOptions]
@@ -130,7 +137,7 @@ class ConsensusOCRReader(BaseReader):
         return checked(self, vars(self))
 
     def _request(self, file: Sources, extra_info: Mapping[str, Any] | None, options: LoadOptions) -> Request:
-        fields: dict[str, Any] = {"password": self._password, "question": self._question, **options}
+        fields: dict[str, Any] = {"mode": self._mode, "password": self._password, "question": self._question, **options}
         fields["metadata"] = {**(extra_info or {}), **(options.get("metadata") or {})}
         if fs := fields.pop("fs", None):
             fields["name"] = options.get("name") or str(file)

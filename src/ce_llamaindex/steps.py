@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any, Literal, Unpack
 
 from llama_index.core.ingestion.pipeline import remove_unstable_values, run_transformations
@@ -15,6 +16,7 @@ from llama_index.core.schema import (
     NodeRelationship,
     NodeWithScore,
     QueryBundle,
+    TextNode,
     TransformComponent,
 )
 from pydantic import PrivateAttr
@@ -35,6 +37,7 @@ from ce_core.rag import (
     for_splitting,
     is_scored,
     scored_chunks,
+    section_spans,
     stable_id,
 )
 from ce_llamaindex.nodes import hiding, relinked, rewritten, unlinked
@@ -48,7 +51,8 @@ _PLACE = ("source", "page", "page_label", "total_pages")
 class ReliabilitySplitter(PickledWhole, NodeParser):
     """Splits documents, and gives each chunk its own confidence and a stable id.
 
-    With `format="markdown"`, a table is cut between rows only, and each part has the header.
+    With `format="markdown"`, a table is cut between rows only, and each part has the header. With `mode="document"`
+    that holds too, no chunk crosses a heading, and each has its headings in `ce_section`.
 
     Args:
         splitter: Any node parser, such as `SentenceSplitter()`; or a list of them, which are applied in turn.
@@ -90,10 +94,15 @@ class ReliabilitySplitter(PickledWhole, NodeParser):
         return nodes
 
     def _scored_chunks(self, node: BaseNode) -> list[BaseNode]:
-        page = _ready_for_splitting(node)
-        chunks = list(run_transformations([page], self._splitters))
+        page, text = _ready_for_splitting(node), node.get_content(MetadataMode.NONE)
+        sections = [self._chunks_of(page, text, *span) for span in section_spans(text, node.metadata)]
+        for before, after in pairwise(filter(None, sections)):
+            if not (before[-1].parent_node or after[0].child_nodes):  # a hierarchy links the nodes of each level apart
+                before[-1].relationships[NodeRelationship.NEXT] = after[0].as_related_node_info()
+                after[0].relationships[NodeRelationship.PREVIOUS] = before[-1].as_related_node_info()
+        chunks = [chunk for section in sections for chunk in section]
         texts = [chunk.get_content(MetadataMode.NONE) for chunk in chunks]
-        found = scored_chunks(node.get_content(MetadataMode.NONE), node.metadata, texts)
+        found = scored_chunks(text, node.metadata, texts, list(map(len, sections)))
         # Some parsers hand on no metadata, and a chunk without ours would pass every filter.
         ours = {key: value for key, value in page.metadata.items() if key.startswith(PREFIX) or key in _PLACE}
         scored = {}
@@ -105,6 +114,14 @@ class ReliabilitySplitter(PickledWhole, NodeParser):
                 scored[chunk.node_id] = copy
         targets = {old: chunk.as_related_node_info() for old, chunk in scored.items()}
         return relinked(list(scored.values()), dict.fromkeys(chunk.node_id for chunk in chunks) | targets)
+
+    def _chunks_of(self, page: BaseNode, text: str, start: int, end: int) -> list[BaseNode]:
+        chunks = list(run_transformations([rewritten(page, text[start:end], {})], self._splitters))
+        for chunk in chunks:
+            if isinstance(chunk, TextNode) and chunk.start_char_idx is not None and chunk.end_char_idx is not None:
+                chunk.start_char_idx += start
+                chunk.end_char_idx += start
+        return chunks
 
 
 def _ready_for_splitting(node: BaseNode) -> BaseNode:

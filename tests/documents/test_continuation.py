@@ -157,7 +157,8 @@ def test_a_header_of_two_rows_gets_spans(read):
 
 
 def test_merged_cells_of_html_carry_through():
-    first = '<table><tr><th>Port</th><th>Dues</th></tr><tr><td rowspan="2">Ayr</td><td>4.50</td></tr><tr><td>2.00</td></tr></table>'
+    first = "<table><tr><th>Port</th><th>Dues</th></tr>"
+    first += '<tr><td rowspan="2">Ayr</td><td>4.50</td></tr><tr><td>2.00</td></tr></table>'
     second = '<table><tr><td colspan="2">9.00</td></tr></table>'
     [block] = assemble(typeset([[first], [second]], "model")).blocks
     assert [(cell.text, cell.row, cell.row_span, cell.column_span) for cell in block.table.cells[2:]] == [

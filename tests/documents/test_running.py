@@ -81,6 +81,11 @@ def test_one_numbered_heading_to_a_page_stays(read):
     assert all(f"Chapter {n + 1}" in document.markdown for n in range(4))
 
 
+@pytest.mark.parametrize("line", [lambda n: header(f"Schedule {n}"), lambda n: heading(f"Dues of the pier{n}")])
+def test_titles_that_differ_in_one_letter_stay(read, line):
+    assert running(read(*([line(letter), prose(letter)] for letter in "ABCD"))) == []
+
+
 def test_copies_of_one_form_keep_their_lines(read):
     assert running(read(*[[header("Berth request"), "Name of the ship", "Signature"]] * 4)) == []
 

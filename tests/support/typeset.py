@@ -12,8 +12,8 @@ READERS = ("local", "imported", "model", "located")
 """Roles and boxes; boxes alone; Markdown alone; Markdown and boxes."""
 
 LETTER, HEIGHT, PITCH, COLUMN = 0.008, 0.014, 0.018, 0.2
-_WORDS = (
-    "ships grain timber harbour pilots winter ledger cargo salt tide quarry islands clerk brig masters dues".split()
+_WORDS = re.findall(
+    r"\w+", "ships grain timber harbour pilots winter ledger cargo salt tide quarry islands clerk brig dues"
 )
 
 

@@ -46,6 +46,10 @@ Format = Annotated[
     Literal["text", "markdown", "jsonl"] | None,
     Option("--format", "-f", help="By default jsonl or markdown if the output is named *.jsonl or *.md, else text."),
 ]
+Mode = Annotated[
+    Literal["page", "document"],
+    Option(help="`document` writes each file as one Markdown text, without running headers or page breaks."),
+]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")]
 Expert = Annotated[str | None, Option(metavar="PROVIDER:NAME", help="The model that gets the hard pages.")]
 ExpertScope = Annotated[Literal["page", "regions"], Option(help="What the expert is shown.")]

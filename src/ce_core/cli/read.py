@@ -22,6 +22,7 @@ def read(
     threshold: flags.Threshold = None,
     profile: flags.ProfileFile = None,
     format: flags.Format = None,
+    mode: flags.Mode = "page",
     output: flags.Output = None,
     pages: flags.Pages = None,
     password: flags.Password = None,
@@ -54,9 +55,10 @@ def read(
     """Read scans, and say how far to trust each page."""
     from ce_core.agreement.tasks import task_for
     from ce_core.cli.models import hosted, panel_of
-    from ce_core.cli.running import check_paths, show_estimate, write_results
+    from ce_core.cli.running import check_paths, document_format, show_estimate, write_results
 
     indexes = flags.page_indexes(pages)
+    format_or_document = document_format(format, output, question) if mode == "document" else format
     check_paths(sources, output, [profile, *(corrections or [])])
     pipeline = ce_core.Pipeline(
         [
@@ -88,7 +90,8 @@ def read(
     choices: dict[str, Any] = {"password": password, "pages": indexes, "question": question}
     if dry_run:
         raise Exit(show_estimate(partial(pipeline.estimate, sources, **choices)))
-    raise Exit(write_results(pipeline, partial(pipeline.read_many, sources, **choices), output, format, quiet=quiet))
+    start = partial(pipeline.read_many, sources, **choices)
+    raise Exit(write_results(pipeline, start, output, format_or_document, quiet=quiet))
 
 
 def extract(

@@ -5,14 +5,18 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from rich.text import Text
+from typer import BadParameter
 
 from ce_core.cli import flags
 from ce_core.cli.summary import Summary, print_estimate
 from ce_core.cli.terminal import DOUBT_STYLE, out, plain_json
+from ce_core.documents.assemble import Assembler
+from ce_core.documents.document import written
 from ce_core.model.consensus import Word
 from ce_core.model.display import pieces
 from ce_core.model.errors import InputError
 from ce_core.model.json_text import dumps
+from ce_core.model.markdown import Markdown
 from ce_core.model.page import PageResult, Status
 from ce_core.model.text import without_controls
 from ce_core.pages.files import find_files
@@ -29,6 +33,16 @@ def check_paths(sources: list[str], output: Path | None, others: list[Path | Non
     flags.check_output(output, inputs=[*sources, *others])
     if next(find_files(sources), None) is None:
         raise InputError(", ".join(sources), "no PDFs or images found")
+
+
+def document_format(format: str | None, output: Path | None, question: str | None) -> str:
+    """The `Writer`'s format for `--mode document`."""
+    if question is not None:
+        raise BadParameter("a document is made of transcribed pages; leave out --question", param_hint="--mode")
+    if (format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "markdown")) != "markdown":
+        hint = "a document is Markdown; stored results give one with `ce-ocr export -f markdown --mode document`"
+        raise BadParameter(hint, param_hint="--mode")
+    return "document"
 
 
 def show_estimate(estimate: Callable[..., Estimate]) -> int:
@@ -76,7 +90,8 @@ class Writer(ExitStack):
         format = format or _BY_SUFFIX.get(path.suffix.lower() if path else "")
         self._as_json, self._as_markdown = format == "jsonl", format == "markdown"
         self._as_values = format == "values"  # a record's JSON value on each line
-        self._page_end = "\n\n" if self._as_markdown else "\n\f"
+        self._as_documents, self._file = format == "document", Assembler()
+        self._page_end = "\n\n" if self._as_markdown or self._as_documents else "\n\f"
         self._output = self.enter_context(Output(path)) if path else None
         self._earlier = EarlierResults(self._output.earlier if self._output else None)
 
@@ -88,7 +103,25 @@ class Writer(ExitStack):
             self._put(plain_json(self._earlier.unless_failed(page).model_dump_json()) + "\n")
         elif self._as_values:
             self._put(plain_json(dumps(page.value, indent=None)) + "\n")
-        elif self._output is None and out.is_terminal:
+        elif self._as_documents:
+            self._add_to_its_document(page)
+        else:
+            self._write_text(page)
+
+    def _add_to_its_document(self, page: PageResult) -> None:
+        if not self._file.takes(page):
+            self._write_document()
+        self._file.add(page)
+        if self._file.is_whole:
+            self._write_document()
+
+    def _write_document(self) -> None:
+        file, self._file = self._file, Assembler()
+        if not file.is_empty:
+            self._write_text(written(file.document().body))
+
+    def _write_text(self, page: PageResult | Markdown) -> None:
+        if self._output is None and out.is_terminal:
             out.print(_highlighted(page), end="\n\n")
         else:
             self._put((_bracketed(page) if self._brackets else without_controls(page.text)) + self._page_end)
@@ -99,6 +132,7 @@ class Writer(ExitStack):
             self.write(page)
 
     def finish(self) -> None:
+        self._write_document()
         if self._output and self._pages and (self._as_json or self._is_whole):
             self._output.commit()
 
@@ -109,13 +143,13 @@ class Writer(ExitStack):
             print(text, end="", flush=True)
 
 
-def _highlighted(page: PageResult) -> Text:
+def _highlighted(page: PageResult | Markdown) -> Text:
     return Text.assemble(*((without_controls(text), DOUBT_STYLE if word else "") for text, word in _doubts(page)))
 
 
-def _bracketed(page: PageResult) -> str:
+def _bracketed(page: PageResult | Markdown) -> str:
     return without_controls("".join(f"⟦{text}⟧" if word else text for text, word in _doubts(page)))
 
 
-def _doubts(page: PageResult) -> Iterator[tuple[str, Word | None]]:
-    return pieces(page.text, (word for word in page.words if word.doubtful))
+def _doubts(page: PageResult | Markdown) -> Iterator[tuple[str, Word | None]]:
+    return pieces(page.text, (word for word in page.words if word.doubtful and word.start < word.end))

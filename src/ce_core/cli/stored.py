@@ -119,6 +119,7 @@ def export(
     format: Annotated[
         Literal["pdf", "hocr", "alto", "text", "markdown", "csv"], Option("--format", "-f", help="What to write.")
     ] = "pdf",
+    mode: flags.Mode = "page",
     password: flags.Password = None,
     quiet: flags.Quiet = False,
 ) -> None:
@@ -130,7 +131,7 @@ def export(
         complain(str(error))
 
     pages = chain.from_iterable(map(ce_core.load_results, results))
-    for path in ce_core.export_results(pages, output, format=format, password=password, on_error=bad_scan):
+    for path in ce_core.export_results(pages, output, format=format, mode=mode, password=password, on_error=bad_scan):
         if not quiet:
             err.print(f"Wrote {one_line(str(path))}")
     raise Exit(InputError.exit_code if errors else 0)

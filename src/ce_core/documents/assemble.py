@@ -50,6 +50,19 @@ class Assembler:
     _sheets: list[Sheet] = field(default_factory=list)
     _doubts: list[Doubt] = field(default_factory=list)
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._statuses
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every page of the file has come."""
+        return 0 < len(self._statuses) == self._total_pages
+
+    def takes(self, page: PageResult) -> bool:
+        """Whether a page is of the same file, and has not come yet."""
+        return self._source in (None, page.source) and page.index not in self._statuses
+
     def add(self, page: PageResult) -> None:
         if not isinstance(page, PageResult):
             raise ConfigurationError(f"assemble takes the results of pages, not {type(page).__name__}")

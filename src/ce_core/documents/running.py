@@ -19,6 +19,7 @@ Side = Literal["header", "footer"]
 _NEAR = 4  # pages before and after; facing pages often have different headers, and chapters change them
 _DEEPEST = 4  # lines from the edge
 _LONGEST = 200  # letters in a running line
+_FEWEST_PROSE_LINES = 3
 _ALIKE = 85  # in percent, which leaves room for misread letters
 # In fractions of the page.
 _MARGIN, _LONE_MARGIN, _OUTER_MARGIN = 0.2, 0.11, 0.07
@@ -34,6 +35,8 @@ _PAGE_NUMBER = re.compile(
     r"(?:\s*(?:of|von|de|di|sur|van|из|/|\W*共)\s*\d{1,4}\s*[页頁]?)?|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3}))[^\w%]*",
     re.I,
 )
+_SECTION_PAGE = re.compile(r"(?:[A-Z]{1,3}|\d{1,2}) ?[-–] ?\d{1,3}")  # as in A-6
+_LETTERED = re.compile(r"\b(?:[A-Z]|[IVX]+)\b")
 _DATE = re.compile(r"\b(?:\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|(?:1[5-9]|20)\d\d)(?!\d)")
 _MONEY = regex.compile(r"\p{Sc} ?\d|\d ?\p{Sc}|\d,\d{3}\b")
 _BUSINESS_WORD = re.compile(
@@ -75,10 +78,14 @@ class _Candidate:
 
     @property
     def is_prominent(self) -> bool:
-        """Whether the line is set as a title or letterhead is."""
-        if self.line.size and self.sheet.body_size:
-            return self.line.size > _PROMINENT * self.sheet.body_size
-        return self.line.text.startswith("#")
+        """Whether the line is set as a heading or letterhead is."""
+        line = self.line
+        is_a_heading = line.text.startswith("#") or any(
+            word.role and word.role.kind == "heading" for word in line.words
+        )
+        if line.height and self.sheet.body_size:
+            return line.height > (1 if is_a_heading else _PROMINENT) * self.sheet.body_size
+        return is_a_heading
 
     @property
     def is_worth_keeping_once(self) -> bool:
@@ -192,11 +199,13 @@ def _find_twins(edge: _Edge, later: _Edge) -> None:
 
 
 def _are_alike(ours: _Run, theirs: _Run) -> bool:
-    """A pair of lines must not pass on the strength of its longer line alone."""
-    pair, single = sorted((ours, theirs), key=lambda run: -len(run.members))
-    if len(pair.members) > 1 and pair.letters != single.letters:
+    """Misread letters are forgiven, but "Exhibit A" is not "Exhibit B", and titles must be equal."""
+    if ours.letters == theirs.letters:
+        return True
+    if fuzz.ratio(ours.letters, theirs.letters) < _ALIKE:
         return False
-    return ours.letters == theirs.letters or fuzz.ratio(ours.letters, theirs.letters) >= _ALIKE
+    a, b, *others = *ours.members, *theirs.members  # a pair of lines could pass on the strength of the longer alone
+    return not (others or a.is_prominent or b.is_prominent) and _LETTERED.findall(a.text) == _LETTERED.findall(b.text)
 
 
 def _are_copies(a: Sheet, b: Sheet) -> bool:
@@ -234,7 +243,7 @@ def _looks_running(candidate: _Candidate, depth: float) -> bool:
         return False
     if line.text.endswith((".", "。", ":", "-")) and not re.search(r"©|(?i:copyright|reserved)", line.text):
         return False  # a footnote, or the end of a paragraph
-    if line.size and body_size and line.size < _SMALL * body_size:
+    if _SECTION_PAGE.fullmatch(line.text) or (line.size and body_size and line.size < _SMALL * body_size):
         return depth < _LONE_MARGIN
     if any(word.role and word.role.kind == "heading" for word in line.words) or line.text[0].islower():
         return False
@@ -243,16 +252,19 @@ def _looks_running(candidate: _Candidate, depth: float) -> bool:
 
 def _has_prose(sheet: Sheet) -> bool:
     """Receipts and forms have none, and every line of theirs is content."""
-    return sum(width_of(line.text) for line in sheet.lines if width_of(line.text) >= FULL_LINE) > len(sheet.text) / 2
+    return sum(width_of(re.sub(r"[\W\d]", "", line.text)) >= FULL_LINE for line in sheet.lines) >= _FEWEST_PROSE_LINES
 
 
 def _is_a_lone_page_number(edge: _Edge) -> bool:
     outermost = edge.candidates[0]
     if not (found := _PAGE_NUMBER.fullmatch(outermost.text)) or outermost.is_business or len(edge.lines) == 1:
         return False
-    is_own = found["number"] in (edge.sheet.label, str(edge.sheet.index + 1)) or len(found["number"] or "") < 4
-    is_bare = is_own and _has_prose(edge.sheet) and not (outermost.is_in_a_table or outermost.is_prominent)
-    return bool(found["named"]) or (is_bare and edge.is_set_off(1, _GAP))
+    if found["named"]:
+        return True
+    is_plausible = found["number"] in (edge.sheet.label, str(edge.sheet.index + 1)) or len(found["number"] or "") < 4
+    is_in_the_margin = edge.has_boxes and edge.depth(outermost.line) < _LONE_MARGIN and edge.is_set_off(1, _LONE_GAP)
+    stands_alone = is_in_the_margin or (_has_prose(edge.sheet) and edge.is_set_off(1, _GAP))
+    return is_plausible and stands_alone and not (outermost.is_in_a_table or outermost.is_prominent)
 
 
 def _set_aside(edge: _Edge) -> None:

@@ -46,7 +46,8 @@ class Line:
 
     Attributes:
         box: On the page turned upright. None if no word has a box.
-        size: The height of the line's type, as a fraction of the page.
+        height: That of its words' boxes, as a fraction of the page.
+        size: The height with room for letters such as g, which a tight box around a line without them lacks.
     """
 
     text: str
@@ -54,6 +55,7 @@ class Line:
     end: int
     words: Sequence[Word]
     box: Box | None
+    height: float | None
     size: float | None
 
 
@@ -64,10 +66,9 @@ def lines_of(text: str, words: Sequence[Word], turns: int = 0) -> list[Line]:
         first = bisect_right(words, found.start(), key=attrgetter("end"))
         own = words[first : bisect_left(words, found.end(), key=attrgetter("start"))]
         boxes = [word.box.turned(turns) for word in own if word.box]
-        size = upper_quartile(box.height for box in boxes)
-        if size and not _DESCENDS.search(found[0]):
-            size /= _ABOVE_THE_BASELINE
-        lines.append(Line(found[0], *found.span(), own, Box.union(boxes) if boxes else None, size or None))
+        height = upper_quartile(box.height for box in boxes) or None
+        size = height / _ABOVE_THE_BASELINE if height and not _DESCENDS.search(found[0]) else height
+        lines.append(Line(found[0], *found.span(), own, Box.union(boxes) if boxes else None, height, size))
     return lines
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from ce_core.agreement.placing.witness import Witness
 from ce_core.agreement.records.schema import Schema
+from ce_core.documents.assemble import assemble
 from ce_core.engines.local import locator_for
 from ce_core.export.lines import Sheet
 from ce_core.export.markup import write_alto, write_hocr
@@ -40,6 +41,7 @@ def export_results(
     folder: str | PathLike[str],
     *,
     format: ExportFormat = "pdf",
+    mode: Literal["page", "document"] = "page",
     sources: Mapping[str, Source] | None = None,
     password: str | None = None,
     on_error: OnError | None = None,
@@ -50,15 +52,20 @@ def export_results(
 
     Args:
         pages: Of two results for one page, the later wins. Words without boxes are located by the local engine.
+        mode: For Markdown, `document` writes what `assemble` makes of the pages, and `page` each page as it is.
         sources: The scans, by `page.source`, where they are no longer at that path or never had one.
         on_error: Gets each scan that can't be exported, and the others go on. By default the error is raised.
     """
     if format not in _SUFFIXES:
         raise ConfigurationError(f"format must be one of {', '.join(_SUFFIXES)}, not {format!r}")
+    if mode != "page" and (mode, format) != ("document", "markdown"):
+        raise ConfigurationError(f"mode must be 'page', or 'document' with the format markdown, not {mode!r}")
     if format == "csv":
         return _export_records(pages, Path(folder))
-    scans = _by_scan(pages, format)
-    exporter = _Exporter(format, {name: (sources or {}).get(name, name) for name in scans}, password)
+    scans = _by_scan(pages, as_markdown=(format, mode) == ("markdown", "page"))
+    exporter = _Exporter(
+        format, mode == "document", {name: (sources or {}).get(name, name) for name in scans}, password
+    )
     targets = {name: Path(folder) / path for name, path in _export_names(scans, _SUFFIXES[format]).items()}
     exporter.check_targets(list(targets.values()))
     written = []
@@ -91,12 +98,14 @@ def _export_records(pages: Iterable[PageResult], folder: Path) -> list[Path]:
     return list(tables)
 
 
-def _by_scan(pages: Iterable[PageResult], format: ExportFormat) -> dict[str, dict[int, PageResult]]:
+def _by_scan(pages: Iterable[PageResult], *, as_markdown: bool) -> dict[str, dict[int, PageResult]]:
     scans: dict[str, dict[int, PageResult]] = defaultdict(dict)
     for page in pages:
         if page.question is None:
-            page = page.as_markdown() if format == "markdown" else page
-            scans[page.source][page.index] = page.model_copy(update={"readings": {}, "expert": None})
+            page = page.as_markdown() if as_markdown else page
+            # The probabilities take most of a result's memory.
+            readings = {name: replace(reading, probabilities=()) for name, reading in page.readings.items()}
+            scans[page.source][page.index] = page.model_copy(update={"readings": readings, "expert": None})
     if not scans:
         raise ConfigurationError("the results hold no transcribed page to export; records go to csv")
     return scans
@@ -105,6 +114,7 @@ def _by_scan(pages: Iterable[PageResult], format: ExportFormat) -> dict[str, dic
 @dataclass(frozen=True)
 class _Exporter:
     format: ExportFormat
+    assembles: bool
     sources: Mapping[str, Source]
     password: str | None
 
@@ -127,6 +137,8 @@ class _Exporter:
         if self.format == "text":
             texts = {page.index: page.text.replace("\f", "\n") for page in pages}  # a form feed ends a page
             return "".join(f"{texts.get(index, '')}\n\f" for index in range(pages[0].total_pages)).encode()
+        if self.assembles:
+            return f"{assemble(pages).markdown}\n".encode()
         if self.format == "markdown":
             return "\n".join(f"{page.text}\n" for page in pages).encode()
         file = bytes_of(self.sources[name], name)

@@ -6,7 +6,7 @@ from ce_core.model.errors import needs_extra
 from ce_core.pages.source import Source
 from ce_core.pipeline.options import Per
 from ce_core.pipeline.rendering import OnError
-from ce_core.rag.chunks import for_splitting, lost_id, scored_chunks
+from ce_core.rag.chunks import for_splitting, lost_id, scored_chunks, section_spans
 from ce_core.rag.documents import (
     DocumentBuilder,
     Format,
@@ -16,6 +16,7 @@ from ce_core.rag.documents import (
     ScoredDocument,
     as_pages,
     check_choice,
+    check_mode,
 )
 from ce_core.rag.indexing import IndexChanges, IndexOptions, update_store
 from ce_core.rag.ingestion import AdapterOptions, Ingestion, OnPage, RecordOptions, Request, Sources
@@ -65,6 +66,7 @@ __all__ = [
     "ToolArguments",
     "as_pages",
     "check_choice",
+    "check_mode",
     "check_reranking",
     "for_splitting",
     "is_a",
@@ -73,6 +75,7 @@ __all__ = [
     "lost_id",
     "needs_extra",
     "scored_chunks",
+    "section_spans",
     "stable_id",
     "update_store",
     "updated",

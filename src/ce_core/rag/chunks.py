@@ -1,24 +1,24 @@
 """Giving each chunk the scores, doubts and boxes of its own words, from the tables that its document carries."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self, TypeVar
 
 from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.numbers import has_digit
 from ce_core.rag import codec
 from ce_core.rag import metadata as keys
 from ce_core.rag.citations import encode_boxes
-from ce_core.rag.codec import Place, Spelling, WordGroup
+from ce_core.rag.codec import PageRun, Place, Section, Spelling, WordGroup
 from ce_core.rag.locate import Span, between_rows, locate, overlapping
 from ce_core.rag.metadata import PAGE_BREAK, Metadata, PageScores, scores_metadata, stable_id, updated
 from ce_core.rag.rules import encode_lines
 from ce_core.rag.search import DoubtedWord, encode_doubts, encode_terms
+from ce_core.rag.sections import under_their_heading
 
-Item = TypeVar("Item", WordGroup, Place, Spelling)
+Item = TypeVar("Item", WordGroup, Place, Spelling, PageRun)
 
 
 class ScoredChunk(NamedTuple):
@@ -84,44 +84,101 @@ def lost_id(text: str, metadata: Mapping[str, Any]) -> str | None:
     return stable_id(metadata.get("source"), metadata.get("page"), metadata.get(keys.QUESTION))
 
 
-def scored_chunks(text: str, metadata: Mapping[str, Any], chunks: Sequence[str]) -> list[ScoredChunk | None]:
-    """Score each chunk of a document. None stands for a scrap of a Markdown table that moved to a neighbouring chunk.
+def section_spans(text: str, metadata: Mapping[str, Any]) -> list[Span]:
+    """The parts of a document that a splitter gets one at a time: its sections if it was assembled, or else all."""
+    sections = codec.SECTIONS.decode(text, metadata.get(keys.SECTIONS))
+    return [(section.start, section.end) for section in sections] or [(0, len(text))]
 
-    A chunk keeps the document's scores if it can't be located, or if the document's text was edited.
+
+def scored_chunks(
+    text: str, metadata: Mapping[str, Any], chunks: Sequence[str], counts: Sequence[int] | None = None
+) -> list[ScoredChunk | None]:
+    """Score each chunk of a document. None stands for a heading or a scrap of a table that moved to its neighbour.
+
+    A chunk keeps the scores of its document or section if it can't be located, or if the text was edited.
+
+    Args:
+        counts: How many of the chunks were cut from each of the `section_spans`.
     """
-    groups = codec.GROUPS.decode(text, metadata.get(keys.WORDS))
-    if not groups:
+    scorer = _Scorer.of(text, metadata)
+    if not scorer.groups and not scorer.runs:
         return [ScoredChunk(chunk, {}) for chunk in chunks]
-    pages = codec.PAGES.decode(text, metadata.get(keys.PAGES))
-    page_ends = list(accumulate(page.length + len(PAGE_BREAK) for page in pages))
-    places = codec.PLACES.decode(text, metadata.get(keys.PLACES))
-    spellings = codec.SPELLINGS.decode(text, metadata.get(keys.SPELLINGS))
-
-    def changes(excerpt: Excerpt) -> Metadata:
-        start, end = excerpt.spans[0][0], excerpt.spans[-1][1]
-        touched = pages[bisect_right(page_ends, start) : bisect_left(page_ends, end) + 1]
-        boxes = {keys.BOXES: encode_boxes(excerpt.own(places))} if places else {}
-        return _from_pages(touched) | _from_words(excerpt, groups) | boxes | excerpt.doubts_metadata(groups, spellings)
-
-    found = locate(text, chunks)
-    as_cut = [span and [span] for span in found]
-    moved = list(between_rows(text, found)) if metadata.get(keys.FORMAT) == "markdown" else as_cut
-    scored: list[ScoredChunk | None] = []
-    for chunk, before, spans in zip(chunks, as_cut, moved, strict=True):
-        if spans:
-            excerpt = Excerpt(text, spans)
-            scored.append(ScoredChunk(chunk if spans == before else excerpt.text, changes(excerpt)))
-        else:
-            scored.append(ScoredChunk(chunk, {}) if spans is None else None)
-    return scored
+    sections = codec.SECTIONS.decode(text, metadata.get(keys.SECTIONS))
+    if not (sections and counts):
+        sections, counts = [Section(0, len(text), 0, "")], [len(chunks)]
+    bounds = pairwise(accumulate(counts, initial=0))
+    return [
+        scored
+        for section, (first, end) in zip(sections, bounds, strict=True)
+        for scored in scorer.scored(section, chunks[first:end])
+    ]
 
 
-def _from_pages(pages: Sequence[PageScores]) -> Metadata:
-    """For a chunk of a joined file, the page numbers and scores of the pages that the chunk overlaps."""
-    if not pages:
-        return {}
-    place = {"page": pages[0].page, "page_label": pages[0].label, keys.LAST_PAGE: pages[-1].page}
-    return place | scores_metadata(pages)
+@dataclass(frozen=True)
+class _Scorer:
+    """A document's text with its tables."""
+
+    text: str
+    is_markdown: bool
+    groups: Sequence[WordGroup]
+    places: Sequence[Place]
+    spellings: Sequence[Spelling]
+    pages: Mapping[int, PageScores]
+    runs: Sequence[PageRun]
+
+    @classmethod
+    def of(cls, text: str, metadata: Mapping[str, Any]) -> Self:
+        pages = codec.PAGES.decode(text, metadata.get(keys.PAGES))
+        bounds = pairwise(accumulate((page.length + len(PAGE_BREAK) for page in pages), initial=0))
+        in_order = [PageRun(start, end, page.page) for page, (start, end) in zip(pages, bounds, strict=True)]
+        return cls(
+            text,
+            metadata.get(keys.FORMAT) == "markdown",
+            codec.GROUPS.decode(text, metadata.get(keys.WORDS)),
+            codec.PLACES.decode(text, metadata.get(keys.PLACES)),
+            codec.SPELLINGS.decode(text, metadata.get(keys.SPELLINGS)),
+            {page.page: page for page in pages},
+            codec.RUNS.decode(text, metadata.get(keys.RUNS)) if keys.RUNS in metadata else in_order,
+        )
+
+    def scored(self, section: Section, chunks: Sequence[str]) -> Iterator[ScoredChunk | None]:
+        own, offset = self.text[section.start : section.end], section.start
+        found = locate(own, chunks)
+        as_cut = [span and [span] for span in found]
+        moved = list(between_rows(own, found)) if self.is_markdown else as_cut
+        moved = under_their_heading(moved, own, section.body - offset)
+        path = {keys.SECTION: section.path} if section.path else {}
+        is_a_part = len(own) < len(self.text)
+        for chunk, before, spans in zip(chunks, as_cut, moved, strict=True):
+            if spans and before:
+                excerpt = Excerpt(self.text, [(start + offset, end + offset) for start, end in spans])
+                changes = self._changes(excerpt, before[0][0] + offset)
+                yield ScoredChunk(chunk if spans == before else excerpt.text, changes | path)
+            elif spans is None:
+                yield ScoredChunk(chunk, (self._of_whole(section) if is_a_part else {}) | path)
+            else:
+                yield None
+
+    def _changes(self, excerpt: Excerpt, cut: int) -> Metadata:
+        """`cut` is where the splitter began the chunk."""
+        boxes = {keys.BOXES: encode_boxes(excerpt.own(self.places))} if self.places else {}
+        scores = self._from_pages(excerpt, cut) | _from_words(excerpt, self.groups)
+        return scores | boxes | excerpt.doubts_metadata(self.groups, self.spellings)
+
+    def _of_whole(self, section: Section) -> Metadata:
+        """For a chunk that lies somewhere in a section, the scores of the section's pages and no boxes."""
+        return self._from_pages(Excerpt(self.text, [section[:2]]), section.start) | {keys.BOXES: None}
+
+    def _from_pages(self, excerpt: Excerpt, cut: int) -> Metadata:
+        """For a chunk of a whole file, the numbers and scores of the pages that the chunk has words of."""
+        touched = sorted({run.page for run in excerpt.own(self.runs)} & self.pages.keys())
+        if not touched:
+            return {}
+        # A table's header, repeated from pages earlier, must not make a citation of later rows point there.
+        rows = Excerpt(self.text, excerpt.spans[1:]) if excerpt.spans[0][1] <= cut else excerpt
+        cited = sorted({run.page for run in rows.own(self.runs)} & self.pages.keys()) or touched
+        place = {"page": cited[0], "page_label": self.pages[cited[0]].label, keys.LAST_PAGE: cited[-1]}
+        return place | scores_metadata([self.pages[page] for page in touched])
 
 
 def _from_words(excerpt: Excerpt, groups: Sequence[WordGroup]) -> Metadata:

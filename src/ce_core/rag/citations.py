@@ -5,6 +5,7 @@ A chunk's `ce_boxes` is `1:PAGE,LEFT,TOP,RIGHT,BOTTOM;...`, with the page's inde
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -13,8 +14,8 @@ from typing import Any
 from PIL import Image, ImageChops, ImageDraw
 
 from ce_core.model.box import Box
+from ce_core.model.consensus import Word
 from ce_core.model.errors import ConfigurationError
-from ce_core.model.page import PageResult
 from ce_core.pages.source import Source, reopen_source
 from ce_core.rag import metadata as keys
 from ce_core.rag.codec import Place, box_from_steps, box_in_steps
@@ -25,9 +26,13 @@ _MOST_BOXES = 12  # about 250 characters
 _BOXES = re.compile(r"1:\d+(?:,\d+){4}(?:;\d+(?:,\d+){4})*")
 
 
-def places_of(page: PageResult, offset: int) -> list[Place]:
-    """The places of the page's words. `offset` is where the page starts in its document."""
-    return [Place(offset + word.start, offset + word.end, page.index, word.box) for word in page.words if word.box]
+def places_of(words: Iterable[Word], offset: int, page: int) -> list[Place]:
+    """The places of words on a page, unless they name their own. Their text starts at `offset` in its document."""
+    return [
+        Place(offset + word.start, offset + word.end, page if word.page is None else word.page, word.box)
+        for word in words
+        if word.box
+    ]
 
 
 def fewer_places(places: Sequence[Place], share: float) -> list[Place]:
@@ -103,7 +108,8 @@ def highlight(
         metadata: The chunk's metadata, as any store gives it back.
         source: The scan, if it is not at the path that `metadata["source"]` names.
         root: The folder that was given as `root` when the scan was read.
-        page: For a chunk that runs over several pages, the index of the page to show; by default the first.
+        page: For a chunk that runs over several pages, the index of the page to show; by default the page where
+            most of the chunk lies.
     """
     if (boxes := decode_boxes(metadata.get(keys.BOXES))) is None:
         is_absent = not metadata.get(keys.BOXES)
@@ -111,7 +117,10 @@ def highlight(
             "it has none; read its scan with locate=True" if is_absent else "they are damaged, or from a later release"
         )
         raise ConfigurationError(f"this chunk's {keys.BOXES} can't be shown: {cause}")
-    index = boxes[0][0] if page is None else page
+    areas: dict[int, float] = defaultdict(float)
+    for at, box in boxes:
+        areas[at] += box.area
+    index = max(areas, key=areas.__getitem__) if page is None else page
     if not (on_the_page := [box for at, box in boxes if at == index]):
         raise ConfigurationError(f"this chunk is not on the page with index {index}")
     scan = _scan_of(metadata, root) if source is None else source

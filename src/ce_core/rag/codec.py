@@ -149,6 +149,23 @@ class Spelling(NamedTuple):
     terms: Sequence[str]
 
 
+class Section(NamedTuple):
+    """`text[start:end]` stands under the headings that `path` names. Its own headings end before `body`."""
+
+    start: int
+    end: int
+    body: int
+    path: str
+
+
+class PageRun(NamedTuple):
+    """`text[start:end]` is printed on the page with this index."""
+
+    start: int
+    end: int
+    page: int
+
+
 def box_in_steps(box: Box) -> tuple[int, int, int, int]:
     """The box in thousandths of its page, rounded outwards."""
     left, top, right, bottom = (without_noise(edge * _BOX_STEPS) for edge in box)
@@ -189,3 +206,5 @@ GROUPS = Codec(_group_to_row, _group_from_row)
 PLACES = Codec(_place_to_row, _place_from_row, chains=((0, 1), (3, 4), (5,), (6,)))
 SPELLINGS = Codec[Spelling](tuple, Spelling._make)
 PAGES = Codec(_page_to_row, PageScores._make, chains=())
+RUNS = Codec[PageRun](tuple, PageRun._make)
+SECTIONS = Codec[Section](tuple, Section._make, chains=((0, 2, 1),))

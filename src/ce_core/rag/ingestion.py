@@ -14,7 +14,16 @@ from ce_core.pages.source import Source
 from ce_core.pipeline.options import Per, PipelineOptions
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.pipeline.rendering import OnError
-from ce_core.rag.documents import DocumentBuilder, Format, Mode, OnFailure, ScoredDocument, check_choice, failure_of
+from ce_core.rag.documents import (
+    DocumentBuilder,
+    Format,
+    Mode,
+    OnFailure,
+    ScoredDocument,
+    check_choice,
+    check_mode,
+    failure_of,
+)
 from ce_core.rag.metadata import Root, known
 from ce_core.readers.protocol import Reader
 
@@ -111,11 +120,13 @@ class Ingestion:
         return cls(Pipeline(panel, expert=None if expert is None else reader(expert), **given), *own)
 
     def read(self, request: Request) -> Generator[ScoredDocument, None, None]:
+        check_mode(request.mode, request.question)
         builder = self.builder(request.metadata, request.mode, is_path=not request.name)
         with closing(_start(request, self.pipeline.read, self.pipeline.read_many)) as pages:
             yield from builder.documents(map(self.shown, pages))
 
     async def aread(self, request: Request) -> AsyncGenerator[ScoredDocument, None]:
+        check_mode(request.mode, request.question)
         builder = self.builder(request.metadata, request.mode, is_path=not request.name)
         async with aclosing(_start(request, self.pipeline.aread, self.pipeline.aread_many)) as pages:
             async for page in pages:

@@ -26,6 +26,9 @@ LAST_PAGE = "ce_last_page"
 WORDS = "ce_words"
 PAGES = "ce_pages"
 PLACES = "ce_places"
+RUNS = "ce_runs"
+SECTIONS = "ce_sections"
+SECTION = "ce_section"
 BOXES = "ce_boxes"
 SPELLINGS = "ce_spellings"
 DOUBTS = "ce_doubts"
@@ -38,12 +41,13 @@ REVIEWED = "ce_reviewed"
 REJECTED = "ce_rejected"
 REASON = "ce_reason"
 
-FOR_THE_SPLITTER = (WORDS, PAGES, PLACES, SPELLINGS)
+FOR_THE_SPLITTER = (WORDS, PAGES, PLACES, SPELLINGS, RUNS, SECTIONS)
 
-MAX_CHARS = {WORDS: 4000, PLACES: 3000, SPELLINGS: 2000, DOUBTS: 1430, TERMS: 600, LINES: 600}
+MAX_CHARS = {WORDS: 4000, PLACES: 3000, SPELLINGS: 2000, DOUBTS: 1430, TERMS: 600, LINES: 600, SECTION: 500}
 """LlamaIndex stores a node's metadata up to five times, and Pinecone takes 40 KB a record.
 
-The limit for spellings is for each page. That for doubts is for the list of words: the whole value stays under 1,500.
+The limit for spellings is for each page, and in an assembled document so are those for words and places. The limit
+for doubts is for the list of words: the whole value stays under 1,500.
 """
 
 PAGE_BREAK = "\n"  # joins a file's pages; a blank line would invite splitters to cut there

@@ -13,10 +13,10 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from ce_core.model.checks import is_count, is_number
-from ce_core.model.consensus import DOUBTFUL, EVEN_CHANCE, new_terms, terms_by_word
+from ce_core.model.consensus import DOUBTFUL, EVEN_CHANCE, Word, new_terms, terms_by_word
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.numbers import has_digit
-from ce_core.model.page import PageResult, Status
+from ce_core.model.page import Status
 from ce_core.model.text import storable
 from ce_core.rag import metadata as keys
 from ce_core.rag.codec import Spelling, text_hash, without_noise
@@ -31,9 +31,9 @@ _WOULD_END_A_MARK = re.compile(r"[\s\[\]|<>]+")
 _TERMS_LINE = "\n\nAlso spelled: "
 
 
-def spellings_of(page: PageResult, offset: int) -> Iterator[Spelling]:
-    """The page's words that are doubted or have search terms. `offset` is where the page starts in its document."""
-    for word, terms in zip(page.words, terms_by_word(page.text, page.words), strict=True):
+def spellings_of(text: str, words: Sequence[Word], offset: int) -> Iterator[Spelling]:
+    """The words that are doubted or have search terms. `offset` is where their text starts in its document."""
+    for word, terms in zip(words, terms_by_word(text, words), strict=True):
         if word.confidence is not None and word.confidence < DOUBTFUL:
             others = sorted(word.alternatives, key=lambda other: -len(other.readers))
             texts = [storable(other.text) for other in others if 0 < len(other.text) <= _LONGEST_ALTERNATIVE]
