@@ -99,7 +99,7 @@ class Components:
     """The middles and sizes of the connected blots of ink that may be characters, in the page's pixels.
 
     Attributes:
-        is_filler: Whether each stands in a long row of like components, as in a dot leader or a line of stars.
+        is_filler: Whether each stands in a long row of like components, as in a leader, barcode or line of stars.
     """
 
     x: Floats
@@ -185,6 +185,8 @@ def _repeats(labels: NDArray[Any], stats: NDArray[Any]) -> NDArray[np.bool_]:
     is_like = (left[beside] > left) & (np.abs(fill - fill[beside]) < 0.1)
     for measure in top, width, height:
         is_like &= np.abs(measure - measure[beside]) <= 1
+    is_bar = (height > 3 * width) & (fill > 0.5)  # the bars of a barcode differ in width, and some in length
+    is_like |= (left[beside] > left) & is_bar & is_bar[beside] & (np.abs(top - top[beside]) <= height / 8)
     following = np.where(is_like, beside, 0)
     rows = [np.arange(len(stats))]
     while len(rows) < _FEWEST_REPEATS:

@@ -30,6 +30,10 @@ def boxes_of(pieces: list[list[Token]], line: LineBox, ink: Components) -> list[
     """A box for each of a line's `pieces_of`, all of one height. The engine's rough places are fitted to the ink."""
     if not pieces:
         return []
+    if len(pieces) > 1 and (order := sorted(range(len(pieces)), key=lambda at: pieces[at][0].start)) != sorted(order):
+        # Right-to-left words come in reading order, and not in the order in which they stand.
+        fitted = boxes_of([pieces[at] for at in order], line, ink)
+        return [fitted[at] for at in np.argsort(order).tolist()]
     along, below = line.locate(ink.x, ink.y)
     width, height = (ink.height, ink.width) if line.is_vertical else (ink.width, ink.height)
     rough = (np.array([(piece[0].start, piece[-1].end) for piece in pieces]) - 0.5) * line.length

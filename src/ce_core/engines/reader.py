@@ -7,6 +7,7 @@ import numpy as np
 
 from ce_core.engines.languages import foreign_letters
 from ce_core.engines.layout.protocol import Layout, LayoutFinder
+from ce_core.engines.layout.raised_marks import with_raised
 from ce_core.engines.lines import LineBox, Token
 from ce_core.engines.scanned_page import ScannedPage
 from ce_core.engines.transcript import transcribe
@@ -31,9 +32,12 @@ class SharedWork:
 
     def tokens(self, image: PageImage, engine: Engine, view: View) -> dict[LineBox, list[Token]]:
         layout = self.layout(image)
-        return image.once(
-            (self, engine, view), lambda: dict(zip(layout.boxes, engine.read(layout.lines, view), strict=True))
-        )
+
+        def read() -> dict[LineBox, list[Token]]:
+            lines = zip(layout.boxes, engine.read(layout.lines, view), strict=True)
+            return {box: with_raised(tokens, layout.raised.get(box, ())) for box, tokens in lines}
+
+        return image.once((self, engine, view), read)
 
     def structure(self, image: PageImage, guide: Engine) -> ScannedPage:
         layout, tokens = self.layout(image), self.tokens(image, guide, guide.views[0])

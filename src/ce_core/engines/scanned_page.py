@@ -4,15 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from statistics import median
 
 import cv2
 import numpy as np
 
+from ce_core.engines.formulas import unwritable_formulas
 from ce_core.engines.ink import Components
 from ce_core.engines.ink_checks import boxes_of
 from ce_core.engines.layout.protocol import Layout
-from ce_core.engines.lines import LineBox, Paragraph, Pixels, Symbol, Token, pieces_of, text_of
+from ce_core.engines.lines import LineBox, Paragraph, Pixels, Row, Symbol, Token, pieces_of, text_of
 from ce_core.engines.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
 from ce_core.engines.structure.roles import find_roles
 from ce_core.engines.views import crop
@@ -33,6 +35,9 @@ class ScannedPage:
         if right_to_left:
             self._levelling[0] = [0, 0, width - 1] - self._levelling[0]
         self._words_in: dict[LineBox, list[tuple[float, PrintedWord]]] = defaultdict(list)
+        formulas = unwritable_formulas(tokens, layout.components)
+        self._formula_of = {box: number for number, boxes in enumerate(formulas) for box in boxes}
+        self.formula_boxes: set[LineBox] = set()  # of the formulas that the engines can't write
         self.printed = self._printed_page()
         self._roles = find_roles(self.printed)
 
@@ -41,9 +46,7 @@ class ScannedPage:
         return self._roles[min(self._words_in[line], key=lambda word: abs(word[0] - share))[1]]
 
     def _printed_page(self) -> PrintedPage:
-        paragraphs = [
-            PrintedParagraph([self._phrase(row) for row in rows], self._kind(rows)) for rows in self._layout.paragraphs
-        ]
+        paragraphs = [PrintedParagraph([self._phrase(row) for row in rows], kind) for rows, kind in self._blocks()]
         page = PrintedPage(paragraphs, len(self._layout.page))
         if not page.lines:
             return page
@@ -53,7 +56,28 @@ class ScannedPage:
         bullets = {line: x for line in page.lines if (x := _bullet_before(line, ink)) is not None}
         return replace(page, rules=self._rules(median(line.size for line in page.lines)), bullets=bullets)
 
+    def _blocks(self) -> Iterator[tuple[Paragraph, BlockKind | None]]:
+        """The layout's paragraphs, each with its kind if that is known. The rows of a formula become one block."""
+
+        def formula_in(row: Row) -> int | None:
+            longest = max(row, key=lambda box: box.length)  # the row may also hold the formula's number
+            return self._formula_of.get(longest)
+
+        rows = [(row, at) for at, paragraph in enumerate(self._layout.paragraphs) for row in paragraph]
+        kinds = list(map(self._kind, self._layout.paragraphs))
+
+        def block_of(row: Row, at: int) -> tuple[BlockKind | None, int]:
+            formula = None if kinds[at] else formula_in(row)
+            return (kinds[at], at) if formula is None else ("formula", formula)
+
+        for (kind, _), block in groupby(rows, lambda each: block_of(*each)):
+            own = [row for row, _ in block]
+            self.formula_boxes.update(box for row in own for box in row if kind == "formula")
+            yield own, kind
+
     def _kind(self, rows: Paragraph) -> BlockKind | None:
+        if kind := self._layout.kinds.get(rows[0][0]):
+            return kind
         if any(self._layout.indents.get(row[0]) for row in rows):
             return "code"
         return "paragraph" if any(row[0].is_vertical or self._layout.is_overprint(row[0]) for row in rows) else None

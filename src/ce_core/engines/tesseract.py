@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 from PIL import Image
 
+from ce_core.agreement.placing.direction import RIGHT_TO_LEFT
 from ce_core.engines import networks
 from ce_core.engines.lines import Pixels, Token
 from ce_core.engines.views import Line, View
@@ -64,6 +65,8 @@ def _read_batch(strips: list[Pixels], languages: Sequence[str]) -> list[list[Tok
         if word := word.strip():
             line, strip = lines[int(page) - 1], strips[int(page) - 1]
             start, end = ((x - _BORDER) / strip.shape[1] for x in (int(left), int(left) + int(width)))
+            if line and RIGHT_TO_LEFT.search(word) and start < line[-1].start < line[-1].end < end:
+                end = line[-1].start  # now and then, a word's box also covers the words before it
             if line and not (UNSPACED.match(line[-1].text[-1]) and UNSPACED.match(word)):
                 line.append(Token(" ", 1, start, start))
             line.append(Token(word, max(0, float(confidence)) / 100, start, end))

@@ -9,13 +9,14 @@ from ce_core.engines.ink_checks import CheckedLine, boxes_of, checked_against_in
 from ce_core.engines.layout.protocol import Layout
 from ce_core.engines.lines import LineBox, Symbol, Token, pieces_of, words_of
 from ce_core.engines.scanned_page import ScannedPage
-from ce_core.model.box import Box, Placed
+from ce_core.model.box import Placed
 from ce_core.model.reading import Outcome, Reading, Span, Usage
 from ce_core.model.role import Role, RoleSpan
 from ce_core.model.text import ILLEGIBLE
 
 FREE_CALL = Usage.of_call(0, 0)
 _STRIKE = "~~"
+_UNREAD_FORMULA = "the page has a formula that the local engines can't write"
 _NAME_THE_LANGUAGE = (
     "the page has accented letters that the local engines can't write; "
     "name its language with `languages` or --languages, and install Tesseract's data for it"
@@ -24,7 +25,8 @@ _NAME_THE_LANGUAGE = (
 
 def transcribe(layout: Layout, lines: Mapping[LineBox, list[Token]], structure: ScannedPage | None = None) -> Reading:
     """`lines` has the tokens of each of `layout.boxes`. Each row becomes a line, and blank lines part paragraphs."""
-    checked, is_foreign = _checked(layout, mend_amounts(lines))
+    formulas = structure.formula_boxes if structure else set()
+    checked, is_foreign = _checked(layout, mend_amounts(lines), formulas)
     transcript = _Transcript(layout, structure)
     for paragraph in layout.paragraphs:
         transcript.gap = "\n\n"
@@ -45,13 +47,16 @@ def transcribe(layout: Layout, lines: Mapping[LineBox, list[Token]], structure: 
         usage=FREE_CALL,
         probabilities=tuple(transcript.probabilities),
         coverage=coverage,
-        notes=(_NAME_THE_LANGUAGE,) if is_foreign else (),
+        notes=(*layout.notes, *[_NAME_THE_LANGUAGE] * is_foreign, *[_UNREAD_FORMULA] * bool(formulas)),
         boxes=tuple(transcript.boxes),
         roles=tuple(transcript.roles),
+        figures=tuple(map(layout.box_on_image, layout.figures)),
     )
 
 
-def _checked(layout: Layout, lines: dict[LineBox, list[Token]]) -> tuple[dict[LineBox, CheckedLine], bool]:
+def _checked(
+    layout: Layout, lines: dict[LineBox, list[Token]], formulas: set[LineBox]
+) -> tuple[dict[LineBox, CheckedLine], bool]:
     """The lines with the doubts that their ink raises, and whether the engine lacks letters of the language."""
     unaccented = {box: find_unaccented(box, tokens, layout.ink_in[box]) for box, tokens in lines.items()}
     is_foreign = is_another_language(list(chain(*unaccented.values())), sum(len(words_of(t)) for t in lines.values()))
@@ -60,7 +65,7 @@ def _checked(layout: Layout, lines: dict[LineBox, list[Token]]) -> tuple[dict[Li
         lacking = {token for word in unaccented[box] if word.lost_letters for token in word.tokens}
         # Agreement on a stamp proves little, since the same parts are hidden from every engine. In a foreign
         # language, an accent that touches its letter goes unseen, so the whole line is doubted.
-        is_all_in_doubt = layout.is_overprint(box) or (is_foreign and unaccented[box])
+        is_all_in_doubt = layout.is_overprint(box) or box in formulas or (is_foreign and unaccented[box])
         tokens = [token.doubted() if is_all_in_doubt or token in lacking else token for token in tokens]
         checked[box] = checked_against_ink(box, tokens, layout.ink_in[box])
     return checked, is_foreign
@@ -93,9 +98,7 @@ class _Transcript:
                     Span(len(self.text), len(self.text) + len(token.text), round(token.probability, 3))
                 )
                 self.text += token.text
-            self.boxes.append(
-                Placed(start, len(self.text), Box.around(self.layout.on_image(*c) for c in place.corners))
-            )
+            self.boxes.append(Placed(start, len(self.text), self.layout.box_on_image(place.corners)))
             if self.structure:
                 self._add_role(start, self.structure.role_at(line, line.share_along(place.x, place.y)))
             self.text += _STRIKE * (struck[at] and not any(struck[at + 1 : at + 2]))

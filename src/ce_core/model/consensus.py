@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Annotated, Literal
 
-import pydantic
 import regex
 
 from ce_core.model.box import Box
 from ce_core.model.doubts import Doubt
 from ce_core.model.numbers import has_digit
-from ce_core.model.reading import Reading
+from ce_core.model.reading import STORED_IF_SET, Reading
 from ce_core.model.role import Role
 
 TaskName = Literal["transcribe", "answer"]
@@ -25,9 +24,6 @@ DOUBTFUL = 0.8
 
 EVEN_CHANCE = 0.5
 """Words below this confidence are more likely wrong than right."""
-
-STORED_IF_SET = pydantic.Field(exclude_if=lambda value: value is None or value == ())
-"""Marks a field that few results have, so that the others are stored without it."""
 
 _FREE_SHARE, _FREE_COUNT = 0.08, 20  # so few other spellings cost an index nothing, and are all taken
 _LIKELY = 0.25  # the score that any further spelling needs

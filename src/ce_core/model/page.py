@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
 
-from ce_core.model.consensus import STORED_IF_SET, Word, number_confidence, search_terms
+from ce_core.model.box import Box
+from ce_core.model.consensus import Word, number_confidence, search_terms
 from ce_core.model.display import figure, marked_html
 from ce_core.model.doubts import Cause, Doubt, doubt_in, notes_of
 from ce_core.model.json_text import Json, loads
 from ce_core.model.markdown import to_markdown
-from ce_core.model.reading import Reading, Usage
+from ce_core.model.reading import STORED_IF_SET, Reading, Usage
 from ce_core.model.record import Field, ModelSchema, fields_of
 
 
@@ -148,6 +149,11 @@ class PageResult(BaseModel):
     def fields(self) -> dict[str, Field]:
         """A record's scalars, by JSON Pointer."""
         return {} if self.json_schema is None else fields_of(self.text, self.words, self.index)
+
+    @property
+    def figures(self) -> tuple[Box, ...]:
+        """Where the page has charts, drawings or photographs. Only the local panel finds them."""
+        return next((reading.figures for reading in self.readings.values() if reading.figures), ())
 
     @property
     def search_terms(self) -> list[str]:

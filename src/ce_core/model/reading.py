@@ -9,13 +9,16 @@ from functools import partial
 from numbers import Real
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from ce_core.model.box import Box, Placed
 from ce_core.model.role import RoleSpan
 
 MAX_PROBABILITY = 1.001
 """The highest probability that an engine may report: 1, with room for its rounding."""
+
+STORED_IF_SET = Field(exclude_if=lambda value: value is None or value == ())
+"""Marks a field that few results have, so that the others are stored without it."""
 
 Number = TypeVar("Number", int, float)
 
@@ -160,6 +163,7 @@ class Reading:
         notes: The reader's own doubts about the page. If most readers share one, the page is not accepted.
         boxes: `(start, end, box)` for words of `text`. Results keep them on the merged words only.
         roles: `(start, end, role)` for the blocks and cells of `text`, in order. They are kept as the boxes are.
+        figures: Where the page has charts, drawings or photographs, if the reader can tell.
     """
 
     text: str = ""
@@ -174,6 +178,7 @@ class Reading:
     notes: tuple[str, ...] = ()
     boxes: tuple[Placed, ...] = ()
     roles: tuple[RoleSpan, ...] = ()
+    figures: Annotated[tuple[Box, ...], STORED_IF_SET] = ()
 
     def __post_init__(self) -> None:
         set_field = partial(object.__setattr__, self)

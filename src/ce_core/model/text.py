@@ -10,6 +10,9 @@ UNSPACED = regex.compile(
 ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
 """Stands for ink, or a character, that could not be read."""
 
+BLACKED_OUT = "█"
+"""Stands for a black bar over words."""
+
 TICKED, CROSSED, UNTICKED = "☑", "☒", "☐"
 
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")

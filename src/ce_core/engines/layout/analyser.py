@@ -11,15 +11,32 @@ import numpy as np
 from ce_core.engines import networks
 from ce_core.engines.ink import Components, Ink
 from ce_core.engines.layout.detection import find_lines
+from ce_core.engines.layout.figures import find_figures, place_among
 from ce_core.engines.layout.indentation import with_indents
 from ce_core.engines.layout.marks import find_strikes, with_symbols
-from ce_core.engines.layout.missed_ink import text_lines
-from ce_core.engines.layout.order import arrange
+from ce_core.engines.layout.missed_ink import text_lines, without_leaders
+from ce_core.engines.layout.order import arrange, line_numbers
 from ce_core.engines.layout.overprint import Inks, separate
+from ce_core.engines.layout.perspective import flatten, rows_are_unsafe
 from ce_core.engines.layout.protocol import Layout
-from ce_core.engines.lines import CERTAIN, LEGIBLE, LineBox, Pixels, Row, Symbol, legibility, text_of, tilt_of
+from ce_core.engines.layout.raised_marks import lift_raised_marks
+from ce_core.engines.lines import (
+    CERTAIN,
+    LEGIBLE,
+    LineBox,
+    Paragraph,
+    Pixels,
+    Row,
+    Symbol,
+    legibility,
+    text_of,
+    tilt_of,
+)
 from ce_core.engines.recogniser import Recogniser
 from ce_core.engines.views import Engine, Line, View
+from ce_core.model.role import BlockKind
+
+_UNSAFE_ROWS = "the page's lines are not parallel, so a cell may have been put in the wrong row"
 
 
 @dataclass(frozen=True)
@@ -47,22 +64,64 @@ class LayoutAnalyser:
         if turns := orientation.quarter_turns(page, inks.main_lines):
             sheet = _Sheet.of(np.ascontiguousarray(np.rot90(page, turns)), detector, sheet.scale)
             inks = Inks(sheet.page, sheet.lines)
-        overprint = None
+        to_photo = overprint = None
+        if flat := flatten(sheet.page, inks.main_lines, sheet.lines):
+            height, width = sheet.page.shape[:2]
+            to_photo = np.diag([1 / width, 1 / height, 1]) @ flat.to_photo
+            sheet = _Sheet.of(flat.page, detector)
+            inks = Inks(sheet.page, sheet.lines)
         if parted := separate(inks, lambda other: _Sheet.of(other, detector).lines, recogniser):
             sheet, overprint = _Sheet.of(parted[0], detector), parted[1]
+        layout = self._arranged(sheet, orientation)
+        stamps = [[[line]] for line in overprint.lines] if overprint else []
+        paragraphs = layout.paragraphs + stamps
+        return replace(layout, paragraphs=paragraphs, quarter_turns=turns, overprint=overprint, to_photo=to_photo)
 
-        page, tilt = sheet.page, tilt_of(sheet.lines)
+    def _arranged(self, sheet: "_Sheet", orientation: "_Orientation") -> Layout:
+        """The layout of an upright, flat page without overprint."""
+        page, tilt, recogniser = sheet.page, tilt_of(sheet.lines), orientation.recogniser
         ink, components = sheet.ink.levelled(tilt), sheet.components.without_fillers
         lines = [orientation.directed(page, box, tilt) for box in sheet.lines]
         lines = text_lines(lines, page, sheet.components, tilt, recogniser, keep_illegible=bool(self.other_engine))
-        lines = with_symbols(lines, page, ink, components, recogniser)
+        figures = find_figures(page, lines, sheet.components)
+        lines = with_symbols(lines, page, ink, components, recogniser, [figure.frame for figure in figures])
         read = cache(lambda box: text_of(recogniser.glance(page, box)))
-        paragraphs = arrange(lines, tilt, right_to_left=self.right_to_left, read=read)
-        paragraphs = [[_without_overlaps(row) for row in rows] for rows in paragraphs]
-        paragraphs, indents = with_indents(paragraphs, components, tilt)
-        strikes = find_strikes([box for rows in paragraphs for row in rows for box in row], ink)
-        paragraphs += [[[line]] for line in overprint.lines] if overprint else []
-        return Layout(page, paragraphs, turns, tilt, overprint, strikes, indents, components)
+
+        def tidied(row: Row) -> Row:
+            """Leaders are cut out after the lines are ordered, since a leader shows which cells share a row."""
+            step = -1 if self.right_to_left else 1
+            return [part for box in _without_overlaps(row) for part in without_leaders(box, sheet.components)[::step]]
+
+        def in_order(boxes: list[LineBox]) -> list[Paragraph]:
+            paragraphs = arrange(boxes, tilt, right_to_left=self.right_to_left, read=read)
+            return [kept for rows in paragraphs if (kept := list(filter(None, map(tidied, rows))))]
+
+        numbers = line_numbers(lines, tilt, read)
+        set_aside = {*numbers, *(label for figure in figures for label in figure.labels)}
+        paragraphs, indents = with_indents(in_order([box for box in lines if box not in set_aside]), components, tilt)
+        notes = (_UNSAFE_ROWS,) if rows_are_unsafe(page, paragraphs, tilt) else ()
+        kinds: dict[LineBox, BlockKind] = dict.fromkeys(numbers, "line_number")
+        for frame, labels in figures:
+            if rows := [row for rows in in_order([box for box in lines if box in labels]) for row in rows]:
+                paragraphs.insert(place_among(paragraphs, frame), rows)
+                kinds[rows[0][0]] = "figure"
+        paragraphs += [[[box] for box in numbers]] if numbers else []
+
+        boxes = [box for rows in paragraphs for row in rows for box in row]
+        printed = [box for box in boxes if not isinstance(box, Symbol)]
+        page, raised = (page, {}) if self.right_to_left else lift_raised_marks(printed, page, components, recogniser)
+        return Layout(
+            page,
+            paragraphs,
+            tilt=tilt,
+            strikes=find_strikes(printed, ink),
+            indents=indents,
+            known_ink=components,
+            raised=raised,
+            kinds=kinds,
+            figures=[[(x, y) for x in frame[::2] for y in frame[1::2]] for frame, _ in figures],
+            notes=notes,
+        )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Tick boxes, lone minus signs and strikes. They change what a line means, and the engines skip them."""
+"""Tick boxes, lone minus signs, black bars and strikes. They change what a line means, and the engines skip them."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,12 +8,17 @@ from statistics import median
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 
+from ce_core.agreement.arrays import stretches
 from ce_core.engines.ink import Components, Ink
+from ce_core.engines.layout.missed_ink import around
 from ce_core.engines.lines import CLEAR, LineBox, Pixels, Symbol, Token
 from ce_core.engines.recogniser import Recogniser
+from ce_core.engines.structure.page import Frame
+from ce_core.engines.views import crop
 from ce_core.model.consensus import EVEN_CHANCE
-from ce_core.model.text import CROSSED, TICKED, UNSPACED, UNTICKED
+from ce_core.model.text import BLACKED_OUT, CROSSED, TICKED, UNSPACED, UNTICKED
 
 _PLAIN_MARK, _UNCLEAR_MARK = 0.99, 0.4  # the probabilities that symbols get
 _EMPTY, _TICKED = 0.02, 0.08  # the inked share of a tick box; between the two lies a speck, which is unclear
@@ -27,7 +32,7 @@ _DASHES = frozenset("-–—−_一")
 
 
 def with_symbols(
-    lines: list[LineBox], page: Pixels, ink: Ink, components: Components, recogniser: Recogniser
+    lines: list[LineBox], page: Pixels, ink: Ink, components: Components, recogniser: Recogniser, figures: list[Frame]
 ) -> list[LineBox]:
     """The lines and the symbols. A line that holds a symbol is cut in two. `ink` is levelled."""
     if not (level := [line for line in lines if not line.is_vertical]):
@@ -64,8 +69,9 @@ def with_symbols(
     symbols = [box for box in squares if not (_is_within_a_word(box, components) or is_a_character(box))]
     dashes = _lone_dashes(ink, components.outside(list(symbols)), level, height)
     symbols += [dash for dash, row in dashes if has_a_number(row) and not is_read_in_context(dash)]
+    symbols += [bar for bar in _black_bars(page, level, ink.tilt) if not any(f.holds(bar.x, bar.y) for f in figures)]
     for symbol in symbols:
-        lines = [part for line in lines for part in _around(symbol, line, components)]
+        lines = [part for line in lines for part in around(symbol, line, components)]
     return [*lines, *(replace(symbol, height=max(symbol.height, height)) for symbol in symbols)]
 
 
@@ -83,13 +89,46 @@ def _has_more_unspaced(tokens: list[Token]) -> bool:
     return sum(bool(UNSPACED.match(token.text)) for token in tokens) > 1
 
 
-def _around(symbol: Symbol, line: LineBox, components: Components) -> list[LineBox]:
-    """The parts of a line before and after a symbol, if they hold ink."""
-    if line.is_vertical or not replace(line, length=line.length + symbol.length).holds(symbol.x, symbol.y):
-        return [line]
-    at, half = (line.share_along(symbol.x, symbol.y) - 0.5) * line.length, symbol.length / 2 + line.height / 10
-    parts = [line.part(start, end) for start, end in [(-line.length / 2, at - half), (at + half, line.length / 2)]]
-    return [part for part in parts if part.length > line.height / 4 and len(components.inside(part))]
+def _black_bars(page: Pixels, lines: list[LineBox], tilt: float) -> Iterator[Symbol]:
+    """Solid black bars that stand in the text, as over redacted words. A bar over several lines counts for each."""
+    height = median(line.height for line in lines)
+    scale = min(1, 16 / height)
+    small = cv2.resize(page, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).max(axis=2)
+    black = Ink(np.asarray(small < 0.35 * np.median(small)).view(np.uint8), small, scale).levelled(tilt)
+    size = height * scale
+    solid = black.strokes(0.45 * size, size)
+    if not solid.any():
+        return
+    on_paper = [line for line in lines if np.median(crop(page, line, 32, 8)) > np.median(small) / 2]
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(black.mask)
+    for label in np.unique(labels[solid > 0]).tolist():
+        left, top, width, tall, area = stats[label].tolist()
+        window = np.s_[top : top + tall, left : left + width]
+        own = labels[window] == label
+        shape = own & (solid[window] > 0)
+        is_at_the_rim = min(left, top) == 0 or left + width == labels.shape[1] or top + tall == len(labels)
+        # White print leaves holes in the black, and a photograph has a ragged outline. A few letters may touch a bar.
+        if is_at_the_rim or shape.sum() < 0.85 * area or binary_fill_holes(own).sum() > 1.02 * area:
+            continue
+        covered = np.flatnonzero(shape.any(axis=1))
+        bars = [
+            black.on_page(left + start, top + int(row[0]), end - start, len(row))
+            for row in np.array_split(covered, max(1, round(len(covered) / size / 1.2)))
+            for start, end in stretches(shape[row].mean(axis=0) > 0.6).tolist()
+        ]
+        if any(_is_in_the_text(bar, on_paper, needs_row=len(bars) > 1) for bar in bars):
+            yield from (Symbol.at(replace(bar, height=height), BLACKED_OUT, _PLAIN_MARK) for bar in bars)
+
+
+def _is_in_the_text(bar: LineBox, lines: list[LineBox], *, needs_row: bool) -> bool:
+    """Whether a bar is as high as print, and has a line in its row or else right above. A thick rule is lower."""
+    for line in lines:
+        along, below = bar.locate(line.x, line.y)
+        is_in_its_row = abs(below) < line.height / 3
+        is_above = not needs_row and -2.5 * line.height < below < 0 and abs(along) < (bar.length + line.length) / 2
+        if (is_in_its_row or is_above) and bar.height > (0.5 if is_in_its_row else 0.6) * line.height:
+            return True
+    return False
 
 
 def _tick_boxes(ink: Ink, line_height: float) -> Iterator[Symbol]:

@@ -6,13 +6,16 @@ from statistics import median
 import cv2
 import numpy as np
 
+from ce_core.agreement.arrays import stretches
 from ce_core.engines import networks
 from ce_core.engines.ink import Components
-from ce_core.engines.lines import LEGIBLE, LineBox, Pixels
+from ce_core.engines.lines import LEGIBLE, LineBox, Pixels, Symbol
 from ce_core.engines.recogniser import Recogniser
+from ce_core.model.consensus import DOUBTFUL
 
 _LOWEST, _TALLEST = 0.5, 3.0  # in letter sizes; lower ink is a rule, and taller ink a picture
 _MARGIN = 0.6  # that is added around missed ink, in the ink's heights
+_FEWEST_DOTS = 7  # in a leader; a Chinese ellipsis has six
 _MOST_WORDS = 40  # more missed words than this, or than the page has lines, are the grain of a picture
 
 
@@ -23,7 +26,7 @@ def text_lines(
 
     def legible(candidates: list[LineBox]) -> list[LineBox]:
         scores = networks.on_all_cores(lambda box: recogniser.confidence(page, box), candidates)
-        return [box for box, score in zip(candidates, scores, strict=True) if score >= LEGIBLE]
+        return [box for box, score in zip(candidates, scores, strict=True) if score >= DOUBTFUL]
 
     boxes = [box for box in boxes if not _is_filler(box, ink, page, recogniser)]
     if not keep_illegible:
@@ -35,11 +38,45 @@ def text_lines(
     return boxes + legible(apart)
 
 
+def around(gap: LineBox, line: LineBox, components: Components) -> list[LineBox]:
+    """The parts of a line before and after a gap, if they hold ink. A line that the gap misses stays whole."""
+    along, below = line.locate(gap.x, gap.y)
+    if line.is_vertical or abs(below) > line.height / 2 or abs(along) > (line.length + gap.length) / 2:
+        return [line]
+    half = gap.length / 2 + line.height / 10
+    parts = [line.part(*ends) for ends in [(-line.length / 2, along - half), (along + half, line.length / 2)]]
+    return [part for part in parts if part.length > line.height / 4 and len(components.inside(part))]
+
+
+def without_leaders(line: LineBox, components: Components) -> list[LineBox]:
+    """The line, cut at its dot leaders. The engines read a leader's last dot as the point of a number: ".58"."""
+    ink = components.inside(replace(line, length=line.length + 8 * line.height))  # the box may hold only a leader's end
+    along, below = line.locate(ink.x, ink.y)
+    is_dot = (np.maximum(ink.width, ink.height) < line.height / 4) & (below > 0)
+    if line.is_vertical or isinstance(line, Symbol) or np.count_nonzero(is_dot) < _FEWEST_DOTS:
+        return [line]
+    order = np.argsort(along)
+    along, below, is_dot, steps = along[order], below[order], is_dot[order], np.diff(along[order])
+    are_linked = is_dot[:-1] & is_dot[1:] & (steps < line.height) & (np.abs(np.diff(below)) < line.height / 10)
+    if not are_linked.any():
+        return [line]
+    pitch = np.median(steps[are_linked])
+    are_linked &= np.abs(steps - pitch) <= max(1.5, pitch / 4)  # a real decimal point after a leader is out of step
+    parts = [line]
+    for first, last in stretches(are_linked).tolist():
+        if last - first + 1 >= _FEWEST_DOTS:
+            leader = line.part(float(along[first] - pitch / 4), float(along[last] + pitch / 4))
+            parts = [piece for part in parts for piece in around(leader, part, components.without_fillers)]
+    return parts
+
+
 def _is_filler(box: LineBox, components: Components, page: Pixels, recogniser: Recogniser) -> bool:
-    """Whether the box holds only a dotted line or the like, which would read as "mmm". A row of zeros is text."""
+    """Whether the box holds only a dotted line, a barcode or the like. A row of zeros is text."""
     inside = components.inside(box)
     if not len(inside) or inside.is_filler.mean() < 0.95:
         return False
+    if np.median(inside.height / inside.width) > 3:  # a barcode would pass for a row of ones
+        return True
     return not any(token.text.isdigit() and token.probability >= LEGIBLE for token in recogniser.glance(page, box))
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ce_core.engines.lines import LineBox, Paragraph
+from ce_core.engines.lines import LineBox, Paragraph, Symbol
+from ce_core.model.text import BLACKED_OUT
 
 Read: TypeAlias = Callable[[LineBox], str]
 
@@ -29,10 +30,20 @@ class _Line(NamedTuple):
     y: float
     height: float
     box: LineBox
+    prose_length: float
+    followers: tuple[LineBox, ...] = ()  # the boxes that continue the line, which the extent includes
+
+    @classmethod
+    def of(cls, box: LineBox, tilt: float, *, right_to_left: bool = False) -> "_Line":
+        level = box.turned(-tilt)
+        x = -level.x if right_to_left else level.x
+        half = max(level.length / 4, (level.length - level.height / 2) / 2)  # without the box's margins
+        # Arabic and Hebrew leave out most vowels, so as many words take a third less room.
+        return cls(x - half, x + half, level.y, level.height, box, _PROSE_LENGTH * (2 / 3 if right_to_left else 1))
 
     @property
     def is_prose(self) -> bool:
-        return self.right - self.left >= _PROSE_LENGTH * self.height
+        return self.right - self.left >= self.prose_length * self.height
 
     def is_beside(self, other: "_Line") -> bool:
         return abs(self.y - other.y) < (self.height + other.height) / 2
@@ -44,14 +55,53 @@ def arrange(
     """Order the boxes of a page whose writing runs at the angle `tilt`. `read` gives a box's text if needed."""
     lines, aside = [], []
     for box in boxes:
-        level = box.turned(-tilt)
-        if level.is_vertical:
+        if box.turned(-tilt).is_vertical:
             aside.append([[box]])
         else:
-            x = -level.x if right_to_left else level.x
-            half = max(level.length / 4, (level.length - level.height / 2) / 2)  # without the box's margins
-            lines.append(_Line(x - half, x + half, level.y, level.height, box))
-    return [paragraph for block in _blocks(lines, read) for paragraph in _paragraphs(_rows(block))] + aside
+            lines.append(_Line.of(box, tilt, right_to_left=right_to_left))
+    return [
+        paragraph for block in _blocks(_across_bars(lines), read) for paragraph in _paragraphs(_rows(block))
+    ] + aside
+
+
+def _across_bars(lines: list[_Line]) -> list[_Line]:
+    """The lines, joined where a black bar cut one in parts. Bars below each other would pass for a gutter."""
+    bars = {line.box for line in lines if isinstance(line.box, Symbol) and line.box.text == BLACKED_OUT}
+    if not bars:
+        return lines
+    joined: list[_Line] = []
+    for row in _rows(lines):
+        joined.append(row[0])
+        for before, line in pairwise(row):
+            if bars & {before.box, line.box} and line.left - before.right < 1.2 * line.height:
+                joined[-1] = joined[-1]._replace(right=line.right, followers=(*joined[-1].followers, line.box))
+            else:
+                joined.append(line)
+    return joined
+
+
+def line_numbers(boxes: list[LineBox], tilt: float, read: Read) -> list[LineBox]:
+    """The numbers down the left margin of a pleading or a poem, from the top; empty if the page has none.
+
+    They count evenly, and sentences run on past them. That tells them from the numbers of a list or of a table's rows.
+    """
+    lines = [_Line.of(box, tilt) for box in boxes if not box.is_vertical]
+    prose = [line for line in lines if line.is_prose]
+    margin = min((line.left for line in prose), default=-math.inf)
+    column = sorted((line for line in lines if line.right <= margin and not line.box.is_long), key=attrgetter("y"))
+    beside = [row for row in _rows([line for line in lines if line.right > margin]) if row[0].is_prose]
+    if len(column) < _COLUMN_LINES or 2 * sum(len(_cells(row)) == 1 for row in beside) <= len(beside):
+        return []
+    numbered = [(line, int(text)) for line in column if (text := read(line.box).strip()).isdecimal()]
+    steps = [(below.y - above.y, second - first) for (above, first), (below, second) in pairwise(numbered)]
+    if len(numbered) < max(_COLUMN_LINES, 0.8 * len(column)) or (count := median(step for _, step in steps)) < 1:
+        return []
+    pitch = median(down for down, _ in steps)
+    is_even = sum(step == count and abs(down - pitch) < pitch / 8 for down, step in steps) >= 0.7 * len(steps)
+    sample = [row[0] for row in beside if any(row[0].is_beside(line) for line, _ in numbered)]
+    starts = [read(line.box).strip()[:1] for line in sample[:: 1 + len(sample) // 8]] if is_even and count == 1 else []
+    runs_on = count > 1 or 3 * sum(map(str.islower, starts)) >= len(starts) > 0
+    return [line.box for line in column] if is_even and runs_on else []
 
 
 def _blocks(lines: list[_Line], read: Read) -> list[list[_Line]]:
@@ -193,7 +243,7 @@ def _paragraphs(rows: list[list[_Line]]) -> list[Paragraph]:
     for at, row in enumerate(rows):
         if at == 0 or steps[at - 1] > 1.4 * pitch or _is_indented(rows, at, height):
             paragraphs.append([])
-        paragraphs[-1].append([line.box for line in row])
+        paragraphs[-1].append([box for line in row for box in (line.box, *line.followers)])
     return paragraphs
 
 

@@ -1,15 +1,18 @@
 """The layout of a page, which all local readers share, and the protocol for whatever finds it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ce_core.engines.ink import Components, Ink
-from ce_core.engines.lines import LineBox, Paragraph, Pixels, Symbol
+from ce_core.engines.lines import LineBox, Paragraph, Pixels, Symbol, Token
 from ce_core.engines.views import Line
+from ce_core.model.box import Box
+from ce_core.model.role import BlockKind
 
 
 class Overprint(NamedTuple):
@@ -24,13 +27,18 @@ class Layout:
     """An upright page and its lines in reading order. Only those two are required.
 
     Attributes:
-        page: In RGB, without the `overprint`.
+        page: In RGB, without the `overprint` and the `raised` marks.
         quarter_turns: How often the page image was turned anticlockwise to give `page`.
         tilt: The angle at which the lines run on `page`.
         overprint: Its lines are the last of the `paragraphs`.
         strikes: The struck-out stretches of a line, from 0 to 1 along the line.
         indents: By how many characters a line of code is indented.
         known_ink: The components that should be read, if the finder has them already.
+        raised: A line's footnote marks and exponents.
+        kinds: The kind of block that a line belongs to, where the finder knows it. A paragraph's first line decides.
+        figures: The corners of each figure.
+        to_photo: If `page` was flattened, the homography from its pixels to fractions of the turned page image.
+        notes: Reasons why the page must not be accepted.
     """
 
     page: Pixels
@@ -41,6 +49,11 @@ class Layout:
     strikes: Mapping[LineBox, list[tuple[float, float]]] = field(default_factory=dict)
     indents: Mapping[LineBox, int] = field(default_factory=dict)
     known_ink: Components | None = None
+    raised: Mapping[LineBox, list[Token]] = field(default_factory=dict)
+    kinds: Mapping[LineBox, BlockKind] = field(default_factory=dict)
+    figures: Sequence[Sequence[tuple[float, float]]] = ()
+    to_photo: NDArray[np.float64] | None = None
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def boxes(self) -> list[LineBox]:
@@ -70,10 +83,17 @@ class Layout:
 
     def on_image(self, x: float, y: float) -> tuple[float, float]:
         """A pixel of the upright page, in fractions of the page image as it was given."""
-        x, y = (x + 0.5) / self.page.shape[1], (y + 0.5) / self.page.shape[0]
+        if self.to_photo is None:
+            x, y = (x + 0.5) / self.page.shape[1], (y + 0.5) / self.page.shape[0]
+        else:
+            across, down, depth = (self.to_photo @ (x, y, 1)).tolist()
+            x, y = across / depth, down / depth
         for _ in range(self.quarter_turns):
             x, y = 1 - y, x
         return x, y
+
+    def box_on_image(self, corners: Iterable[tuple[float, float]]) -> Box:
+        return Box.around(self.on_image(*corner) for corner in corners)
 
 
 class LayoutFinder(Protocol):
