@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 MODELS_BIN := .venv-models/bin
-EXTRAS := local,openai,llamaindex,heif,pdf,plot,ray
+EXTRAS := local,openai,llamaindex,heif,mcp,pdf,plot,ray
 
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1

@@ -14,6 +14,7 @@ from ce_core.engines.local import local_readers
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
 from ce_core.model.reading import Reading, Usage
+from ce_core.pages.limits import Limits
 from ce_core.pages.source import Source
 from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.estimate import Estimate, estimate
@@ -280,6 +281,11 @@ class Pipeline:
         task = self._record_task(known, per, split_by) if known else FreeText(self._settings, question)
         task.check(self._panel)
         return estimate(self._panel, task, rendered)
+
+    @property
+    def limits(self) -> Limits:
+        """The largest files, images and readings that this pipeline takes."""
+        return self._settings.limits
 
     @property
     def usage(self) -> dict[str, Usage]:

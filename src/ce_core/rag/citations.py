@@ -125,10 +125,13 @@ def highlight(
         raise ConfigurationError(f"this chunk is not on the page with index {index}")
     scan = _scan_of(metadata, root) if source is None else source
     with reopen_source(scan, metadata.get("total_pages"), password=password) as document:
-        image = document.render(index).pixels
+        return with_marker(document.render(index).pixels, on_the_page)
 
+
+def with_marker(image: Image.Image, boxes: Iterable[Box]) -> Image.Image:
+    """A copy of a page's image, with the boxes highlighted."""
     marks, pen_width = Image.new("RGB", image.size, "white"), max(1, max(image.size) // 900)
-    corners = [[at * side for at, side in zip(box, image.size * 2, strict=True)] for box in on_the_page]
+    corners = [[at * side for at, side in zip(box, image.size * 2, strict=True)] for box in boxes]
     for rectangle in corners:
         ImageDraw.Draw(marks).rectangle(rectangle, _MARKER)
     marked = ImageChops.multiply(image, marks)

@@ -2,16 +2,18 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, NoReturn
 
 from pydantic import BaseModel, Field
 
 from ce_core.model.checks import is_count
 from ce_core.model.consensus import DOUBTFUL
 from ce_core.model.errors import ConfigurationError, InputError
-from ce_core.model.page import PageResult
+from ce_core.model.page import PageResult, Status
 from ce_core.model.text import one_line, without_controls
 from ce_core.pages.files import find_files
 from ce_core.rag.documents import DocumentBuilder
@@ -37,7 +39,10 @@ class ToolArguments(BaseModel):
 
 @dataclass(frozen=True)
 class ScanTool:
-    """Each call reads `max_pages` at most, so that an agent can't run up a bill with one long file."""
+    """Each call reads `max_pages` at most, so that an agent can't run up a bill with one long file.
+
+    The agent sees each `InputError`, so its message has the path as the agent gave it, and names nothing outside.
+    """
 
     ingestion: Ingestion
     root: Path
@@ -54,31 +59,36 @@ class ScanTool:
         return cls(ingestion, Path(root).resolve(), max_pages, password)
 
     def read(self, path: str, first_page: int = 1) -> str:
-        """An `InputError` from here is shown to the agent, so its message names nothing outside the folder."""
-        if not is_count(first_page, 1):
-            raise InputError(path, "first_page must be a whole number, from 1")
+        """A file's pages as marked Markdown, or a folder's listing."""
+        if self.is_folder(path):
+            return self.listing(path)
+        pages = self.ingestion.pipeline.read_many(**self.choices(path, first_page))
+        return described(list(map(self.ingestion.shown, pages)))
+
+    def resolve(self, path: str) -> Path:
         if "\0" in path or not self._holds(target := self.root / path):
             raise InputError(path, "it is outside the archive; give a relative path, or '.' to list the scans")
-        if os.path.isdir(target):  # noqa: PTH112 (pathlib raises for a name that is too long)
-            return self._listing(target)
-        wanted, errors = range(first_page - 1, first_page - 1 + self.max_pages), list[InputError]()
-        results = self.ingestion.pipeline.read_many(
-            [target], pages=wanted, password=self.password, on_error=errors.append
-        )
-        pages = list(map(self.ingestion.shown, results))
-        if not pages:
-            raise InputError(path, errors[0].cause if errors else "it has no pages")
-        last = pages[-1]
-        more = [f"Call again with first_page={last.index + 2} for the rest."] * (last.index + 1 < last.total_pages)
-        return "\n\n".join([*map(_described, pages), *more])
+        return target
 
-    def _holds(self, path: Path) -> bool:
-        """Whether the path is below the root, once symbolic links are followed."""
-        return Path(os.path.realpath(path)).is_relative_to(self.root)
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self.resolve(path))  # noqa: PTH112 (pathlib raises for a name that is too long)
 
-    def _listing(self, folder: Path) -> str:
+    def choices(self, path: str, first_page: int) -> dict[str, Any]:
+        """The keywords that keep one of the pipeline's `*_many` methods to a file, and to the page limit."""
+        if not is_count(first_page, 1):
+            raise InputError(path, "first_page must be a whole number, from 1")
+
+        def refuse(error: InputError) -> NoReturn:
+            raise InputError(path, error.cause) from error
+
+        pages = range(first_page - 1, first_page - 1 + self.max_pages)
+        return {"sources": [self.resolve(path)], "pages": pages, "password": self.password, "on_error": refuse}
+
+    def listing(self, path: str) -> str:
+        if not self.is_folder(path):
+            raise InputError(path, "it is no folder; give '.' to list all the scans")
         remarks: list[str] = []
-        found = find_files([os.path.realpath(folder)], on_others=lambda _, remark: remarks.append(remark))
+        found = find_files([os.path.realpath(self.resolve(path))], on_others=lambda _, remark: remarks.append(remark))
         files = (Path(file) for file in found if isinstance(file, str | Path))
         names = [
             file.relative_to(self.root).as_posix() for file in islice(filter(self._holds, files), _MOST_LISTED + 1)
@@ -87,11 +97,30 @@ class ScanTool:
         lines = [*(names[:_MOST_LISTED] or ["This folder has no scans."]), *more, *remarks]
         return "\n".join(_inert(one_line(line)) for line in lines)
 
+    def _holds(self, path: Path) -> bool:
+        """Whether the path is below the root, once symbolic links are followed."""
+        return Path(os.path.realpath(path)).is_relative_to(self.root)
+
+
+def described(pages: Sequence[PageResult]) -> str:
+    """Each page under a header with its status, and where to go on if the file has more."""
+    last = pages[-1]
+    more = [f"Call again with first_page={last.index + 2} for the rest."] * (last.index + 1 < last.total_pages)
+    return "\n\n".join([*map(_described, pages), *more])
+
+
+def reasons_of(result: PageResult) -> list[str]:
+    """Why a page or record may be wrong. If a page has failed, also what went wrong with each reader."""
+    summaries = (doubt.cause.summary for doubt in result.doubts if doubt.holds and not doubt.note)
+    failures = (each for page in result.parts or [result] if page.status is Status.FAILED for each in page.problems)
+    return list(dict.fromkeys([*summaries, *result.notes, *failures]))
+
 
 def _described(page: PageResult) -> str:
     documents = DocumentBuilder(format="markdown").documents([page])
     text = "".join(with_marks(document.text, document.metadata, DOUBTFUL) for document in documents)
-    return f"[page {page.index + 1} of {page.total_pages}: {page.status}]\n{_inert(text)}".rstrip()
+    body = "".join(f"[doubt: {one_line(reason)}]\n" for reason in reasons_of(page)) + text
+    return f"[page {page.index + 1} of {page.total_pages}: {page.status}]\n{_inert(body)}".rstrip()
 
 
 def _inert(text: str) -> str:

@@ -1,0 +1,155 @@
+"""One agent's work on a folder: reading, extracting, and looking at the print behind a result."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from typing import Any, NamedTuple
+
+from ce_core.agreement.records.schema import Schema, SchemaLike
+from ce_core.model.doubts import Cause, Doubt
+from ce_core.model.errors import InputError
+from ce_core.model.json_text import dumps
+from ce_core.model.page import PageResult, Status, status_of
+from ce_core.model.text import quoted
+from ce_core.pages.image import PageImage
+from ce_core.pages.limits import Limits
+from ce_core.pages.source import open_source
+from ce_core.pipeline.options import Per
+from ce_core.rag.crops import Crops
+from ce_core.rag.tool import ScanTool, described, reasons_of
+
+OnProgress = Callable[[int, int], object]
+"""Gets the number of pages that are done, and the number that the call covers."""
+
+_MOST_PAGES_KEPT = 500
+_MOST_CROPS = 4
+
+
+class _Page(NamedTuple):
+    """A page of one version of a file, so that nothing is remembered of a file that has since been replaced."""
+
+    file: str
+    version: tuple[int, int]
+    number: int
+
+
+class Desk:
+    """Keeps the latest results in memory, so that showing a doubt calls no model, with or without a cache."""
+
+    def __init__(self, tool: ScanTool) -> None:
+        self.tool = tool
+        self._texts: dict[_Page, PageResult] = {}
+        self._records: dict[_Page, PageResult] = {}
+        self._record_starts: set[tuple[_Page, str, str | None]] = set()  # with the schema's name and `split_by`
+
+    async def read(self, path: str, first_page: int, on_progress: OnProgress) -> str:
+        if self.tool.is_folder(path):
+            return await asyncio.to_thread(self.tool.listing, path)
+        pages = self.tool.ingestion.pipeline.aread_many(**self.tool.choices(path, first_page))
+        return described(await self._collect(pages, self._page(path, first_page), self._texts, on_progress))
+
+    async def extract(
+        self, path: str, schema: SchemaLike, per: Per, split_by: str | None, first_page: int, on_progress: OnProgress
+    ) -> str:
+        """The records as JSON, with the page at which to go on.
+
+        The page limit may cut a record. If other records come before the cut one, it is left to the next call.
+        """
+        choices, first = self.tool.choices(path, first_page), self._page(path, first_page)
+        results = self.tool.ingestion.pipeline.aextract_many(schema=schema, per=per, split_by=split_by, **choices)
+        records = await self._collect(results, first, self._records, on_progress)
+        last, kind = records[-1], (Schema.of(schema).name, split_by)
+        next_page = last.pages[-1] + 2 if last.pages[-1] + 1 < last.total_pages else None
+        gaps: list[list[str]] = [[] for _ in records]
+        if per == "document" and first_page > 1 and (first, *kind) not in self._record_starts:
+            gaps[0].append(f"the record may start before page {first_page}, where this call began")
+        if per == "document" and next_page and len(records) == 1:
+            gaps[0].append(f"the record may go on after page {next_page - 1}, where the page limit ended this call")
+        elif per == "document" and next_page:
+            next_page = records.pop().index + 1
+            if not any(doubt.cause is Cause.BOUNDARY and doubt.page == last.index for doubt in last.doubts):
+                self._record_starts.add((first._replace(number=next_page), *kind))
+        return dumps({"records": list(map(_as_json, records, gaps)), "next_page": next_page}, indent=None)
+
+    def show(self, path: str, page: int, word: str | None, field: str | None) -> list[str | PageImage]:
+        """Captions and images, in order. With no word or field, the whole page."""
+        if word is not None and field is not None:
+            raise InputError(path, "give a word or a field, not both")
+        key, image = self._page(path, page), self._render(path, page)
+        if word is None and field is None:
+            return [f"Page {page}.", image]
+        if not (result := (self._texts if field is None else self._records).get(key)):
+            raise InputError(path, f"call {'read' if field is None else 'extract'} on page {page} first")
+        crops, name = Crops(result, image), quoted(field or word or "")
+        boxes = crops.boxes_of_passage(word or "") if field is None else crops.boxes_of_field(field, page - 1)
+        if not boxes:
+            raise InputError(path, f"the latest result for page {page} has no {name}")
+        shown: list[str | PageImage] = []
+        for number, box in enumerate(boxes[:_MOST_CROPS], 1):
+            which = f"{name} ({number} of {len(boxes)}, the least sure first)" if len(boxes) > 1 else name
+            if box:
+                shown += [f"{which} is highlighted.", PageImage(crops.around(box), limits=self._limits)]
+            else:
+                shown += [f"{which} was not found in the print."]
+        return shown if all(boxes[:_MOST_CROPS]) else [*shown, f"This is the whole of page {page}.", image]
+
+    @property
+    def _limits(self) -> Limits:
+        return self.tool.ingestion.pipeline.limits
+
+    async def _collect(
+        self,
+        results: AsyncGenerator[PageResult, None],
+        first: _Page,
+        kept: dict[_Page, PageResult],
+        on_progress: OnProgress,
+    ) -> list[PageResult]:
+        collected, skipped = [], first.number - 1
+        async with aclosing(results):
+            async for result in results:
+                collected.append(result)
+                for index in result.pages:
+                    kept.pop(key := first._replace(number=index + 1), None)
+                    kept[key] = result
+                on_progress(result.pages[-1] + 1 - skipped, min(self.tool.max_pages, result.total_pages - skipped))
+        for oldest in list(kept)[: -max(_MOST_PAGES_KEPT, self.tool.max_pages)]:
+            del kept[oldest]
+        return collected
+
+    def _page(self, path: str, number: int) -> _Page:
+        if self.tool.is_folder(path):
+            raise InputError(path, "it is a folder; name one of its scans")
+        try:
+            status = (file := self.tool.resolve(path)).stat()
+        except OSError as error:
+            raise InputError(path, error.strerror or "it can't be opened") from error
+        return _Page(str(file.resolve()), (status.st_mtime_ns, status.st_size), number)
+
+    def _render(self, path: str, page: int) -> PageImage:
+        try:
+            with open_source(self.tool.resolve(path), password=self.tool.password, limits=self._limits) as scan:
+                if not 1 <= page <= scan.page_count:
+                    raise InputError(path, f"its pages are 1 to {scan.page_count}")
+                return scan.render(page - 1)
+        except InputError as error:
+            raise InputError(path, error.cause) from error
+
+
+def _as_json(record: PageResult, gaps: Sequence[str]) -> dict[str, Any]:
+    """`gaps` say where the record may have pages that the call did not read. Each gap holds the record back."""
+    if gaps and record.status is not Status.BLANK:
+        doubts = [*(Doubt(Cause.MISSING_PAGE, gap) for gap in gaps), *record.doubts]
+        record = record.with_doubts(doubts).model_copy(update={"status": status_of(doubts)})
+    questioned = {pointer for doubt in record.doubts if doubt.holds for pointer in doubt.fields}
+    return {
+        "pages": [index + 1 for index in record.pages],
+        "status": record.status,
+        "whole": not gaps and not record.failed_pages,
+        "doubts": reasons_of(record),
+        "value": record.value,
+        "uncertain": [
+            {"field": pointer, "page": (field.page or 0) + 1, "or": [other.text for other in field.alternatives]}
+            for pointer, field in record.fields.items()
+            if field.doubtful or pointer in questioned
+        ],
+    }

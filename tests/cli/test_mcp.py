@@ -1,0 +1,231 @@
+"""The MCP server, through the official client."""
+
+import asyncio
+import base64
+import io
+import json
+import re
+import threading
+import time
+
+import pytest
+from mcp import Client
+from PIL import Image, ImageFilter, ImageOps
+
+from ce_core import Pipeline, Reading, local_readers
+from ce_core.cli import mcp_server
+from ce_core.model.box import Box, Placed
+from ce_core.rag import Ingestion, ScanTool
+from ce_core.rag.desk import Desk
+from tests.support.fakes import FakeReader, inked_page, numbered_pages, pdf_of
+
+BILL = "Harbour dues for the month of March\nPilot and tug as agreed\nTotal due {}"
+TOTALS = ["1,284.50", "1,234.50", "1,284.60"]
+NUMBERED = {
+    "type": "object",
+    "properties": {"number": {"type": "string"}, "items": {"type": "array", "items": {"type": "string"}}},
+}
+
+
+def bill_panel(text=BILL):
+    return [FakeReader(name, text.format(total)) for name, total in zip("abc", TOTALS, strict=True)]
+
+
+def pile_panel(*numbers):
+    """Readers of `pile.pdf`, whose pages have these invoice numbers and one item each."""
+
+    def reply(image, prompt):
+        index = image.origin.index
+        return json.dumps({"number": numbers[index], "items": [f"item {'ABCDEF'[index]}"]})
+
+    return [FakeReader(name, reply) for name in "ab"]
+
+
+class Agent:
+    """Makes each call in a session of its own with one server."""
+
+    def __init__(self, folder, panel, max_pages=5, **options):
+        pipeline = Pipeline(panel, retries=0, **options)
+        tool = ScanTool.of(Ingestion(pipeline, None, "skip", None, "markdown"), folder, max_pages)
+        self.server, self.panel, self.progress = mcp_server.server_of(Desk(tool)), panel, []
+
+    def call(self, tool, **arguments):
+        async def report(*progress):
+            self.progress.append(progress)
+
+        async def session():
+            async with Client(self.server) as client:
+                return await client.call_tool(tool, arguments, progress_callback=report)
+
+        return asyncio.run(session())
+
+    def text(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert not result.is_error, result
+        return result.content[0].text
+
+    def error(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert result.is_error
+        return result.content[0].text
+
+    def records(self, **arguments):
+        asked = {"path": "pile.pdf", "schema": NUMBERED, "per": "document"} | arguments
+        reply = json.loads(self.text("extract", **asked))
+        return [(each["pages"], each["status"], each["whole"]) for each in reply["records"]], reply["next_page"]
+
+    @property
+    def calls(self):
+        return sum(len(reader.calls) for reader in self.panel)
+
+
+def images_in(result):
+    return [Image.open(io.BytesIO(base64.b64decode(each.data))) for each in result.content if each.type == "image"]
+
+
+def highlighted_text(crop):
+    """What the real local engine reads under the marker."""
+    marker = crop.convert("RGB").split()
+    box = Image.eval(marker[2], lambda blue: 255 * (100 <= blue <= 120)).filter(ImageFilter.MinFilter(3)).getbbox()
+    [page] = Pipeline(local_readers(tesseract=False)[:1]).read(ImageOps.expand(marker[0].crop(box), 40, 255))
+    return page.text
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    (folder := tmp_path_factory.mktemp("mcp") / "scans").mkdir()
+    inked_page(BILL.format(TOTALS[0]), (600, 300)).save(folder / "bill.png")
+    inked_page(BILL.format(TOTALS[0]), (600, 300)).rotate(90, expand=True).save(folder / "sideways.png")
+    (folder / "pile.pdf").write_bytes(pdf_of(numbered_pages(6, (300, 200))))
+    inked_page().save(folder.parent / "private.png")
+    (folder / "link.png").symlink_to(folder.parent / "private.png")
+    return folder
+
+
+def test_it_lists_and_reads_a_few_pages_at_a_time_with_progress(folder):
+    agent = Agent(folder, bill_panel(), max_pages=2)
+    assert agent.text("list_scans").split() == ["bill.png", "pile.pdf", "sideways.png"]
+    text = agent.text("read", path="pile.pdf", first_page=3)
+    assert text.startswith("[page 3 of 6: ") and text.endswith("first_page=5 for the rest.")
+    assert text.count("1,284.50 [uncertain; or ") == 2 and agent.calls == 6
+    assert [each[:2] for each in agent.progress] == [(1, 2), (2, 2)]
+
+
+def test_progress_goes_on_during_a_slow_page(folder, monkeypatch):
+    monkeypatch.setattr(mcp_server, "_HEARTBEAT_SECONDS", 0.01)
+
+    def slow(image, prompt):
+        while len(agent.progress) < 3:
+            time.sleep(0.01)
+        return BILL
+
+    agent = Agent(folder, [FakeReader("a", slow)], timeout=10)
+    agent.text("read", path="bill.png")
+    figures = [each[0] for each in agent.progress]
+    assert len(figures) > 3 and figures == sorted(set(figures)) and figures[-1] == 1
+
+
+def test_a_cancelled_read_pays_for_no_further_page(folder):
+    started, release = threading.Event(), threading.Event()
+    reader = FakeReader("a", lambda *_: (started.set(), release.wait(10), BILL)[-1])
+    agent = Agent(folder, [reader], max_concurrency=1)
+
+    async def session():
+        async with Client(agent.server) as client:
+            call = asyncio.create_task(client.call_tool("read", {"path": "pile.pdf"}))
+            await asyncio.to_thread(started.wait)
+            call.cancel()
+            await client.call_tool("list_scans")
+            release.set()
+            await client.call_tool("read", {"path": "bill.png"})  # it waits for the one slot
+
+    asyncio.run(session())
+    assert agent.calls == 2
+
+
+@pytest.mark.parametrize("path", ["bill.png", "sideways.png"])
+def test_a_doubted_word_is_shown_upright_and_for_free(folder, path):
+    agent = Agent(folder, bill_panel())
+    assert "call read on page 1 first" in agent.error("show", path=path, word="1,284.50")
+    agent.text("read", path=path)
+    [crop] = images_in(agent.call("show", path=path, word="1,284.50"))
+    assert crop.height < 200 < crop.width and highlighted_text(crop) == "1,284.50"
+    assert "has no “9,999”" in agent.error("show", path=path, word="9,999") and agent.calls == 3
+
+
+def test_a_doubted_field_is_named_by_extract_and_shown_for_free(folder):
+    agent = Agent(folder, bill_panel('{{"items": [], "total": "{}"}}'))
+    [record] = json.loads(agent.text("extract", path="sideways.png", schema="receipt"))["records"]
+    [doubt] = record["uncertain"]
+    assert record["value"]["total"] == 1284.5 and doubt == {"field": "/total", "page": 1, "or": ["1234.5", "1284.6"]}
+    [crop] = images_in(agent.call("show", path="sideways.png", page=doubt["page"], field=doubt["field"]))
+    assert highlighted_text(crop) == "1,284.50" and agent.calls == 3
+
+
+def test_each_occurrence_is_shown_with_the_least_sure_first_and_a_word_without_a_box_gets_the_page(folder):
+    def placed(last):
+        boxes = Placed(0, 3, Box(0.1, 0.1, 0.2, 0.15)), Placed(17, 20, Box(0.9, 0.9, 1, 1))
+        return Reading(f"a*b dues a*bc to {last}", boxes=boxes, kind="engine")
+
+    agent = Agent(
+        folder, [FakeReader(name, placed(last)) for name, last in zip("abc", ["a*b", "a*d", "o*b"], strict=True)]
+    )
+    agent.text("read", path="bill.png")
+    shown = agent.call("show", path="bill.png", word="a\\*b")
+    corner, other = images_in(shown)
+    assert "1 of 2" in shown.content[0].text and corner.getpixel((corner.width - 9, corner.height - 9))[2] < 130
+    assert other.getpixel((other.width - 9, other.height - 9))[2] > 200
+    unplaced = agent.call("show", path="bill.png", word="dues")
+    assert "not found in the print" in unplaced.content[0].text and images_in(unplaced)[0].size == (600, 300)
+
+
+def test_print_that_every_reader_skipped_is_named_and_shown(folder):
+    text = BILL.format(TOTALS[0]).partition("\n")[2]
+    agent = Agent(folder, [FakeReader("a", text), FakeReader("b", text)], locate=True)
+    [skipped] = re.findall(r"\[doubt: no text accounts for the print (“.*”)\]", agent.text("read", path="bill.png"))
+    [crop] = images_in(agent.call("show", path="bill.png", word=skipped))
+    assert highlighted_text(crop).startswith("Harbour dues")
+
+
+def test_nothing_is_shown_from_the_results_of_a_file_that_was_replaced(tmp_path):
+    inked_page().save(tmp_path / "bill.png")
+    (agent := Agent(tmp_path, bill_panel())).text("read", path="bill.png")
+    inked_page("Another page").save(tmp_path / "bill.png")
+    assert "call read" in agent.error("show", path="bill.png", word="Total")
+
+
+def test_a_record_at_the_page_limit_is_left_to_the_next_call(folder):
+    agent = Agent(folder, pile_panel("17", None, "18", None, None, "19"), max_pages=4, locate=False)
+    assert agent.records(split_by="/number") == ([([1, 2], "accepted", True)], 3)
+    rest = [([3, 4, 5], "accepted", True), ([6], "accepted", True)]
+    assert agent.records(split_by="/number", first_page=3) == (rest, None)
+
+
+@pytest.mark.parametrize("split_by", [None, "/number"])
+def test_a_record_that_is_cut_never_passes_for_whole(folder, split_by):
+    agent = Agent(folder, pile_panel(*["17"] * 6), max_pages=4, locate=False)
+    assert agent.records(split_by=split_by) == ([([1, 2, 3, 4], "disputed", False)], 5)
+    assert agent.records(split_by=split_by, first_page=5) == ([([5, 6], "disputed", False)], None)
+    assert agent.records(per="page", first_page=6) == ([([6], "accepted", True)], None)
+
+
+def test_no_tool_reaches_outside_the_folder_or_names_its_path(folder):
+    agent = Agent(folder, bill_panel())
+    for tool, more in [("list_scans", {}), ("read", {}), ("extract", {"schema": "invoice"}), ("show", {})]:
+        for path in ("../private.png", str(folder.parent / "private.png"), "link.png", ".."):
+            assert "outside the archive" in agent.error(tool, path=path, **more)
+        assert str(folder) not in agent.error(tool, path="lost.pdf", **more)
+    assert "folder" in agent.error("extract", path=".", schema="invoice") and not agent.calls
+
+
+def test_a_schema_is_never_a_file(folder, tmp_path):
+    (tmp_path / "model.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    agent = Agent(folder, bill_panel())
+    assert "'invoice' or 'receipt'" in agent.error("extract", path="bill.png", schema=f"{tmp_path}/model.py:Bill")
+    assert "schema is not valid" in agent.error("extract", path="bill.png", schema={"type": "bill"})
+    assert "its pages are 1 to 1" in agent.error("show", path="bill.png", page=2)
+    assert not (tmp_path / "ran").exists() and not agent.calls
+
+
+def test_the_sdk_traces_nothing(folder):
+    assert not [each for each in Agent(folder, bill_panel()).server.middleware if "otel" in type(each).__module__]
