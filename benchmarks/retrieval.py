@@ -1,9 +1,10 @@
 """Does the index answer better with us than without? Answers found, and wrong values that reach the prompt unmarked.
 
-Usage: python -m benchmarks.retrieval RECORDED RECEIPTS [--half 0|1] [--cache FOLDER]
+Usage: python -m benchmarks.retrieval RECORDED RECEIPTS [--half 0|1] [--cache FOLDER] [--reports REPORTS]
 
 RECORDED holds russian_print.jsonl and dpbench.jsonl. RECEIPTS holds images, each with a .json of its `amounts`,
-`company`, `date` and `total`. Needs the `semantic` extra and the `bench` group.
+`company`, `date` and `total`. REPORTS adds the questions of `benchmarks.crossing`, whose answers cross a page.
+Needs the `semantic` extra and the `bench` group.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from langchain_text_splitters import RecursiveCharacterTextSplitter
 from sentence_transformers import SentenceTransformer
 
 import ce_core
+from benchmarks import crossing
 from benchmarks.data import load, panels, print_table
 from ce_langchain import ReliabilityFilter, ReliabilityReranker, ReliabilitySplitter, SearchTerms, to_documents
 
@@ -162,7 +164,10 @@ def main() -> None:
     parser.add_argument("receipts", type=Path)
     parser.add_argument("--half", type=int, choices=(0, 1), nargs="+", help="ask about every other page only")
     parser.add_argument("--cache", type=Path, help="for the receipts' readings")
+    parser.add_argument("--reports", type=Path, help="whole reports with their truth")
     given = parser.parse_args()
+    if given.reports:
+        crossing.report(given.reports)
     for data in (
         receipts(given.receipts, given.cache),
         recorded(given.recorded, "russian_print", MULTILINGUAL),

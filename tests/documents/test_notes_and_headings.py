@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ce_core import Alternative, Cause, assemble
+from ce_core import Alternative, Box, Cause, assemble
 from tests.support.typeset import Set, heading, item, prose, small, table, typeset
 
 TARGET = "Leakage fell against a target of 220{}."
@@ -87,6 +87,21 @@ def test_a_figure_has_its_box_and_caption_and_holds_its_labels(read):
     [(page, box)] = figure.places
     assert (page, figure.caption, box.top < 0.3, box.bottom) == (0, "Figure 2: Ships by month", True, 0.5)
     assert "\n\n<figure>40\n20\nJan Feb Mar</figure>\n\n" in document.markdown
+
+
+def test_the_figures_that_the_local_panel_found_are_blocks_but_a_logo_is_not():
+    logo, photograph, chart = Box(0.8, 0.02, 0.9, 0.07), Box(0.1, 0.25, 0.7, 0.4), Box(0.1, 0.5, 0.7, 0.7)
+    blocks = [Set("Figure 1: The quay", top=0.42), Set("Jan Feb", "figure", top=0.65), Set(prose(1), top=0.75)]
+    pages = [
+        page.model_copy(update={"readings": {"a": replace(page.readings["a"], figures=figures)}})
+        for page, figures in zip(
+            typeset([[prose(0), *blocks], [prose(2)]]), [(logo, photograph, chart), (logo,)], strict=True
+        )
+    ]
+    document = assemble(pages)
+    figures = [(block.box, block.text, block.caption) for block in document.body if block.kind == "figure"]
+    assert figures == [(photograph, "", "Figure 1: The quay"), (chart, "Jan Feb", "")]
+    assert "<!-- image -->\n\nFigure 1: The quay\n\n<figure>Jan Feb</figure>" in document.markdown
 
 
 def test_a_models_figure_gets_its_caption_and_a_sentence_about_it_is_none():

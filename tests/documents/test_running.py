@@ -127,5 +127,11 @@ def test_line_numbers_in_a_column_of_their_own_or_on_every_fifth_line():
         assert assemble(typeset([blocks], "imported")).markdown == " ".join(lines)
 
 
+def test_line_numbers_that_the_local_panel_found_interrupt_nothing():
+    numbers = Set("\n".join(map(str, range(1, 7))), "line_number", top=0.1, left=0.03)
+    document = assemble(typeset([[prose(0)[:-1], numbers], [prose(1).lower(), numbers]]))
+    assert [block.kind for block in document.blocks] == ["paragraph", "line_number", "line_number"]
+
+
 def test_the_numbered_rows_of_a_bill_keep_their_numbers(read):
     assert running(read(["\n".join(f"{n} coil of rope {n}.50" for n in range(1, 15))])) == []

@@ -75,7 +75,7 @@ class Assembler:
         self._source, self._total_pages = page.source, max(self._total_pages, page.total_pages, page.index + 1)
         self._statuses[page.index] = page.status
         self._doubts += (replace(doubt, page=page.index) for doubt in page.doubts)
-        if page.status is not Status.FAILED and page.text.strip():
+        if page.status is not Status.FAILED and (page.text.strip() or page.figures):
             self._sheets.append(Sheet.of(page))
 
     def document(self) -> Document:
@@ -126,7 +126,7 @@ def _blocks_of(sheets: list[Sheet], gaps: list[Block]) -> tuple[list[Block], lis
             continue
         sheet = sheets.pop()
         parts = footnotes.separated([without_lone_column(part) for part in sheet.parts()])
-        flow.add_page(sheet, with_missed_headings(with_figures(parts), numbers))
+        flow.add_page(sheet, with_missed_headings(with_figures(sheet, parts), numbers))
     return _with_sections(_with_notes_in_place(flow.finish())), footnotes.doubts
 
 
@@ -161,8 +161,8 @@ class _Flow:
         self._blocks.append(gap)
 
     def add_page(self, sheet: Sheet, parts: Sequence[Part]) -> None:
-        middle = min((part.block.start for part in parts), default=len(sheet.text))
-        opening = [block for block in sheet.aside if block.kind == "header" or block.start < middle]
+        first = min((part.block.start for part in parts if part.block.text), default=len(sheet.text))
+        opening = [block for block in sheet.aside if block.kind == "header" or block.start < first]
         self._blocks += opening
         is_announced, shift = False, None
         for at, part in enumerate(parts):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import regex
 
-from ce_core.documents.sheet import Part, width_of
+from ce_core.documents.sheet import Part, Sheet, width_of
 from ce_core.model.blocks import Block
 from ce_core.model.box import Box
 from ce_core.model.numbers import CENTS
@@ -22,8 +22,11 @@ _LOWEST_FIGURE = 0.06  # of the page
 _MATHS = regex.compile(r"[=≈≤≥∑∫√∂∞±]")
 
 
-def with_figures(parts: Sequence[Part]) -> list[Part]:
+def with_figures(sheet: Sheet, parts: Sequence[Part]) -> list[Part]:
     """One page's parts with its captions known, and with the labels of each figure gathered in one part."""
+    parts = list(parts)
+    for box in sheet.figures:
+        _add_figure(sheet, parts, box)
     result: list[Part] = []
     for part in parts:
         found = _CAPTION.match(part.block.text) if part.kind in ("paragraph", "heading", "caption") else None
@@ -38,6 +41,19 @@ def with_figures(parts: Sequence[Part]) -> list[Part]:
     return result
 
 
+def _add_figure(sheet: Sheet, parts: list[Part], box: Box) -> None:
+    """Give the box to the figure's labels. A figure without any goes before the first part below it."""
+    upright = box.turned(sheet.turns)
+    for at, part in enumerate(parts):
+        if part.kind == "figure" and not part.block.box and part.box and upright.holds(*part.box.centre):
+            parts[at] = Part(replace(part.block, box=box), sheet)
+            return
+    column = {at: own for at, part in enumerate(parts) if (own := part.box) and own.shares_a_column(upright)}
+    below = (at for at, own in column.items() if own.centre[1] > upright.centre[1])
+    at = next(below, max(column, default=len(parts) - 1) + 1)
+    parts.insert(at, Part(Block(kind="figure", box=box, page=sheet.index), sheet))
+
+
 def _caption_of(parts: Sequence[Part], at: int) -> Part | None:
     """A table's caption usually stands above the table, and a figure's below the figure."""
     is_a_figure = parts[at].kind == "figure"
@@ -45,13 +61,14 @@ def _caption_of(parts: Sequence[Part], at: int) -> Part | None:
         if 0 <= at + step < len(parts) and (other := parts[at + step]).kind == "caption":
             found = _CAPTION.match(other.block.text)
             is_the_nexts = step == 1 and not is_a_figure and any(each.block.table for each in parts[at + 2 : at + 3])
-            if (not found or bool(found["figure"]) == is_a_figure) and not is_the_nexts:
+            is_taken = step == -1 and at > 1 and parts[at - 2].block.caption == " ".join(other.block.text.split())
+            if (not found or bool(found["figure"]) == is_a_figure) and not (is_the_nexts or is_taken):
                 return other
     return None
 
 
 def _gather_figure(earlier: list[Part], caption: Part) -> None:
-    """Replace the scraps of text above a figure's caption by a figure that reaches up to the running text."""
+    """Where no reader found the figure of a caption, it is what lies between the caption and the text above."""
     if not (below := caption.box):
         return
     first = len(earlier)
@@ -60,7 +77,7 @@ def _gather_figure(earlier: list[Part], caption: Part) -> None:
     labels = earlier[first:]
     boxes = [part.box for part in labels if part.box]
     above = [part.box for part in earlier[:first] if part.box and part.box.bottom < below.top]
-    above = [box for box in above if box.left < below.right and below.left < box.right]
+    above = [box for box in above if box.shares_a_column(below)]
     top = max((box.bottom for box in above), default=min((box.top for box in boxes), default=below.top))
     if below.top - top < _LOWEST_FIGURE:
         return

@@ -1,7 +1,7 @@
 """Running lines: headers, footers and page numbers, which recur at the edge of pages; and line numbers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 from typing import Literal
@@ -9,7 +9,9 @@ from typing import Literal
 import regex
 from rapidfuzz import fuzz
 
+from ce_core.documents.document import RUNNING
 from ce_core.documents.sheet import FULL_LINE, Line, Sheet, width_of
+from ce_core.model.blocks import Block
 from ce_core.model.numbers import CENTS
 from ce_core.model.role import BlockKind
 from ce_core.model.table_markup import find_tables
@@ -20,6 +22,7 @@ _NEAR = 4  # pages before and after; facing pages often have different headers, 
 _DEEPEST = 4  # lines from the edge
 _LONGEST = 200  # letters in a running line
 _FEWEST_PROSE_LINES = 3
+_FEWEST_NUMBERED, _FEWEST_FIFTHS = 10, 3  # line numbers, on every line or on every fifth
 _ALIKE = 85  # in percent, which leaves room for misread letters
 # In fractions of the page.
 _MARGIN, _LONE_MARGIN, _OUTER_MARGIN = 0.2, 0.11, 0.07
@@ -37,6 +40,7 @@ _PAGE_NUMBER = re.compile(
 )
 _SECTION_PAGE = re.compile(r"(?:[A-Z]{1,3}|\d{1,2}) ?[-–] ?\d{1,3}")  # as in A-6
 _LETTERED = re.compile(r"\b(?:[A-Z]|[IVX]+)\b")
+_LEADING_NUMBER = re.compile(r"(?:\| *)?(\d{1,4})(?:[ |]+(.*))?")
 _DATE = re.compile(r"\b(?:\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|(?:1[5-9]|20)\d\d)(?!\d)")
 _MONEY = regex.compile(r"\p{Sc} ?\d|\d ?\p{Sc}|\d,\d{3}\b")
 _BUSINESS_WORD = re.compile(
@@ -44,6 +48,10 @@ _BUSINESS_WORD = re.compile(
     r"|итого)|发票|發票|請求書|合[计計]",
     re.I,
 )
+
+
+def _has_role(line: Line, *kinds: BlockKind) -> bool:
+    return any(word.role and word.role.kind in kinds for word in line.words)
 
 
 @dataclass(eq=False)
@@ -80,9 +88,7 @@ class _Candidate:
     def is_prominent(self) -> bool:
         """Whether the line is set as a heading or letterhead is."""
         line = self.line
-        is_a_heading = line.text.startswith("#") or any(
-            word.role and word.role.kind == "heading" for word in line.words
-        )
+        is_a_heading = line.text.startswith("#") or _has_role(line, "heading")
         if line.height and self.sheet.body_size:
             return line.height > (1 if is_a_heading else _PROMINENT) * self.sheet.body_size
         return is_a_heading
@@ -112,7 +118,7 @@ class _Edge:
 
     def __init__(self, sheet: Sheet, side: Side) -> None:
         self.sheet, self.side = sheet, side
-        lines = [line for line in sheet.lines if any(map(str.isalnum, line.text))]
+        lines = [line for line in sheet.lines if any(map(str.isalnum, line.text)) and not _has_role(line, *RUNNING)]
         placed = [line for line in lines if line.box]
         self.has_boxes = 2 * len(placed) > len(lines)
         self.lines = sorted(placed, key=self.depth) if self.has_boxes else lines[:: 1 if side == "header" else -1]
@@ -123,8 +129,7 @@ class _Edge:
             return len(line.text) <= _LONGEST and self.depth(line) < _MARGIN and not is_markup
 
         self.candidates = [
-            _Candidate(line, sheet, any(word.role and word.role.kind == "table" for word in line.words))
-            for line in takewhile(may_run, self.lines[:_DEEPEST])
+            _Candidate(line, sheet, _has_role(line, "table")) for line in takewhile(may_run, self.lines[:_DEEPEST])
         ]
         self.runs = [_Run.of(run) for run in (*zip(self.candidates), *pairwise(self.candidates))]
         self.found: list[_Candidate] = []
@@ -146,22 +151,22 @@ class _Edge:
         between = self.sheet.text[min(outer.end, inner.end) : max(outer.start, inner.start)]
         return between.count("\n") > 1 or width_of(outer.text) < 2 * FULL_LINE
 
-    def take(self, count: int, gap: float) -> None:
-        """Take as many of the outermost `count` lines as are set off from the rest."""
-        count = next((each for each in range(count, 0, -1) if self.is_set_off(each, gap)), 0)
-        self.found = self.candidates[: max(count, len(self.found))]
+    def take(self, is_running: Callable[[_Candidate], bool], gap: float) -> None:
+        """Take the outermost lines that pass the test, as far as they are set off from the rest."""
+        most = len(list(takewhile(is_running, self.candidates)))
+        self.found = self.candidates[: next((count for count in range(most, 0, -1) if self.is_set_off(count, gap)), 0)]
 
 
 def set_running_lines_aside(sheets: Sequence[Sheet]) -> None:
     """Repetition is the evidence. In a file that is too short to show any, a line's place and type decide."""
+    fewest_twins = 1 if len(sheets) <= _NEAR else 2
     for side in ("header", "footer"):
         edges = [_Edge(sheet, side) for sheet in sheets]
         for at, edge in enumerate(edges):
             for later in edges[at + 1 : at + 1 + _NEAR]:
                 _find_twins(edge, later)
-        fewest_twins = 1 if len(sheets) <= _NEAR else 2
         for edge in edges:
-            edge.take(sum(1 for _ in takewhile(lambda each: _recurs(each, fewest_twins), edge.candidates)), _GAP)  # noqa: B023
+            edge.take(lambda each: _recurs(each, fewest_twins), _GAP)
         slots = [[(edge.depth(each.line), each.line.size) for each in edge.found] for edge in edges]
         for at, edge in enumerate(edges):
             nearby = slots[max(0, at - _NEAR) : at + 1 + _NEAR]
@@ -170,6 +175,7 @@ def set_running_lines_aside(sheets: Sequence[Sheet]) -> None:
             if not edge.found and edge.candidates and _is_a_lone_page_number(edge):
                 edge.found = edge.candidates[:1]
             _set_aside(edge)
+    _set_logos_aside(sheets, fewest_twins)
     for sheet in sheets:
         for start, end in _line_numbers(sheet):
             sheet.set_aside(start, end, "line_number")
@@ -233,7 +239,7 @@ def _take_by_place(edge: _Edge, nearby: Sequence[list[tuple[float, float | None]
         )
         return 2 * sum(fits) >= len(nearby)
 
-    edge.take(sum(1 for _ in takewhile(is_running, edge.candidates)), _LONE_GAP)
+    edge.take(is_running, _LONE_GAP)
 
 
 def _looks_running(candidate: _Candidate, depth: float) -> bool:
@@ -245,7 +251,7 @@ def _looks_running(candidate: _Candidate, depth: float) -> bool:
         return False  # a footnote, or the end of a paragraph
     if _SECTION_PAGE.fullmatch(line.text) or (line.size and body_size and line.size < _SMALL * body_size):
         return depth < _LONE_MARGIN
-    if any(word.role and word.role.kind == "heading" for word in line.words) or line.text[0].islower():
+    if _has_role(line, "heading") or line.text[0].islower():
         return False
     return depth < (_LONE_MARGIN if re.search(r"^\d{1,3} | \d{1,3}$", line.text) else _OUTER_MARGIN)
 
@@ -271,7 +277,7 @@ def _set_aside(edge: _Edge) -> None:
     for candidate in sorted(edge.found, key=lambda each: each.line.start):
         line, sheet = candidate.line, candidate.sheet
         is_first = all(twin > sheet.index for twin in candidate.twins)
-        is_taken = any(block.start == line.start for block in sheet.aside)
+        is_taken = any(block.start <= line.start < block.end for block in sheet.aside)
         is_content = candidate.is_business or (candidate.counts_pages and candidate.is_prominent and not _is_bare(line))
         if is_taken or (is_first and candidate.twins and candidate.is_worth_keeping_once):
             continue
@@ -282,18 +288,27 @@ def _set_aside(edge: _Edge) -> None:
             sheet.set_aside(line.start, line.end, "paragraph")  # it stays in the text, but interrupts nothing
 
 
+def _set_logos_aside(sheets: Sequence[Sheet], fewest_twins: int) -> None:
+    """A figure that nearby pages have at the same place in their margin is part of a running header or footer."""
+    figures = [sheet.figures for sheet in sheets]
+    for at, sheet in enumerate(sheets):
+        nearby = [box for own in figures[max(0, at - _NEAR) : at + 1 + _NEAR] for box in own]
+        for box in figures[at]:
+            twins = sum(all(abs(a - b) < _DRIFT for a, b in zip(box, other, strict=True)) for other in nearby) - 1
+            upright = box.turned(sheet.turns)
+            if twins >= fewest_twins and (upright.bottom < _MARGIN or upright.top > 1 - _MARGIN):
+                sheet.figures = [other for other in sheet.figures if other != box]
+                sheet.aside.append(Block(kind="header" if upright.top < 0.5 else "footer", box=box, page=sheet.index))
+
+
 def _is_bare(line: Line) -> bool:
     return not any(map(str.isalpha, line.text))
 
 
-_LEADING_NUMBER = re.compile(r"(?:\| *)?(\d{1,4})(?:[ |]+(.*))?")
-_FEWEST_NUMBERED, _FEWEST_FIFTHS = 10, 3
-
-
 def _line_numbers(sheet: Sheet) -> Iterator[tuple[int, int]]:
     """The spans of numbers that count every line of running text, or every fifth. A table's rows don't run on."""
-    taken = {block.start for block in sheet.aside}
-    lines = [line for line in sheet.lines if line.start not in taken]
+    taken = {block.start for block in sheet.aside if block.text}
+    lines = [line for line in sheet.lines if line.start not in taken and not _has_role(line, "line_number")]
     matches = [(at, found) for at, line in enumerate(lines) if (found := _LEADING_NUMBER.fullmatch(line.text))]
     rests = {at: (found[2] or "").strip(" |") for at, found in matches}
     texts = [text for at, line in enumerate(lines) if (text := rests.get(at, line.text))]

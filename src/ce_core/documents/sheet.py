@@ -78,9 +78,7 @@ def _turns_to_upright(lines: Sequence[Line]) -> int:
 
     def stacked(turns: int) -> int:
         pairs = pairwise(box.turned(turns) for box in boxes)
-        return sum(
-            b.top > a.centre[1] and b.left < a.right and a.left < b.right and a.width > a.height for a, b in pairs
-        )
+        return sum(b.top > a.centre[1] and a.shares_a_column(b) and a.width > a.height for a, b in pairs)
 
     counts = [stacked(turns) for turns in range(4)]
     return counts.index(max(counts)) if max(counts) > 2 * counts[0] + 2 else 0
@@ -144,6 +142,7 @@ class Sheet:
 
     Attributes:
         body_size: The size of the running text, as a fraction of the page; the file's, if the page has little.
+        figures: The boxes of the figures that its reader found.
         aside: The lines that are not part of the page's flow, such as running headers.
     """
 
@@ -155,6 +154,7 @@ class Sheet:
     lines: list[Line]
     turns: int
     body_size: float | None
+    figures: Sequence[Box]
     aside: list[Block] = field(default_factory=list)
 
     @classmethod
@@ -166,7 +166,7 @@ class Sheet:
         # Footnotes may fill half of a page, so the median could be their size.
         sizes = [line.size for line in lines if line.size and width_of(line.text) >= FULL_LINE]
         body_size = upper_quartile(sizes) if len(sizes) >= _FEWEST_FULL_LINES else None
-        return cls(page.index, page.label, page.text, words, page.is_plain, lines, turns, body_size)
+        return cls(page.index, page.label, page.text, words, page.is_plain, lines, turns, body_size, page.figures)
 
     @cached_property
     def has_roles(self) -> bool:

@@ -44,10 +44,12 @@ class Box(NamedTuple):
     def holds(self, x: float, y: float) -> bool:
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
+    def shares_a_column(self, other: "Box") -> bool:
+        return self.left < other.right and other.left < self.right
+
     def is_in_next_column(self, before: "Box") -> bool:
         """Whether a word stands lines above the word before it, and beside it."""
-        is_beside = self.left > before.right or self.right < before.left
-        return is_beside and before.top - self.bottom > before.height
+        return not self.shares_a_column(before) and before.top - self.bottom > before.height
 
     def turned(self, quarter_turns: int) -> "Box":
         """The box after its page is turned clockwise."""
