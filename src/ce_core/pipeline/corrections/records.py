@@ -124,8 +124,12 @@ def _by_field(text: str, values: dict[Path, Json], line: Correction, schema: Sch
     """A record with these values in its fields, and with the line's new fields and rows, less its removed rows."""
     top = {"": _with_rows(loads(text) if text else None)}  # a holder, since the record itself may be replaced
     # Blank fields add nothing, and so neither does a new row that is all blank.
-    filled = {c.path: _value_of(c.text, c.path, schema) for c in line.changes if c.text and c.text.strip()}
-    for path, value in (values | filled).items():
+    filled: dict[_SeenPath, Json] = {
+        change.path: _value_of(change.text, change.path, schema)
+        for change in line.changes
+        if change.text and change.text.strip()
+    }
+    for path, value in (filled | values).items():
         _parent_of(path, top)[path[-1] if path else ""] = value
     removed: list[_SeenPath] = [change.path for change in line.changes if change.text is None]
     for path in sorted(removed, key=len, reverse=True):  # a row within a row goes first
