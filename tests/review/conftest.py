@@ -8,34 +8,42 @@ import ce_core
 from tests.support.fakes import inked_page, pdf_of
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+DESK = {"width": 1400, "height": 900}
 OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")  # not the session: Playwright holds this thread's event loop while it runs
-def browser():
+def window():
+    """A tab, and a list of the errors and fetches in its window. Tests share the tab, since a new one is slow."""
     path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
     if not path:
         pytest.skip("needs Chromium on PATH, or its path in CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        trouble, browser = [], playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        context = browser.new_context(offline=True, viewport=DESK)
+        context.on("weberror", lambda error: trouble.append(error.error))
+        context.on("console", lambda message: trouble.append(message.text))
+        context.on("request", lambda asked: asked.url.startswith(("file:", "blob:")) or trouble.append(asked.url))
+        yield context.new_page(), trouble
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a file. Afterwards it checks that the page ran without error and fetched nothing."""
-    trouble = []
-    context = browser.new_context(offline=True, viewport={"width": 1400, "height": 900})
-    context.on("weberror", lambda error: trouble.append(error.error))
-    context.on("console", lambda message: trouble.append(message.text))
-    context.on("request", lambda request: request.url.startswith(("file:", "blob:")) or trouble.append(request.url))
+def visit(window):
+    """Opens a file in the tab, or in a new one. Afterwards it checks that no page had an error or fetched anything."""
+    first, trouble = window
+    trouble.clear()
 
-    def open_file(path):
-        tab = context.new_page()
+    def open_file(path, new_tab=False):
+        tab = first.context.new_page() if new_tab else first
         tab.goto(path.as_uri())
         return tab
 
     yield open_file
-    context.close()
+    for tab in first.context.pages[1:]:
+        tab.close()
+    first.evaluate("localStorage.clear(), sessionStorage.clear()")
+    first.set_viewport_size(DESK)
+    first.emulate_media(color_scheme="light")
     assert trouble == []
 
 

@@ -137,7 +137,7 @@ def test_other_reports_work_is_named_and_downloaded_and_deleted_report_by_report
 
 
 def test_two_tabs_keep_each_others_work(review, visit, tmp_path):
-    first, second = review([PAGE]), visit(tmp_path / "report.html")
+    first, second = review([PAGE]), visit(tmp_path / "report.html", new_tab=True)
     press(first, "ArrowDown")
     current(second, "480")
     press(second, SKIP, "ArrowDown")

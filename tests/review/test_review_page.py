@@ -22,8 +22,12 @@ def test_the_overview_counts_and_the_worst_come_first(review, scan):
     expect(tab.locator(".theta")).to_have_text("θ 0.25")
     tab.click("#list button")
     expect(tab.locator("#problems")).to_contain_text("alpha: empty")
-    tab.fill("#search", "unverified")
-    expect(tab.locator("#list button:visible")).to_have_count(1)
+    tab.click("#overview summary")
+    for cause, held in [("probably wrong", 2), ("disagree too much", 1), ("No reader", 1), ("Only one", 1)]:
+        expect(tab.locator("#causes tr", has_text=cause).locator("td").nth(1)).to_have_text(str(held))
+    expect(tab.locator("#word-causes")).to_contain_text("The readers differ")
+    tab.click("#causes >> text=Only one reader")
+    expect(tab.locator("#list button:visible .status")).to_have_text(["unverified"])
 
 
 def test_the_scan_stands_beside_shaded_words_with_their_alternatives(review, scan):
@@ -57,7 +61,8 @@ def test_what_is_left_is_told_truly_under_a_filter_and_at_the_end(review, scan):
     tab.click("#next")
     press(tab, "Enter", "Enter")
     expect(tab.locator("#message")).to_contain_text("Still held back for other causes: 1 page")
-    tab.click("#list button:has-text('to check')")
+    expect(tab.locator("#list button").first).to_contain_text("to check")
+    tab.click("text=Open the next to check")
     press(tab, VOUCH, "Enter")
     expect(tab.locator("#message")).to_contain_text("No doubt is left")
 

@@ -4,6 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from ce_core import Box, Cause, Doubt
 from tests.review.support import SKIP, current, press, read
 from tests.support.placed import boxed_reading, true_boxes
 from tests.support.scans import PARAGRAPHS, printed
@@ -110,3 +111,10 @@ def test_axe_finds_no_fault(review, long_page, scheme):
     expect(tab.locator("#card")).to_be_visible()
     results = Axe().run(tab, options={"resultTypes": ["violations"], "preload": False})
     assert results.violations_count == 0, results.generate_report()
+
+
+def test_a_doubt_about_the_print_is_shown_where_it_lies(review, long_page):
+    doubt = Doubt(Cause.SKIPPED_PRINT, words=("a lost line",), box=Box(0.1, 0.9, 0.6, 0.95))
+    tab = review([long_page[0].with_doubts([doubt])])
+    tab.click("#problems button")
+    expect(tab.locator("#mark")).to_have_attribute("style", "inset: 90% 40% 5% 10%;")

@@ -5,7 +5,19 @@ import { $, counted, element, say, typeable } from "./dom.js";
 import { pageByKey, pages } from "./pages.js";
 import { isChanged, recordAsJson, usesForm } from "./record.js";
 import { edited, editsAmong, editsTowards, segmentsOf } from "./text.js";
-import { CHECK, allWork, forget, handOver, isInFiles, isSamePlace, isSpan, placeOf, storedNames, takeIn, tryStorage } from "./work.js";
+import {
+  CHECK,
+  allWork,
+  forget,
+  handOver,
+  isInFiles,
+  isSamePlace,
+  isSpan,
+  placeOf,
+  storedNames,
+  takeIn,
+  tryStorage,
+} from "./work.js";
 
 // Downloading.
 
@@ -21,7 +33,8 @@ async function lineFor(key, { source, index, question, text, decisions, withdraw
   const check = decisions.find((decision) => decision.check);
   if (check) {
     Object.assign(line, { truth: edited(text, line.edits), checked_at: check.at });
-    if (page && usesForm(page) && isChanged(page)) Object.assign(line, { version: 3, truth: recordAsJson(page).toWellFormed() });
+    if (page && usesForm(page) && isChanged(page))
+      Object.assign(line, { version: 3, truth: recordAsJson(page).toWellFormed() });
     if (page) line.readings = (await page.evidence()).readings;
   }
   return line;
@@ -31,12 +44,21 @@ async function lineFor(key, { source, index, question, text, decisions, withdraw
 function saveFile(lines) {
   const now = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000);
   const name = `corrections-${now.toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}.jsonl`;
-  const file = new Blob(lines.map((line) => JSON.stringify(line) + "\n"), { type: "application/jsonl" });
+  const file = new Blob(
+    lines.map((line) => JSON.stringify(line) + "\n"),
+    { type: "application/jsonl" },
+  );
   element("a", { href: URL.createObjectURL(file), download: name }).click();
-  say(`Downloaded ${counted(lines.length, "page")}. Next: `, element("code", {}, `ce-ocr correct RESULTS ${name} -o corrected.jsonl`));
+  say(
+    `Downloaded ${counted(lines.length, "page")}. Next: `,
+    element("code", {}, `ce-ocr correct RESULTS ${name} -o corrected.jsonl`),
+  );
 }
 
-export const keysInThisReport = () => allWork().map(([key]) => key).filter((key) => pageByKey.has(key));
+export const keysInThisReport = () =>
+  allWork()
+    .map(([key]) => key)
+    .filter((key) => pageByKey.has(key));
 
 export async function download(keys) {
   const works = keys.map((key) => [key, handOver(key)]).filter(([, work]) => work);
@@ -53,7 +75,8 @@ function truthOf({ truth }) {
 
 /** A line that does not say which text was corrected fits a page that has the same readings. */
 async function pageFor(line) {
-  const isNamed = (page) => page.source === line.source && page.index === (line.index ?? 0) && page.question === (line.question ?? null);
+  const isNamed = (page) =>
+    page.source === line.source && page.index === (line.index ?? 0) && page.question === (line.question ?? null);
   for (const page of pages.filter(isNamed)) {
     if (line.version > 1 && typeof line.text === "string") {
       if (page.text === line.text) return page;
@@ -67,19 +90,30 @@ async function pageFor(line) {
 
 /** A line as work on its page. A decision without a time is older than anything that was done in this browser. */
 function workIn(line, page) {
-  const listed = (name, since) => (line.version >= since ? (line[name] ?? []) : []).map((each) => ({ ...each, at: Number(each.at) || 0 }));
-  const [edits, changes, withdrawn, truth] = [listed("edits", 2), listed("changes", 3), listed("withdrawn", 3), truthOf(line)];
+  const listed = (name, since) =>
+    (line.version >= since ? (line[name] ?? []) : []).map((each) => ({ ...each, at: Number(each.at) || 0 }));
+  const [edits, changes, withdrawn, truth] = [
+    listed("edits", 2),
+    listed("changes", 3),
+    listed("withdrawn", 3),
+    truthOf(line),
+  ];
   const bounds = [0, ...edits.flatMap((edit) => [edit.start, edit.end]), page.points.length];
   const isSound =
     bounds.every((bound, at) => Number.isInteger(bound) && bound >= (bounds[at - 1] ?? 0)) &&
     edits.every((edit) => typeof edit.text === "string") &&
-    changes.every((each) => Array.isArray(each.path) && !isSpan(each) && (each.text === null || typeof each.text === "string"));
+    changes.every(
+      (each) => Array.isArray(each.path) && !isSpan(each) && (each.text === null || typeof each.text === "string"),
+    );
   if (!isSound) throw new SyntaxError("its edits do not fit its text");
   const marks = withdrawn.map((mark) => ({ ...placeOf(mark), at: mark.at, inFile: true }));
   if (truth === undefined) return { page, decisions: [...edits, ...changes], withdrawn: marks };
   const at = Number(line.checked_at) || 0;
-  const isSpelledOut = (line.version > 2 && page.schema && edits.length + changes.length > 0) || truth === edited(page.text, edits);
-  const made = isSpelledOut ? edits : editsTowards(segmentsOf(page, []), typeable(truth)).added.map((edit) => ({ ...edit, at }));
+  const isSpelledOut =
+    (line.version > 2 && page.schema && edits.length + changes.length > 0) || truth === edited(page.text, edits);
+  const made = isSpelledOut
+    ? edits
+    : editsTowards(segmentsOf(page, []), typeable(truth)).added.map((edit) => ({ ...edit, at }));
   return { page, decisions: [...made, ...changes, { ...CHECK, at }], withdrawn: marks };
 }
 
@@ -92,7 +126,8 @@ export async function load(file, refresh) {
       if (!text.trim()) continue;
       const line = JSON.parse(text);
       if (line.version > 3) throw new SyntaxError(`its version, ${line.version}, needs a later release`);
-      if (!["truth", "edits", "changes", "withdrawn"].some((key) => line[key] != null)) throw new SyntaxError("it corrects nothing");
+      if (!["truth", "edits", "changes", "withdrawn"].some((key) => line[key] != null))
+        throw new SyntaxError("it corrects nothing");
       const page = await pageFor(line);
       if (page) incoming.push(workIn(line, page));
       else unplaced++;
@@ -119,10 +154,15 @@ function firstReleaseEntries() {
   const entry = (name) => {
     const { checked, pieces, isMoved } = JSON.parse(localStorage.getItem(name));
     const [, report, position] = name.split(":");
-    const [seen, truth] = [pieces.map((piece) => piece.merged ?? piece.text), pieces.map((piece) => piece.text).join("")];
+    const [seen, truth] = [
+      pieces.map((piece) => piece.merged ?? piece.text),
+      pieces.map((piece) => piece.text).join(""),
+    ];
     return !isMoved && (checked || seen.join("") !== truth) && { name, report, position, checked, pieces, seen, truth };
   };
-  return storedNames("ce-ocr:").map((name) => tryStorage(() => entry(name))).filter(Boolean);
+  return storedNames("ce-ocr:")
+    .map((name) => tryStorage(() => entry(name)))
+    .filter(Boolean);
 }
 
 /** Only its text tells which page an entry is for. Pieces that were deleted are missing from that text. */
@@ -138,7 +178,9 @@ function pageSeenIn({ seen, position }) {
 
 /** Moves what belongs to this report into today's storage. The old entry stays, for the report that wrote it. */
 export function adoptFirstReleaseWork() {
-  const found = firstReleaseEntries().map((entry) => ({ ...entry, page: pageSeenIn(entry) })).filter(({ page }) => page);
+  const found = firstReleaseEntries()
+    .map((entry) => ({ ...entry, page: pageSeenIn(entry) }))
+    .filter(({ page }) => page);
   if (!found.length) return;
   const asWork = ({ page, truth, checked }) => {
     const decisions = [...editsTowards(segmentsOf(page, []), typeable(truth)).added, ...(checked ? [CHECK] : [])];
@@ -147,7 +189,8 @@ export function adoptFirstReleaseWork() {
   takeIn(found.map(asWork));
   say(`Work on ${counted(found.length, "page")} was taken over from a report of an earlier release.`);
   if (!$("#unsaved").hidden) return;
-  for (const { name, checked, pieces } of found) tryStorage(() => localStorage.setItem(name, JSON.stringify({ checked, pieces, isMoved: true })));
+  for (const { name, checked, pieces } of found)
+    tryStorage(() => localStorage.setItem(name, JSON.stringify({ checked, pieces, isMoved: true })));
 }
 
 // Work that this report does not list. All reports that are opened from files may share one storage.
@@ -160,11 +203,19 @@ function otherWork() {
     const page = JSON.stringify([source, index, question]);
     return JSON.stringify([source, repeats.set(page, (repeats.get(page) ?? 0) + 1).get(page)]);
   };
-  const groups = [...Map.groupBy(allWork().filter(([key]) => !pageByKey.has(key)), groupOf).values()].map((entries) => {
+  const groups = [
+    ...Map.groupBy(
+      allWork().filter(([key]) => !pageByKey.has(key)),
+      groupOf,
+    ).values(),
+  ].map((entries) => {
     const [keys, works] = [entries.map(([key]) => key), entries.map(([, work]) => work)];
     const sources = [...new Set(works.map((work) => work.source))];
-    const files = sources.slice(0, 3).join(", ") + (sources.length > 3 ? ` and ${counted(sources.length - 3, "more file")}` : "");
-    const report = works[0].report ? (tryStorage(() => decodeURIComponent(works[0].report)) ?? works[0].report) : "an earlier release";
+    const files =
+      sources.slice(0, 3).join(", ") + (sources.length > 3 ? ` and ${counted(sources.length - 3, "more file")}` : "");
+    const report = works[0].report
+      ? (tryStorage(() => decodeURIComponent(works[0].report)) ?? works[0].report)
+      : "an earlier release";
     return {
       name: `${counted(keys.length, "page")} of ${files}, from ${report}`,
       isDownloaded: works.every(isInFiles),
@@ -175,7 +226,8 @@ function otherWork() {
   const oldest = [...Map.groupBy(firstReleaseEntries(), (entry) => entry.report).values()].map((entries) => ({
     name: `${counted(entries.length, "page")} from the first release, beginning “${entries[0].truth.slice(0, 40)}”`,
     isDownloaded: false,
-    save: () => saveFile(entries.map(({ seen, truth }) => ({ version: 2, text: seen.join(""), truth: truth.toWellFormed() }))),
+    save: () =>
+      saveFile(entries.map(({ seen, truth }) => ({ version: 2, text: seen.join(""), truth: truth.toWellFormed() }))),
     remove: () => entries.forEach(({ name }) => localStorage.removeItem(name)),
   }));
   return [...groups, ...oldest];
@@ -195,6 +247,9 @@ export function showOtherWork() {
   };
   const groups = otherWork();
   $("#others").hidden = !groups.length;
-  $("#others").classList.toggle("notice", groups.some((group) => !group.isDownloaded));
+  $("#others").classList.toggle(
+    "notice",
+    groups.some((group) => !group.isDownloaded),
+  );
   $("#others ul").replaceChildren(...groups.map(row));
 }

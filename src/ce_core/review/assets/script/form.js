@@ -1,7 +1,8 @@
 // A record shown as a form: labelled fields and tables of rows, each with its crop, and the checks that fail.
 
+import { canRecheck, faultOf } from "./checks.js";
 import { $, element, typeable } from "./dom.js";
-import { canRecheck, decisionFor, faultOf, fieldsIn, isChanged, nodesIn, optionsFor, shownAs, treeOf, valueOf } from "./record.js";
+import { decisionFor, fieldsIn, isChanged, nodesIn, optionsFor, shownAs, treeOf, valueOf } from "./record.js";
 import { drawCrop, regionsOf } from "./scan.js";
 import { shade } from "./text.js";
 import { idOf, isChecked, placeOf } from "./work.js";
@@ -25,27 +26,47 @@ const cropsToDraw = new IntersectionObserver(
 
 /** One crop for each page on which the fields are printed: a row may be cut by a page break. */
 function crops(page, fields, size) {
-  return regionsOf(page, fields.flatMap((field) => field.words)).map((region) => {
+  return regionsOf(
+    page,
+    fields.flatMap((field) => field.words),
+  ).map((region) => {
     const title = `As printed on page ${region.scan.index + 1}`;
     const canvas = element("canvas", { ...size, region, title, role: "img", ariaLabel: title });
     cropsToDraw.observe(canvas);
-    return element("div", { className: "crop" }, canvas, page.scans.length > 1 ? element("small", {}, `p. ${region.scan.index + 1}`) : "");
+    return element(
+      "div",
+      { className: "crop" },
+      canvas,
+      page.scans.length > 1 ? element("small", {}, `p. ${region.scan.index + 1}`) : "",
+    );
   });
 }
 
 function input(field, name) {
-  const made = element("textarea", { className: "word", rows: 1, dir: "auto", spellcheck: false, ariaLabel: name, place: placeOf(field) });
+  const made = element("textarea", {
+    className: "word",
+    rows: 1,
+    dir: "auto",
+    spellcheck: false,
+    ariaLabel: name,
+    place: placeOf(field),
+  });
   built.inputs.set(idOf(field), made);
   return made;
 }
 
-const rowButton = (text, name, command, steps) => element("button", { title: name, ariaLabel: name, rowCommand: { command, steps } }, text);
+const rowButton = (text, name, command, steps) =>
+  element("button", { title: name, ariaLabel: name, rowCommand: { command, steps } }, text);
 
 /** The fields of a row that fit into its table's columns, each with its column; and the lists, which don't. */
 function partsOf(node, row = node, labels = []) {
-  if (node.words) return [{ field: node, column: String(node.steps.slice(row.steps.length)), label: labels.join(": ") }];
+  if (node.words)
+    return [{ field: node, column: String(node.steps.slice(row.steps.length)), label: labels.join(": ") }];
   const own = node.doubtedNull ? partsOf(node.doubtedNull, row, labels) : [];
-  return [...own, ...(node.rows ? [{ list: node }] : node.children.flatMap((child) => partsOf(child, row, [...labels, child.label])))];
+  return [
+    ...own,
+    ...(node.rows ? [{ list: node }] : node.children.flatMap((child) => partsOf(child, row, [...labels, child.label]))),
+  ];
 }
 
 function tableRow(page, row, name, columns) {
@@ -54,11 +75,18 @@ function tableRow(page, row, name, columns) {
   const wide = (...content) => element("tr", {}, element("td", { colSpan: columns.size + 1 }, ...content));
   const cell = ([column, label]) => {
     const field = parts.find((part) => part.column === column)?.field;
-    return element("td", {}, !field ? "" : row.isRemoved ? element("del", {}, field.text) : input(field, label ? `${name}, ${label}` : name));
+    return element(
+      "td",
+      {},
+      !field ? "" : row.isRemoved ? element("del", {}, field.text) : input(field, label ? `${name}, ${label}` : name),
+    );
   };
   const buttons = row.isRemoved
     ? [rowButton("Restore", `Restore ${name}`, "restore", row.steps)]
-    : [rowButton("+", `Add a row below ${name}`, "add", row.steps), rowButton("×", `Remove ${name}`, "remove", row.steps)];
+    : [
+        rowButton("+", `Add a row below ${name}`, "add", row.steps),
+        rowButton("×", `Remove ${name}`, "remove", row.steps),
+      ];
   const printed = crops(page, fields, ROW_CROP);
   return element(
     "tbody",
@@ -76,7 +104,11 @@ function table(page, list) {
   const sums = [...columns.keys()].map((column) => element("td", { column }));
   built.sums.set(String(list.steps), sums);
   const headings = [...columns.values()].map((label) => element("th", { scope: "col" }, label || name));
-  const add = element("button", { rowCommand: { command: "add", steps: list.rows.at(-1)?.steps ?? [...list.steps, -1] } }, "Add a row");
+  const add = element(
+    "button",
+    { rowCommand: { command: "add", steps: list.rows.at(-1)?.steps ?? [...list.steps, -1] } },
+    "Add a row",
+  );
   return element(
     "table",
     {},
@@ -90,7 +122,14 @@ function table(page, list) {
 function section(page, node) {
   if (node.words) {
     const name = node.label || "Value";
-    return [element("div", { className: "field" }, element("label", {}, element("span", {}, name), input(node, name)), ...crops(page, [node], FIELD_CROP))];
+    return [
+      element(
+        "div",
+        { className: "field" },
+        element("label", {}, element("span", {}, name), input(node, name)),
+        ...crops(page, [node], FIELD_CROP),
+      ),
+    ];
   }
   const own = node.doubtedNull ? section(page, node.doubtedNull) : [];
   if (node.rows) return [...own, element("div", { className: "rows" }, table(page, node))];
@@ -105,7 +144,10 @@ function showSums(list) {
     const filled = cells.filter(({ field, column }) => column === footer.column && field.text.trim());
     const values = filled.map(({ field }) => valueOf(field));
     const numbers = values.filter((value) => typeof value === "number");
-    const decimals = filled.reduce((most, { field }) => Math.max(most, /\.(\d{1,8})/.exec(field.text)?.[1].length ?? 0), 0);
+    const decimals = filled.reduce(
+      (most, { field }) => Math.max(most, /\.(\d{1,8})/.exec(field.text)?.[1].length ?? 0),
+      0,
+    );
     const sum = numbers.length < values.length ? "unknown" : numbers.reduce((a, b) => a + b, 0).toFixed(decimals);
     footer.textContent = numbers.length ? `Sum ${sum}` : "";
   }
@@ -120,10 +162,18 @@ function showChecks(page, faults) {
     .filter(({ pointer, needsModel }) => needsModel || !canRecheck(page, pointer))
     .map(({ message, needsModel }) =>
       isChanged(page)
-        ? item("open", `Failed before your changes: ${message}. This page can't check that again, but `, command(needsModel), " does.")
+        ? item(
+            "open",
+            `Failed before your changes: ${message}. This page can't check that again, but `,
+            command(needsModel),
+            " does.",
+          )
         : item("fails", `Fails a check: ${message}`),
     );
-  const scope = isChanged(page) && !pythons.length ? [item("muted", "This page checks single values only. Validators, such as sums, run in Python.")] : [];
+  const scope =
+    isChanged(page) && !pythons.length
+      ? [item("muted", "This page checks single values only. Validators, such as sums, run in Python.")]
+      : [];
   $("#checks").replaceChildren(...own, ...pythons, ...scope);
 }
 

@@ -9,8 +9,26 @@ import { fillList, filterList, showProgress, stepThroughQueue } from "./queue.js
 import { rowChange } from "./record.js";
 import { zoomScan } from "./scan.js";
 import {
-  accept, changePage, clearPage, escape, fieldInView, focusField, goTo, lastPlace, moveTo, openPage, refreshFromOutside,
-  stepToChoice, stepToDoubt, stepToWord, takeTyping, toggleCheck, toggleEditing, travel, turnPage, view,
+  accept,
+  changePage,
+  clearPage,
+  escape,
+  fieldInView,
+  focusField,
+  goTo,
+  lastPlace,
+  moveTo,
+  openPage,
+  refreshFromOutside,
+  stepToChoice,
+  stepToDoubt,
+  stepToWord,
+  takeTyping,
+  toggleCheck,
+  toggleEditing,
+  travel,
+  turnPage,
+  view,
 } from "./view.js";
 import { hasUnsavedWork, isSamePlace, redo, undo, whenAnotherTabSaves } from "./work.js";
 
@@ -42,7 +60,7 @@ const IN_THE_FIELD = {
   "Ctrl+Enter": accept,
 };
 
-/** Such as "Ctrl+Shift+Z". A Mac's Command counts as Ctrl, and on a keyboard without Latin letters the key's place does. */
+/** Such as "Ctrl+Shift+Z". A Mac's Command counts as Ctrl. A letter that is not Latin is named by its key's place. */
 function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
   const name = key.length > 1 ? key : /[ -~]/.test(key) ? key.toUpperCase() : code.replace("Key", "");
   return [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && "Shift", name].filter(Boolean).join("+");
@@ -50,11 +68,13 @@ function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
 
 function onKey(event) {
   const { target, key } = event;
-  if (event.isComposing || event.keyCode === 229 || target.matches("#search, select")) return; // 229: the input method's
+  const isForInputMethod = event.isComposing || event.keyCode === 229;
+  if (isForInputMethod || target.matches("#search, select")) return;
   if (key === "Escape" && $("#help").matches(":popover-open")) return;
   const [chord, isInField] = [chordOf(event), Boolean(view.spot) && target === fieldInView()];
   const isOnControl = target.matches("button, summary, input, #editor");
-  const command = COMMANDS[chord] ?? (isInField ? IN_THE_FIELD[chord] : null) ?? (isOnControl ? null : OUTSIDE_THE_EDITOR[chord]);
+  const command =
+    COMMANDS[chord] ?? (isInField ? IN_THE_FIELD[chord] : null) ?? (isOnControl ? null : OUTSIDE_THE_EDITOR[chord]);
   if (event.repeat && key === "Enter" && !target.matches("#editor")) {
     event.preventDefault(); // a key that is held down would settle words faster than anyone can see them
   } else if (command) {
@@ -88,7 +108,10 @@ function listenToTheSheets() {
     else if (click.target.place) moveTo(view.page, click.target.place, { isClicked: true });
   };
   const isOpen = (place) => Boolean(view.spot) && isSamePlace(place, view.spot);
-  $("#form").addEventListener("focusin", ({ target: { place } }) => place && !isOpen(place) && moveTo(view.page, place, { isClicked: true }));
+  $("#form").addEventListener(
+    "focusin",
+    ({ target: { place } }) => place && !isOpen(place) && moveTo(view.page, place, { isClicked: true }),
+  );
   // The first click on a field selects its text, even if the queue has opened it. Later clicks place the caret.
   $("#form").onmousedown = (event) => {
     const { place } = event.target;

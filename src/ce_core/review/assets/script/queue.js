@@ -21,7 +21,9 @@ export function fillList(open) {
 export function filterList() {
   const wanted = $("#search").value.trim().toLowerCase();
   for (const [page, row] of rows) {
-    row.hidden = ![page.source, page.heading, page.status, ...page.causes].some((text) => text.toLowerCase().includes(wanted));
+    row.hidden = ![page.source, page.heading, page.status, ...page.causes].some((text) =>
+      text.toLowerCase().includes(wanted),
+    );
   }
 }
 
@@ -44,14 +46,19 @@ const queue = pages.flatMap((page) => page.doubts).sort((a, b) => hasScan(b) - h
 let reached = 0;
 
 const isSettled = (doubt) =>
-  decisionsOn(doubt.page).some((decision) => decision.check || overlap(decision, doubt)) || isInRemovedRow(doubt.page, doubt);
+  decisionsOn(doubt.page).some((decision) => decision.check || overlap(decision, doubt)) ||
+  isInRemovedRow(doubt.page, doubt);
 
 const openDoubts = new WeakMap(); // by a page's list of decisions, which every change replaces
 
 export function openDoubtsOn(page) {
   const decisions = decisionsOn(page);
   if (!decisions.length) return page.doubts;
-  if (!openDoubts.has(decisions)) openDoubts.set(decisions, page.doubts.filter((doubt) => !isSettled(doubt)));
+  if (!openDoubts.has(decisions))
+    openDoubts.set(
+      decisions,
+      page.doubts.filter((doubt) => !isSettled(doubt)),
+    );
   return openDoubts.get(decisions);
 }
 
@@ -76,6 +83,8 @@ const doubtsAmong = (some) => some.reduce((sum, page) => sum + openDoubtsOn(page
 /** Whether a page stays held back however its doubtful words are settled. */
 const awaitsCheck = (page) => (page.needsCheck || (page.errors.length > 0 && !isChanged(page))) && !isChecked(page);
 
+export const nextToCheck = () => pages.find((page) => isListed(page) && awaitsCheck(page));
+
 export function showProgress() {
   const [listed, all] = [doubtsAmong(pages.filter(isListed)), doubtsAmong(pages)];
   $("#left").textContent = `${counted(listed, "doubt")} left${listed < all ? ` under this filter, ${all} in all` : ""}`;
@@ -93,5 +102,6 @@ export function whatRemains() {
   if (hidden) return `The filter hides the remaining ${counted(hidden, "doubt")}. Clear it to go on.`;
   const held = pages.filter(awaitsCheck).length;
   if (!held) return "No doubt is left.";
-  return `No doubtful word is left. Still held back for other causes: ${counted(held, "page")}, marked “to check” in the list.`;
+  const rest = `${counted(held, "page")}, marked “to check” in the list`;
+  return `No doubtful word is left. Still held back for other causes: ${rest}.`;
 }

@@ -1,10 +1,10 @@
-// A record with the person's changes, as a tree of fields, groups and lists; and the checks that the page can run.
+// A record with the person's changes, as a tree of fields, groups and lists.
 //
 // A field that the record has is changed by an edit of its stretch of the JSON. Anything else is a decision about a
 // `path`: a field that the record lacks, a row to remove, or a field of a new row. A new row's position is a fraction
 // between its neighbours' positions, so that no other row's path ever changes.
 
-import { CHECK, decisionsOn, idOf, isSpan, placeOf } from "./work.js";
+import { decisionsOn, idOf, isSpan, placeOf } from "./work.js";
 
 const DEEPEST_BLANK = 3; // levels of groups to offer where the record has none, since a schema may refer to itself
 const PLAIN_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
@@ -22,20 +22,37 @@ function branchesOf(part, root, above = []) {
   if (!isObject(part) || above.includes(part)) return [];
   return once(knownBranches, part, () => {
     const { $ref, anyOf, oneOf, allOf = [], ...own } = part;
-    const steps = $ref?.split("/").slice(1).map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~"));
+    const steps = $ref
+      ?.split("/")
+      .slice(1)
+      .map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~"));
     const resolve = (each) => branchesOf(each, root, [...above, part]);
-    const choices = [resolve(steps?.reduce((found, step) => found?.[step], root)), ...allOf.map(resolve), (anyOf ?? oneOf ?? []).flatMap(resolve)];
-    const joined = (a, b) => ({ ...b, ...a, properties: { ...b.properties, ...a.properties }, required: [...(a.required ?? []), ...(b.required ?? [])] });
-    return choices.filter((choice) => choice.length).reduce((all, choice) => all.flatMap((a) => choice.map((b) => joined(a, b))), [own]);
+    const choices = [
+      resolve(steps?.reduce((found, step) => found?.[step], root)),
+      ...allOf.map(resolve),
+      (anyOf ?? oneOf ?? []).flatMap(resolve),
+    ];
+    const joined = (a, b) => ({
+      ...b,
+      ...a,
+      properties: { ...b.properties, ...a.properties },
+      required: [...(a.required ?? []), ...(b.required ?? [])],
+    });
+    return choices
+      .filter((choice) => choice.length)
+      .reduce((all, choice) => all.flatMap((a) => choice.map((b) => joined(a, b))), [own]);
   });
 }
 
-const typesIn = (branches) => branches.flatMap((branch) => branch.type ?? []);
-const optionsIn = (branch) => branch.enum ?? ("const" in branch ? [branch.const] : undefined);
+export const typesIn = (branches) => branches.flatMap((branch) => branch.type ?? []);
+export const optionsIn = (branch) => branch.enum ?? ("const" in branch ? [branch.const] : undefined);
 
 /** "unit_price" and "unitPrice" become "Unit price". */
 function labelFor(key) {
-  const words = key.replace(/(\p{Ll})(\p{Lu})(?=\p{Ll})/gu, (_, a, b) => `${a} ${b.toLowerCase()}`).replaceAll("_", " ").trim();
+  const words = key
+    .replace(/(\p{Ll})(\p{Lu})(?=\p{Ll})/gu, (_, a, b) => `${a} ${b.toLowerCase()}`)
+    .replaceAll("_", " ")
+    .trim();
   return words.replace(/^./u, (first) => first.toUpperCase()) || "(no name)";
 }
 
@@ -55,21 +72,30 @@ export const shownAs = (written) => (written === "null" || written === '""' ? ""
 /** The decision that gives a field the text that was typed. */
 export function decisionFor(field, typed) {
   if (field.path) return { path: field.path, text: typed };
-  return { ...placeOf(field), text: typed === field.ownText ? field.words[0].text : JSON.stringify(typed).slice(1, -1) };
+  return {
+    ...placeOf(field),
+    text: typed === field.ownText ? field.words[0].text : JSON.stringify(typed).slice(1, -1),
+  };
 }
 
-/** The field's value, as far as the page can tell. Python also reads numbers and dates that are written in other ways. */
+/** The field's value, as far as the page can tell. Python reads more ways of writing numbers and dates. */
 export function valueOf({ text, ownText, ownValue, branches }) {
   if (text === ownText) return ownValue;
   const types = typesIn(branches);
-  const isText = types.length ? types.includes("string") && !types.some((type) => ["number", "integer"].includes(type)) : typeof ownValue === "string";
+  const isText = types.some((type) => type !== "null")
+    ? types.includes("string") && !types.some((type) => ["number", "integer"].includes(type))
+    : typeof ownValue === "string";
   if (!text.trim()) return isText && !types.includes("null") ? "" : null;
-  return !isText && (PLAIN_NUMBER.test(text.trim()) || /^(true|false|null)$/.test(text.trim())) ? JSON.parse(text) : text;
+  return !isText && (PLAIN_NUMBER.test(text.trim()) || /^(true|false|null)$/.test(text.trim()))
+    ? JSON.parse(text)
+    : text;
 }
 
 /** The values that the schema offers for a field, if it is a choice. */
 export const optionsFor = ({ branches }) =>
-  branches.flatMap((branch) => optionsIn(branch) ?? (typesIn([branch]).includes("boolean") ? [true, false] : [])).map((option) => String(option ?? ""));
+  branches
+    .flatMap((branch) => optionsIn(branch) ?? (typesIn([branch]).includes("boolean") ? [true, false] : []))
+    .map((option) => String(option ?? ""));
 
 // The tree. Every node has its `steps` from the root, a `label` and the schema's `branches` for it.
 // A group has `children`. A list has `rows`, which may be `isNew` or `isRemoved`. Any other node is a field.
@@ -85,11 +111,14 @@ const ownParts = (page) =>
   }));
 
 /** An earlier release let people edit a record's JSON freely. Such work fits no form, and is shown as text. */
-export const usesForm = (page) => Boolean(page.schema) && decisionsOn(page).every((each) => !isSpan(each) || ownParts(page).wordIn.has(idOf(each)));
+export const usesForm = (page) =>
+  Boolean(page.schema) && decisionsOn(page).every((each) => !isSpan(each) || ownParts(page).wordIn.has(idOf(each)));
 
 export function isInRemovedRow(page, place) {
   const word = page.schema && ownParts(page).wordIn.get(idOf(place));
-  return Boolean(word) && decisionsOn(page).some(({ path, text }) => path && text === null && isWithin(word.steps, path));
+  return (
+    Boolean(word) && decisionsOn(page).some(({ path, text }) => path && text === null && isWithin(word.steps, path))
+  );
 }
 
 export function treeOf(page, decisions = decisionsOn(page)) {
@@ -103,7 +132,8 @@ export function treeOf(page, decisions = decisionsOn(page)) {
     const place = word ? placeOf(word) : { path: node.steps };
     const decision = decided.get(idOf(place));
     const ownText = typeof ownValue === "string" ? ownValue : word && ownValue !== null ? word.text : "";
-    const text = !decision || decision.text === word?.text ? ownText : word ? unescaped(decision.text) : (decision.text ?? "");
+    const text =
+      !decision || decision.text === word?.text ? ownText : word ? unescaped(decision.text) : (decision.text ?? "");
     return { ...node, ...place, words: word ? [word] : [], ownValue, ownText, text, isSettled: Boolean(decision) };
   }
 
@@ -111,10 +141,15 @@ export function treeOf(page, decisions = decisionsOn(page)) {
     const named = node.branches.flatMap((branch) => Object.keys(branch.properties ?? {}));
     const child = (key) => {
       const branches = below(node.branches, (branch) => branch.properties?.[key] ?? branch.additionalProperties);
-      const isRequired = (value != null || node.isRequired) && node.branches.some((branch) => branch.required?.includes(key));
+      const isRequired =
+        (value != null || node.isRequired) && node.branches.some((branch) => branch.required?.includes(key));
       const title = node.branches.find((branch) => branch.properties?.[key]?.title)?.properties[key].title;
       const own = value && Object.hasOwn(value, key) ? value[key] : undefined;
-      return build({ steps: [...node.steps, key], label: title ?? labelFor(key), branches, isRequired, newRow: node.newRow }, own, blanks);
+      return build(
+        { steps: [...node.steps, key], label: title ?? labelFor(key), branches, isRequired, newRow: node.newRow },
+        own,
+        blanks,
+      );
     };
     return { ...node, children: [...new Set([...named, ...Object.keys(value ?? {})])].map(child) };
   }
@@ -128,8 +163,15 @@ export function treeOf(page, decisions = decisionsOn(page)) {
       const isRemoved = decided.get(idOf({ path: steps }))?.text === null;
       const newRow = isNew ? String(steps) : node.newRow;
       // A list whose schema says nothing of its rows gets new rows like its first.
-      const model = isNew && isObject(value[0]) && !branches.length ? Object.fromEntries(Object.keys(value[0]).map((key) => [key])) : undefined;
-      return build({ steps, label: node.label, branches, isRequired: true, isNew, isRemoved, newRow }, value[position] ?? (isNew ? model : null), 0);
+      const model =
+        isNew && isObject(value[0]) && !branches.length
+          ? Object.fromEntries(Object.keys(value[0]).map((key) => [key]))
+          : undefined;
+      return build(
+        { steps, label: node.label, branches, isRequired: true, isNew, isRemoved, newRow },
+        value[position] ?? (isNew ? model : null),
+        0,
+      );
     };
     return { ...node, rows: positions.map(row) };
   }
@@ -138,19 +180,24 @@ export function treeOf(page, decisions = decisionsOn(page)) {
     if (Array.isArray(value)) return list(node, value);
     if (isObject(value)) return group(node, value, blanks);
     const types = value == null && blanks < DEEPEST_BLANK ? typesIn(node.branches) : [];
-    const hasFields = types.includes("object") && node.branches.some((branch) => Object.keys(branch.properties ?? {}).length);
+    const hasFields =
+      types.includes("object") && node.branches.some((branch) => Object.keys(branch.properties ?? {}).length);
     const empty = hasFields ? group(node, value, blanks + 1) : types.includes("array") ? list(node, []) : null;
     // A null in the place of a group or a list is a field of its own only if readers doubt it.
     const own = field(node, value);
     return empty ? { ...empty, doubtedNull: own.words[0]?.isDoubtful ? own : undefined } : own;
   }
 
-  return once(trees, decisions, () => build({ steps: [], label: "", branches: branchesOf(page.schema, page.schema), isRequired: true }, record, 0));
+  return once(trees, decisions, () =>
+    build({ steps: [], label: "", branches: branchesOf(page.schema, page.schema), isRequired: true }, record, 0),
+  );
 }
 
 /** A node and all below it, in order, but for rows that are removed. */
 export function nodesIn(node) {
-  return node.isRemoved ? [] : [node, ...[node.doubtedNull ?? [], node.children ?? node.rows ?? []].flat().flatMap(nodesIn)];
+  return node.isRemoved
+    ? []
+    : [node, ...[node.doubtedNull ?? [], node.children ?? node.rows ?? []].flat().flatMap(nodesIn)];
 }
 
 export const fieldsIn = (node) => nodesIn(node).filter((each) => each.words);
@@ -159,11 +206,14 @@ export const fieldsIn = (node) => nodesIn(node).filter((each) => each.words);
 export function rowChange(page, { command, steps }) {
   const decisions = decisionsOn(page);
   if (command === "restore") return { removed: [{ path: steps, text: null }] };
-  const rowsIn = (tree) => nodesIn(tree).find((node) => node.rows && idOf({ path: node.steps }) === idOf({ path: steps.slice(0, -1) })).rows;
+  const rowsIn = (tree) =>
+    nodesIn(tree).find((node) => node.rows && idOf({ path: node.steps }) === idOf({ path: steps.slice(0, -1) })).rows;
   const rows = rowsIn(treeOf(page));
   const at = rows.findIndex((row) => row.steps.at(-1) === steps.at(-1));
   if (command === "remove") {
-    return rows[at].isNew ? { removed: decisions.filter(({ path }) => path && isWithin(path, steps)) } : { added: [{ path: steps, text: null }] };
+    return rows[at].isNew
+      ? { removed: decisions.filter(({ path }) => path && isWithin(path, steps)) }
+      : { added: [{ path: steps, text: null }] };
   }
   // A row is added after the one at `steps`, or first if there is none.
   const [before, after] = [rows[at]?.steps.at(-1) ?? -1, rows[at + 1]?.steps.at(-1)];
@@ -178,74 +228,22 @@ function asJson(node, ownValue) {
   if (node.isRemoved || (node.isNew && fieldsIn(node).every((field) => !field.text.trim()))) return undefined;
   if (node.words) {
     const value = valueOf(node);
-    return typeof value === "number" ? node.text.trim() : node.path && !node.text.trim() ? undefined : JSON.stringify(value);
+    return typeof value === "number"
+      ? node.text.trim()
+      : node.path && !node.text.trim()
+        ? undefined
+        : JSON.stringify(value);
   }
-  const parts = (node.children ?? node.rows).map((each) => [each.steps.at(-1), asJson(each, ownValue?.[each.steps.at(-1)])]).filter(([, json]) => json);
+  const parts = (node.children ?? node.rows)
+    .map((each) => [each.steps.at(-1), asJson(each, ownValue?.[each.steps.at(-1)])])
+    .filter(([, json]) => json);
   if (!parts.length && ownValue == null) return JSON.stringify(ownValue);
-  return node.rows ? `[${parts.map(([, json]) => json).join(", ")}]` : `{${parts.map(([key, json]) => `${JSON.stringify(key)}: ${json}`).join(", ")}}`;
+  return node.rows
+    ? `[${parts.map(([, json]) => json).join(", ")}]`
+    : `{${parts.map(([key, json]) => `${JSON.stringify(key)}: ${json}`).join(", ")}}`;
 }
 
 export const recordAsJson = (page) => asJson(treeOf(page), ownParts(page).value) ?? "";
 
-export const isChanged = (page) => decisionsOn(page).some((each) => each.path || (isSpan(each) && each.text !== page.textAt(each)));
-
-// Checks. The page knows the JSON Schema's rules for single values. Validators, such as sums, exist only in Python.
-
-const TYPE_NAMES = { string: "text", number: "a number", integer: "a whole number", boolean: "true or false", null: "empty" };
-
-function isDate(text) {
-  const date = new Date(text);
-  return /^\d{4}-\d\d-\d\d$/.test(text) && !Number.isNaN(date.getTime()) && date.toISOString().startsWith(text);
-}
-
-function matches(pattern, text) {
-  try {
-    return new RegExp(pattern, "u").test(text);
-  } catch {
-    return true; // a pattern in Python's own dialect is left to Python
-  }
-}
-
-function brokenRule(value, branch) {
-  const [types, options] = [typesIn([branch]), optionsIn(branch)];
-  const own = value === null ? ["null"] : [typeof value, Number.isInteger(value) && "integer"];
-  if (options && !options.includes(value)) return `must be one of ${options.join(", ")}`;
-  if (types.length && !types.some((type) => own.includes(type))) return value === null ? "must be filled in" : `must be ${TYPE_NAMES[types[0]] ?? `a whole ${types[0]}`}`;
-  const [number, length] = [typeof value === "number" ? value : NaN, typeof value === "string" ? [...value].length : NaN];
-  if (number < branch.minimum) return `must be at least ${branch.minimum}`;
-  if (number > branch.maximum) return `must be at most ${branch.maximum}`;
-  if (number <= branch.exclusiveMinimum) return `must be above ${branch.exclusiveMinimum}`;
-  if (number >= branch.exclusiveMaximum) return `must be below ${branch.exclusiveMaximum}`;
-  if (length < branch.minLength) return `must have at least ${branch.minLength} characters`;
-  if (length > branch.maxLength) return `must have at most ${branch.maxLength} characters`;
-  if (typeof value !== "string") return undefined;
-  if (branch.format === "date" && !isDate(value)) return "must be a date";
-  return branch.pattern && !matches(branch.pattern, value) ? `must match ${branch.pattern}` : undefined;
-}
-
-/** `{ message, isSure }` if a node breaks a rule. A fault is not sure if Python may yet make sense of what was typed. */
-export function faultOf(node) {
-  if (node.rows) {
-    const count = node.rows.filter((row) => !row.isRemoved).length;
-    const { minItems, maxItems } = node.branches.find((branch) => typesIn([branch]).includes("array")) ?? {};
-    const message = count < minItems && (count || node.isRequired) ? `must have at least ${minItems} rows` : count > maxItems && `must have at most ${maxItems} rows`;
-    return message ? { message, isSure: true } : undefined;
-  }
-  if (!node.words || !node.branches.length) return undefined;
-  if (node.path && !node.text.trim()) {
-    return node.isRequired && !typesIn(node.branches).includes("null") ? { message: "must be filled in", isSure: true } : undefined;
-  }
-  const broken = node.branches.map((branch) => brokenRule(valueOf(node), branch));
-  if (!broken.every(Boolean)) return undefined;
-  const message = broken.find((each) => each !== "must be empty") ?? broken[0];
-  const example = { "must be a number": "1234.50", "must be a whole number": "1234", "must be a date": "2021-04-23" }[message];
-  const isOpen = example && node.text !== node.ownText && typeof valueOf(node) === "string" && /\p{Nd}/u.test(node.text);
-  return isOpen ? { message: `is left for Python to read. To be sure of it, write it like ${example}`, isSure: false } : { message, isSure: true };
-}
-
-/** Whether the page's own checks see the fault that Python found at a JSON Pointer, and so can tell when it is gone. */
-export function canRecheck(page, pointer) {
-  const pointerOf = ({ steps }) => steps.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
-  const faulty = (ownParts(page).faulty ??= nodesIn(treeOf(page, [CHECK])).filter(faultOf).map(pointerOf));
-  return faulty.includes(pointer);
-}
+export const isChanged = (page) =>
+  decisionsOn(page).some((each) => each.path || (isSpan(each) && each.text !== page.textAt(each)));

@@ -19,7 +19,10 @@ export function regionsOf(page, words) {
   const boxed = words.filter((word) => word.box && page.scanOf(word.index)?.image);
   return [...Map.groupBy(boxed, (word) => word.index)].map(([index, group]) => {
     const edge = (side, extreme) => extreme(...group.map((word) => word.box[side]));
-    return { scan: page.scanOf(index), box: [edge(0, Math.min), edge(1, Math.min), edge(2, Math.max), edge(3, Math.max)] };
+    return {
+      scan: page.scanOf(index),
+      box: [edge(0, Math.min), edge(1, Math.min), edge(2, Math.max), edge(3, Math.max)],
+    };
   });
 }
 
@@ -28,7 +31,9 @@ export function showScan(page, region) {
   const scan = region?.scan ?? (shown.page === page ? shown.scan : page.scans[0]);
   if (scan === shown.scan && String(region?.box) === String(shown.box)) return;
   if (page !== shown.page) {
-    $("#scans").replaceChildren(...page.scans.map(({ index }) => element("option", { value: index }, `Page ${index + 1}`)));
+    $("#scans").replaceChildren(
+      ...page.scans.map(({ index }) => element("option", { value: index }, `Page ${index + 1}`)),
+    );
     $("#scans").hidden = page.scans.length < 2;
   }
   if (scan !== shown.scan) $("#scan").scrollTo(0, 0);
@@ -68,7 +73,9 @@ export function drawCrop(canvas, region, { turns, share, isFramed }) {
   canvas.region = region;
   withPicture(region.scan, (picture) => {
     if (canvas.region !== region) return;
-    const [left, top, right, bottom] = region.box.map((edge, side) => edge * (side % 2 ? picture.naturalHeight : picture.naturalWidth));
+    const [left, top, right, bottom] = region.box.map(
+      (edge, side) => edge * (side % 2 ? picture.naturalHeight : picture.naturalWidth),
+    );
     const [width, height] = [right - left, bottom - top];
     const [along, across] = turns % 2 ? [height, width] : [width, height];
     const scale = Math.min((share * canvas.height) / across, (0.94 * canvas.width) / along);

@@ -36,7 +36,8 @@ export const textOf = (segments) => typeable(segments.map((segment) => segment.t
 
 // From a retyped text to edits. Every word that an edit covers will count as reviewed, so edits must be small.
 
-const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}\p{sc=Tibt}、-〿ー！-｠`;
+const UNSPACED_SCRIPTS = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"];
+const UNSPACED = UNSPACED_SCRIPTS.map((script) => `\\p{sc=${script}}`).join("") + "、-〿ー！-｠";
 // A word, a table's bar, or one character of a script that puts no blanks between words.
 const TOKEN = new RegExp(String.raw`[|${UNSPACED}]\p{M}*|[^\s|${UNSPACED}]+`, "gu");
 
@@ -51,11 +52,13 @@ function commonTokens(old, now) {
   for (let row = rows - 1; row >= 0; row--) {
     for (let column = columns - 1; column >= 0; column--) {
       const isMatch = old[head + row] === now[head + column];
-      longest[row][column] = isMatch ? longest[row + 1][column + 1] + 1 : Math.max(longest[row + 1][column], longest[row][column + 1]);
+      longest[row][column] = isMatch
+        ? longest[row + 1][column + 1] + 1
+        : Math.max(longest[row + 1][column], longest[row][column + 1]);
     }
   }
   const pairs = Array.from({ length: head }, (_, at) => [at, at]);
-  for (let row = 0, column = 0; row < rows && column < columns; ) {
+  for (let row = 0, column = 0; row < rows && column < columns;) {
     if (old[head + row] === now[head + column]) pairs.push([head + row++, head + column++]);
     else if (longest[row + 1][column] >= longest[row][column + 1]) row++;
     else column++;
@@ -72,7 +75,8 @@ function differences(before, after) {
   let [from, newFrom] = [0, 0];
   for (const [anchor, newAnchor, length] of [...anchors, [before.length, after.length, 0]]) {
     let [to, newTo] = [anchor, newAnchor];
-    const isSharedBlank = (at, newAt) => from < to && newFrom < newTo && before[at] === after[newAt] && /\s/.test(before[at]);
+    const isSharedBlank = (at, newAt) =>
+      from < to && newFrom < newTo && before[at] === after[newAt] && /\s/.test(before[at]);
     while (isSharedBlank(from, newFrom)) [from, newFrom] = [from + 1, newFrom + 1];
     while (isSharedBlank(to - 1, newTo - 1)) [to, newTo] = [to - 1, newTo - 1];
     if (from < to || newFrom < newTo) found.push({ from, to, growth: newTo - newFrom - (to - from) });
@@ -81,20 +85,29 @@ function differences(before, after) {
   return found;
 }
 
-/** The edits to be `added` and `removed` so that the segments read as `after`. Only segments that changed are covered. */
+/** The edits to be `added` and `removed` so that the segments read as `after`. They cover only changed segments. */
 export function editsTowards(segments, after) {
   let length = 0;
-  const placed = segments.map((segment) => ({ ...segment, from: length, to: (length += typeable(segment.text).length) }));
+  const placed = segments.map((segment) => ({
+    ...segment,
+    from: length,
+    to: (length += typeable(segment.text).length),
+  }));
   // A deletion or an insertion that was made before joins a difference that merely borders on it.
   const isTouched = (segment, { from, to }) =>
-    segment.from === segment.to || segment.start === segment.end ? segment.from <= to && from <= segment.to : segment.from < to && from < segment.to;
+    segment.from === segment.to || segment.start === segment.end
+      ? segment.from <= to && from <= segment.to
+      : segment.from < to && from < segment.to;
 
   const stretches = [];
   for (const difference of differences(placed.map((segment) => typeable(segment.text)).join(""), after)) {
     const touched = placed.filter((segment) => isTouched(segment, difference));
     const last = stretches.at(-1);
     if (last?.touched.includes(touched[0])) {
-      Object.assign(last, { touched: [...new Set([...last.touched, ...touched])], growth: last.growth + difference.growth });
+      Object.assign(last, {
+        touched: [...new Set([...last.touched, ...touched])],
+        growth: last.growth + difference.growth,
+      });
     } else stretches.push({ ...difference, touched });
   }
 
@@ -149,5 +162,8 @@ export const textSheet = {
     ...(spot.words.length === 1 ? spot.words[0].alternatives : []),
   ],
 
-  decision: (page, spot, typed) => ({ ...placeOf(spot), text: typed === typeable(page.textAt(spot)) ? page.textAt(spot) : typed }),
+  decision: (page, spot, typed) => ({
+    ...placeOf(spot),
+    text: typed === typeable(page.textAt(spot)) ? page.textAt(spot) : typed,
+  }),
 };

@@ -13,11 +13,34 @@
 import { $, centreIn, element, isOnScreen, isRepeated, say, typeable } from "./dom.js";
 import { keysInThisReport } from "./files.js";
 import { formSheet } from "./form.js";
-import { markInList, neighbourInList, openDoubtsOn, resumeAt, showProgress, statusOf, stepThroughQueue, whatRemains } from "./queue.js";
+import {
+  markInList,
+  neighbourInList,
+  nextToCheck,
+  openDoubtsOn,
+  resumeAt,
+  showProgress,
+  statusOf,
+  stepThroughQueue,
+  whatRemains,
+} from "./queue.js";
 import { usesForm } from "./record.js";
 import { drawCrop, regionsOf, showScan } from "./scan.js";
 import { editsTowards, segmentsOf, textOf, textSheet } from "./text.js";
-import { CHECK, canRedo, canUndo, change, decisionsOn, hasChangedIn, isChecked, isSamePlace, keptInTab, overlap, placeOf, undo } from "./work.js";
+import {
+  CHECK,
+  canRedo,
+  canUndo,
+  change,
+  decisionsOn,
+  hasChangedIn,
+  isChecked,
+  isSamePlace,
+  keptInTab,
+  overlap,
+  placeOf,
+  undo,
+} from "./work.js";
 
 export const lastPlace = keptInTab("place");
 
@@ -54,8 +77,8 @@ export function goTo(page, place, { isClicked = false } = {}) {
 
 function bringIntoView() {
   $("article").scrollIntoView({ block: "nearest" });
-  centreIn($("#reading"), $("#reading .current"));
-  if (!isOnScreen(fieldInView())) fieldInView().scrollIntoView({ block: "nearest" });
+  centreIn($("#reading"), $("#reading > :not([hidden]) .current"));
+  if (!isOnScreen(fieldInView())) fieldInView().scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 export const focusField = () => fieldInView()?.focus({ preventScroll: true });
@@ -80,8 +103,14 @@ export function stepToDoubt(direction) {
   const doubt = stepThroughQueue(direction, { isSkipping: Boolean(view.spot) });
   moveTo(doubt?.page ?? view.page, doubt);
   if (doubt) return;
-  const download = element("button", { className: "primary", onclick: (click) => isRepeated(click) || $("#download").click() }, "Download corrections");
-  say(whatRemains(), " ", $("#download").disabled ? "" : download);
+  const download = element(
+    "button",
+    { className: "primary", onclick: (click) => isRepeated(click) || $("#download").click() },
+    "Download corrections",
+  );
+  const held = nextToCheck();
+  const open = element("button", { onclick: (click) => isRepeated(click) || openPage(held) }, "Open the next to check");
+  say(whatRemains(), " ", held ? open : "", " ", $("#download").disabled ? "" : download);
 }
 
 function spotBeside(direction) {
@@ -127,18 +156,25 @@ export function takeTyping(field) {
 /** Confirms the field's text and moves on. A word that is out of sight is only brought back into view. */
 export function accept() {
   if (!view.spot) return stepToDoubt(1);
-  if (!isOnScreen(fieldInView())) return bringIntoView(), focusField();
+  if (!isOnScreen(fieldInView())) return (bringIntoView(), focusField());
   decide(fieldInView().value, true);
   const next = spotBeside(1);
-  if (view.spot.newRow && next?.newRow === view.spot.newRow) moveTo(view.page, next); // a new row is filled in first
+  if (view.spot.newRow && next?.newRow === view.spot.newRow)
+    moveTo(view.page, next); // a new row is filled in first
   else stepToDoubt(1);
 }
 
 /** What the open word may be made to read. The person's own text is among the choices, so picking never loses it. */
 function choicesInView() {
   const { opening, typed = opening } = view.visit;
-  const all = [...sheet().choices(view.page, view.spot), { text: opening, readers: ["typed"] }, { text: typed, readers: ["typed"] }];
-  return all.map((choice) => ({ ...choice, text: typeable(choice.text) })).filter(({ text }, at, choices) => choices.findIndex((other) => other.text === text) === at);
+  const all = [
+    ...sheet().choices(view.page, view.spot),
+    { text: opening, readers: [opening ? "typed" : "blank"] },
+    { text: typed, readers: ["typed"] },
+  ];
+  return all
+    .map((choice) => ({ ...choice, text: typeable(choice.text) }))
+    .filter(({ text }, at, choices) => choices.findIndex((other) => other.text === text) === at);
 }
 
 /** Puts a choice into the field. It never moves on, so that no second click or key can reach the next doubt. */
@@ -173,7 +209,8 @@ export function toggleCheck() {
 const ownDecisions = () => decisionsOn(view.page).filter((decision) => !decision.inResults);
 
 export function clearPage() {
-  if (confirm(`Remove all your work on ${view.page.heading}? Undo brings it back.`)) changePage({ removed: ownDecisions() });
+  if (confirm(`Remove all your work on ${view.page.heading}? Undo brings it back.`))
+    changePage({ removed: ownDecisions() });
 }
 
 export function toggleEditing() {
@@ -192,13 +229,27 @@ export function toggleEditing() {
 // Drawing.
 
 function showFacts(page) {
-  const scores = element("small", {}, statusOf(page), ` · confidence ${page.confidence} · disagreement δ ${page.delta}`);
+  const scores = element(
+    "small",
+    {},
+    statusOf(page),
+    ` · confidence ${page.confidence} · disagreement δ ${page.delta}`,
+  );
   $("#title").replaceChildren(element("span", { title: page.source }, page.heading), " ", scores);
-  const remarks = [...(page.question && !page.schema ? [{ text: `Question: ${page.question}` }] : []), ...page.problems];
+  const remarks = [
+    ...(page.question && !page.schema ? [{ text: `Question: ${page.question}` }] : []),
+    ...page.problems,
+  ];
   const item = (remark) => {
     const [region] = regionsOf(page, [remark]);
     const show = () => (goTo(page), showScan(page, region));
-    return element("li", {}, region ? element("button", { className: "link", title: "Show it on the scan", onclick: show }, remark.text) : remark.text);
+    return element(
+      "li",
+      {},
+      region
+        ? element("button", { className: "link", title: "Show it on the scan", onclick: show }, remark.text)
+        : remark.text,
+    );
   };
   $("#problems").replaceChildren(...remarks.map(item));
   $("#reading").scrollTo(0, 0);
@@ -209,8 +260,16 @@ function showFacts(page) {
 
 function showEvidence({ readings, expert, changes }) {
   const section = (properties, name, ...content) =>
-    element("details", properties, element("summary", {}, name), element("div", { className: "text", dir: "auto" }, ...content));
-  const texts = [...Object.entries(readings).map(([name, reading]) => [name, reading.text]), ...(expert ? [expert] : [])];
+    element(
+      "details",
+      properties,
+      element("summary", {}, name),
+      element("div", { className: "text", dir: "auto" }, ...content),
+    );
+  const texts = [
+    ...Object.entries(readings).map(([name, reading]) => [name, reading.text]),
+    ...(expert ? [expert] : []),
+  ];
   const marked = changes?.map(([tag, text]) => element(tag, {}, text));
   $("#originals").replaceChildren(
     ...(marked ? [section({ id: "changes", open: true }, "What the expert changed", ...marked)] : []),
@@ -230,16 +289,29 @@ function showCard() {
   const button = ({ text, readers }) =>
     element(
       "button",
-      { onclick: (click) => (isRepeated(click) ? focusField() : pick(text, true)), ariaPressed: String(text === typeable(spot.text)) },
+      {
+        onclick: (click) => (isRepeated(click) ? focusField() : pick(text, true)),
+        ariaPressed: String(text === typeable(spot.text)),
+      },
       element("bdi", {}, text || "(nothing)"),
       element("small", {}, readers.join(", ") || "before review"),
     );
   $("#choices").replaceChildren(...choicesInView().map(button));
   const [word] = spot.words;
   const isSettled = spot.isSettled || word?.reviewed || isChecked(page);
-  const standing = isSettled ? ["settled"] : word ? [`confidence ${word.confidence?.toFixed(2) ?? "unknown"}`, word.cause] : ["not read"];
+  const standing = isSettled
+    ? ["settled"]
+    : word
+      ? [`confidence ${word.confidence?.toFixed(2) ?? "unknown"}`, word.cause]
+      : ["not read"];
   const isLost = word && !region && page.scanOf(word.index).image;
-  $("#standing").textContent = [page.schema && fieldInView().ariaLabel, ...standing, isLost && "its place on the scan is unknown"].filter(Boolean).join(" · ");
+  $("#standing").textContent = [
+    page.schema && fieldInView().ariaLabel,
+    ...standing,
+    isLost && "its place on the scan is unknown",
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** Draws the work as it is now. A field that already holds the right text is left alone, and so keeps its caret. */
@@ -253,7 +325,9 @@ export function refresh() {
   $("#form").hidden = $("#checks").hidden = !isForm;
   $("#editor").hidden = !editing;
   $("#edit").textContent = editing ? "Done" : "Edit text";
-  $("#hint").textContent = editing ? "Only the words that you change count as settled." : `Click a ${isForm ? "field" : "word"} to change it.`;
+  $("#hint").textContent = editing
+    ? "Only the words that you change count as settled."
+    : `Click a ${isForm ? "field" : "word"} to change it.`;
   const [field, text] = [fieldInView(), editing ? textOf(segmentsOf(page)) : typeable(view.spot?.text ?? "")];
   if (field && field.value !== text && !view.isComposing) field.value = text;
   showCard();

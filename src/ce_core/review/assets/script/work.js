@@ -35,7 +35,8 @@ export function tryStorage(use) {
   }
 }
 
-export const storedNames = (prefix) => tryStorage(() => Object.keys(localStorage))?.filter((name) => name.startsWith(prefix)) ?? [];
+export const storedNames = (prefix) =>
+  tryStorage(() => Object.keys(localStorage))?.filter((name) => name.startsWith(prefix)) ?? [];
 
 /** The previous release stored only `edits` and `checked`, with no times. Its reports can still read these entries. */
 function decoded({ edits, checked, more = checked ? [CHECK] : [], withdrawn = [], ...page }) {
@@ -80,7 +81,10 @@ export const hasUnsavedWork = () => [...unsaved].some((key) => !isInFiles(works.
 
 /** A page that was vouched for in an earlier review starts out checked. */
 export function workOn(page) {
-  page.firstWork ??= { decisions: page.reviewed ? [{ ...CHECK, at: 0, inFile: true, inResults: true }] : [], withdrawn: [] };
+  page.firstWork ??= {
+    decisions: page.reviewed ? [{ ...CHECK, at: 0, inFile: true, inResults: true }] : [],
+    withdrawn: [],
+  };
   return works.get(page.key) ?? page.firstWork;
 }
 
@@ -108,7 +112,8 @@ export function whenAnotherTabSaves(react) {
 /** A value that outlives a reload of this report in this tab. */
 export const keptInTab = (name) => ({
   get: () => tryStorage(() => JSON.parse(sessionStorage.getItem(`ce-ocr-${name}:${thisReport.report}`))),
-  set: (value) => tryStorage(() => sessionStorage.setItem(`ce-ocr-${name}:${thisReport.report}`, JSON.stringify(value))),
+  set: (value) =>
+    tryStorage(() => sessionStorage.setItem(`ce-ocr-${name}:${thisReport.report}`, JSON.stringify(value))),
 });
 
 rereadAll();
@@ -122,10 +127,19 @@ function perform({ key, removed = [], added = [] }, fromFile) {
   const { decisions, withdrawn } = workOn(page);
   // Later than all work on the page, even if some of that came from a computer whose clock is ahead.
   const at = [...decisions, ...withdrawn].reduce((latest, each) => Math.max(latest, each.at + 1), Date.now());
-  const gone = decisions.filter((old) => added.some((each) => overlap(each, old)) || removed.some((each) => isSameDecision(each, old)));
-  const made = added.map((each) => ({ ...placeOf(each), text: each.text, at: fromFile ? each.at : at, inFile: Boolean(fromFile) }));
+  const gone = decisions.filter(
+    (old) => added.some((each) => overlap(each, old)) || removed.some((each) => isSameDecision(each, old)),
+  );
+  const made = added.map((each) => ({
+    ...placeOf(each),
+    text: each.text,
+    at: fromFile ? each.at : at,
+    inFile: Boolean(fromFile),
+  }));
   // The previous release did not note what was downloaded, so any of its decisions may be in a file.
-  const takenBack = gone.filter((old) => old.inFile !== false).map((old) => ({ ...placeOf(old), at: fromFile ? old.at : at }));
+  const takenBack = gone
+    .filter((old) => old.inFile !== false)
+    .map((old) => ({ ...placeOf(old), at: fromFile ? old.at : at }));
   const marks = [...withdrawn, ...takenBack, ...(fromFile?.withdrawn ?? [])].sort((a, b) => a.at - b.at);
   const { source, index, question, text } = page;
   save(key, {
@@ -177,14 +191,17 @@ export function takeIn(incoming, overrule = false) {
   const steps = incoming.map(({ page, decisions, withdrawn }) => {
     reread(page.key);
     const own = workOn(page);
-    const isBeaten = (each) => !overrule && [...own.decisions, ...own.withdrawn].some((old) => overlap(old, each) && old.at > each.at);
+    const isBeaten = (each) =>
+      !overrule && [...own.decisions, ...own.withdrawn].some((old) => overlap(old, each) && old.at > each.at);
     const isKnown = (each, among) => among.some((other) => isSameDecision(each, other));
     const different = decisions.filter((each) => !isKnown(each, own.decisions));
     const added = different.filter((each) => !isBeaten(each));
     const isTakenBack = (old) => withdrawn.some((mark) => overlap(mark, old) && (overrule || mark.at >= old.at));
     const removed = own.decisions.filter((old) => isTakenBack(old) && !isKnown(old, decisions));
     kept += different.length - added.length;
-    return overrule ? perform({ key: page.key, removed, added }) : perform({ key: page.key, removed, added }, { withdrawn });
+    return overrule
+      ? perform({ key: page.key, removed, added })
+      : perform({ key: page.key, removed, added }, { withdrawn });
   });
   remember(steps.filter((step) => step.added.length || step.removed.length));
   return kept;
