@@ -18,6 +18,7 @@ from .model.consensus import Consensus as Consensus
 from .model.consensus import Word as Word
 from .model.doubts import Cause as Cause
 from .model.doubts import Doubt as Doubt
+from .model.errors import BatchPendingError as BatchPendingError
 from .model.errors import ConfigurationError as ConfigurationError
 from .model.errors import ConsensusOCRError as ConsensusOCRError
 from .model.errors import InputError as InputError

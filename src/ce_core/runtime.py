@@ -7,8 +7,8 @@ uses them, so we never start a loop of our own.
 import asyncio
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Generator
-from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, InvalidStateError, wait
+from contextlib import closing, suppress
 from contextvars import ContextVar, copy_context
 from threading import Semaphore, Thread
 from typing import Any, TypeVar
@@ -103,6 +103,8 @@ class OrderedExecutor:
                     yield window.popleft().result()
                 else:
                     wait({*running, scope.stopped}, return_when=FIRST_COMPLETED)
+            if more or window:  # an async caller has left; without an error, this would pass for the last result
+                raise CancelledError
         finally:
             scope.stop()
             items.close()
@@ -110,6 +112,11 @@ class OrderedExecutor:
     def amap(self, work: Callable[[Item], Result], items: Generator[Item, None, None]) -> AsyncGenerator[Result, None]:
         """`map` for async callers."""
         return in_threads(lambda scope: self.map(work, items, scope))
+
+    def one_by_one(self, steps: Generator[Callable[[], Result], None, None]) -> Generator[Result, None, None]:
+        """Each step's result. The steps take no slot, so a step may wait for results from `map`."""
+        with closing(steps):
+            yield from (step() for step in steps)
 
     def _start_next(
         self, work: Callable[[Item], Result], items: Generator[Item, None, None], scope: CallScope

@@ -57,7 +57,8 @@ def test_the_user_s_price_covers_cache_writes_and_batches():
     assert prices_of(["a=2,10,1,4"]) == {"a": Price(input=2, output=10, cached_input=1, cache_write=4)}
     price = Price(input=2, output=10, cached_input=1, cache_write=4, batch_factor=0.5)
     assert (price.of(usage), price.of(in_a_batch)) == pytest.approx((3100e-6, 1550e-6))
-    assert Price(input=2, output=10).of(in_a_batch) == pytest.approx(3000e-6)
+    assert Price(input=2, output=10).of(in_a_batch) == pytest.approx(1500e-6)
+    assert Price(input=2, output=10, batch_factor=1).of(in_a_batch) == pytest.approx(3000e-6)
 
 
 @pytest.mark.parametrize(

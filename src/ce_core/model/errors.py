@@ -49,6 +49,24 @@ class PageError(ConsensusOCRError):
     exit_code = 5
 
 
+class BatchPendingError(ConsensusOCRError):
+    """With `batch=True`, some pages wait for replies. The same call, made later, collects those and goes on.
+
+    Attributes:
+        pages: How many pages, or records, wait.
+        requests: How many requests the providers have, and have not answered.
+    """
+
+    exit_code = 6
+
+    def __init__(self, pages: int, requests: int) -> None:
+        super().__init__(pages, requests)
+        self.pages, self.requests = pages, requests
+
+    def __str__(self) -> str:
+        return f"{self.pages:,} page(s) wait, with {self.requests:,} request(s) in batches; run this again later"
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import inside the block into the command that installs it."""

@@ -10,7 +10,7 @@ from ce_core.pages.image import PageImage
 from ce_core.pipeline.panel import Panel, PanelMember
 from ce_core.pipeline.rendering import RenderedPage
 from ce_core.pipeline.tasks import PageTask
-from ce_core.readers.prices import TYPICAL_REPLY_TOKENS
+from ce_core.readers.prices import BATCH, TYPICAL_REPLY_TOKENS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,11 +85,12 @@ class _Forecast:
         measured, predicted = self._measured, self._predicted
         if not (predicted.input_tokens and predicted.output_tokens):
             return call
+        asked = self._member.priced and self._member.priced.model.service_tier  # `batch` is chosen anew for each run
         return replace(
             call,
             input_tokens=round((call.input_tokens or 0) * (measured.input_tokens or 0) / predicted.input_tokens),
             output_tokens=round((call.output_tokens or 0) * (measured.output_tokens or 0) / predicted.output_tokens),
-            service_tier=measured.service_tier,
+            service_tier=None if BATCH in (measured.service_tier, asked) else measured.service_tier,
         )
 
 

@@ -25,7 +25,7 @@ CorrectionFiles: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 ExpertScope = Literal["page", "regions"]
 Per = Literal["page", "document"]
 
-_SWITCHES = ("cascade", "text_layer", "trust_text", "locate")
+_SWITCHES = ("cascade", "text_layer", "trust_text", "locate", "batch")
 
 
 class PipelineOptions(TypedDict, total=False):
@@ -55,6 +55,7 @@ class PipelineOptions(TypedDict, total=False):
     max_concurrency: int
     prompts: Prompts
     limits: Limits
+    batch: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +78,7 @@ class Settings:
     max_concurrency: int = 4
     prompts: Prompts = field(default_factory=Prompts)
     limits: Limits = field(default_factory=Limits)
+    batch: bool = field(default=False, repr=False)  # the repr is part of `Pipeline.fingerprint`
 
     @classmethod
     def of(cls, options: PipelineOptions) -> Self:
@@ -107,6 +109,7 @@ class Settings:
             ("prompts", isinstance(self.prompts, Prompts), "a ce_core.Prompts"),
             ("limits", isinstance(self.limits, Limits), "a ce_core.Limits"),
             ("cache", isinstance(self.cache, str | PathLike | None), "a folder, or None"),
+            ("cache", self.cache is not None or not self.batch, "a folder, for the replies of batches"),
             *((name, getattr(self, name) in (True, False, None), "True or False") for name in _SWITCHES),
         ):
             if not holds:
@@ -123,7 +126,9 @@ class Settings:
 
     def for_transcripts(self) -> Self:
         """For the local panel, where it reads a page for the models that see no image. It keeps its default θ."""
-        return replace(self, method=Method(), threshold=None, route=None, cascade=False, locate=False, max_cost=None)
+        return replace(
+            self, method=Method(), threshold=None, route=None, cascade=False, locate=False, max_cost=None, batch=False
+        )
 
     def asking(self, question: str | None) -> Self:
         """These settings for one call. A question makes the task `answer`, where a profile for pages has no say."""

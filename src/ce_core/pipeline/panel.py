@@ -17,8 +17,10 @@ from ce_core.model.errors import ConfigurationError, MissingExtraError
 from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
+from ce_core.pipeline.batches import Job, JobMember, Route
 from ce_core.pipeline.options import Settings
-from ce_core.readers.protocol import Reader, Traits
+from ce_core.readers.prices import BATCH
+from ce_core.readers.protocol import Reader, Traits, Waiting
 from ce_core.readers.retries import CircuitBreaker, Resilient
 from ce_core.readers.spending import Budget, Budgeted, Priced, Spending
 from ce_core.readers.wrappers import Bounded, Cached, Sanitised, Upright
@@ -38,18 +40,24 @@ class PanelMember:
 
     Attributes:
         spending: None if the pipeline has no `max_cost`.
-        priced: None if the reader's calls are free.
+        directly_priced: None if the reader's calls are free.
+        in_job: With `batch`, a paid reader is asked through this.
     """
 
     name: str
     reader: Reader
     traits: Traits
     spending: Spending | None
-    priced: Priced | None
+    directly_priced: Priced | None
+    in_job: JobMember | None = None
 
     def __post_init__(self) -> None:
         self.usage = Usage()
         self._lock = Lock()
+
+    @property
+    def priced(self) -> Priced | None:
+        return self.in_job.priced if self.in_job else self.directly_priced
 
     @property
     def family(self) -> str:
@@ -64,13 +72,16 @@ class PanelMember:
         return (traits.takes_prompt or not question) and (traits.has_page is None or traits.has_page(image))
 
     def read(self, image: PageImage, prompt: str) -> Reading:
-        reading = self.reader.read(image, prompt)
+        reading = (self.in_job or self.reader).read(image, prompt)
         with self._lock:
             self.usage += reading.usage
         return replace(reading, kind=self.traits.kind or reading.kind)
 
     def cached(self, image: PageImage, prompt: str) -> Reading | None:
         return self.reader.stored(image, prompt) if isinstance(self.reader, Cached) else None
+
+    def is_paid_for(self, image: PageImage, prompt: str) -> bool:
+        return bool((self.in_job and self.in_job.is_paid_for(image, prompt)) or self.cached(image, prompt))
 
     def cost_of(self, usage: Usage) -> float | None:
         return self.priced.cost_of(usage) if self.priced else 0.0
@@ -93,13 +104,16 @@ class Panel:
         self._store = None if settings.cache is None else ReadingStore(settings.cache)
         self._shared: dict[object, tuple[Semaphore, CircuitBreaker]] = {}
         self._samples: Counter[object] = Counter()
-        self._spending = None if settings.max_cost is None else Spending(settings.max_cost)
+        self._spending = None if settings.max_cost is None else Spending(settings.max_cost, spans_runs=settings.batch)
+        self.job = Job(settings.cache, self._spending) if settings.batch and settings.cache is not None else None
         self._readers, self._lock = readers, Lock()
         self.locator = locator_for(readers) if settings.locate else None
         self._witness = self._witness_of(self.locator) if self.locator else None
         self._samples.clear()  # where the witness is one of the panel, the two share their cached readings
         self.members = [self._member(name, reader) for name, reader in _named(readers)]
-        self.expert = None if expert is None else self._member(_checked(expert).name, expert, settings.budget)
+        self.expert = (
+            None if expert is None else self._member(_checked(expert).name, expert, settings.budget or Budget())
+        )
         settings.method.check_readers([member.name for member in self.members])
         if settings.max_cost is not None:
             self._check_prices()
@@ -179,27 +193,31 @@ class Panel:
         slots, breaker = self._shared.setdefault(model, (Semaphore(settings.max_concurrency), CircuitBreaker()))
         self._samples[model, traits.prompt] += 1
 
-        wrapped: Reader = Bounded(reader, slots=slots, timeout=settings.timeout if traits.remote else None)
-        priced, models = None, traits.billed_models(family(name))
+        sample, models = self._samples[model, traits.prompt], traits.billed_models(family(name))
+        price = partial(Priced, priced_as=family(name), prices=settings.prices or {})
+
+        def with_outer_layers(inner: Reader, retries: int) -> Reader:
+            wrapped: Reader = Resilient(inner, traits=traits, breaker=breaker, retries=retries)
+            if self.locator and traits.takes_prompt and traits.sees == "image":
+                wrapped = Upright(wrapped, quarter_turns=self.locator.quarter_turns)
+            wrapped = Sanitised(wrapped, max_chars=settings.limits.max_reading_chars)
+            if self._store and reader.identity:
+                return Cached(wrapped, store=self._store, sample=sample, former_identity=traits.former_identity)
+            return wrapped
+
+        direct: Reader = Bounded(reader, slots=slots, timeout=settings.timeout if traits.remote else None)
+        priced = None
         if traits.metered:
-            wrapped = priced = Priced(
-                wrapped,
-                priced_as=family(name),
-                models=models,
-                prices=settings.prices or {},
-                retries=settings.retries,
-                spending=self._spending,
-            )
+            direct = priced = price(direct, models=models, retries=settings.retries, spending=self._spending)
         if budget:
-            wrapped = Budgeted(wrapped, budget=budget, models=models)
-        wrapped = Resilient(wrapped, traits=traits, breaker=breaker, retries=settings.retries)
-        if self.locator and traits.takes_prompt and traits.sees == "image":
-            wrapped = Upright(wrapped, quarter_turns=self.locator.quarter_turns)
-        wrapped = Sanitised(wrapped, max_chars=settings.limits.max_reading_chars)
-        if self._store and reader.identity:
-            sample = self._samples[model, traits.prompt]
-            wrapped = Cached(wrapped, store=self._store, sample=sample, former_identity=traits.former_identity)
-        return PanelMember(name, wrapped, traits, self._spending, priced)
+            direct = Budgeted(direct, budget=budget, models=models)
+        member = PanelMember(name, with_outer_layers(direct, settings.retries), traits, self._spending, priced)
+        if self.job and priced:
+            # A call in a batch needs no slot and no timeout, and the job keeps its caps and its retries.
+            halved = price(reader, models=[replace(models[0], service_tier=BATCH)], retries=0, spending=None)
+            routes = Route(member.reader, priced), Route(with_outer_layers(halved, 0), halved)
+            member.in_job = JobMember(self.job, reader, *routes, sample=sample, retries=settings.retries, budget=budget)
+        return member
 
     def _check_prices(self) -> None:
         members = list(filter(None, [*self.members, self.expert]))
@@ -218,7 +236,7 @@ def ask(prompts: Mapping[PanelMember, str], image: PageImage) -> dict[str, Readi
     One reader's setup error is raised without waiting for the others.
     """
     spending = next((member.spending for member in prompts), None)
-    to_pay = {m.priced: text for m, text in prompts.items() if spending and m.priced and not m.cached(image, text)}
+    to_pay = {m.priced: text for m, text in prompts.items() if spending and m.priced and not m.is_paid_for(image, text)}
     reservations = spending.admit_page(to_pay, image) if spending and to_pay else {}
     if spending and to_pay and not reservations:
         return {member.name: spending.refusal() for member in prompts}
@@ -238,7 +256,8 @@ def ask(prompts: Mapping[PanelMember, str], image: PageImage) -> dict[str, Readi
         if scope.stopped in done:
             raise CancelledError
         for call in done:
-            call.result()
+            if not isinstance(call.exception(), Waiting):  # the other readers must get their requests in first
+                call.result()
         pending -= done
     return {name: call.result() for name, call in calls.items()}
 

@@ -16,6 +16,7 @@ from ce_core.model.page import PageResult
 from ce_core.model.reading import Reading, Usage
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import Source
+from ce_core.pipeline.batches import BatchExecutor
 from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.estimate import Estimate, estimate
 from ce_core.pipeline.options import Per, PipelineOptions, Settings
@@ -45,6 +46,8 @@ class Pipeline:
         route: Given the panel's consensus, says whether the page is hard, in place of δ > θ.
         profile, task, merge, metric, embed, aggregate, raw: As for `consensus`.
         cache: A folder in which to keep readings, so that a rerun does not pay for them again.
+        batch: Send the calls in providers' batches, at half the price. While a page waits for one, the results end
+            there with a `BatchPendingError`; make the same call again later. It needs a `cache`.
         budget: What the expert may spend; a number counts calls.
         max_cost: The US dollars that panel and expert may spend together. Pages past it are `failed`, and say so.
         prices: A `Price`, or dollars a call, by the name of a reader or its model; in place of list prices.
@@ -78,7 +81,8 @@ class Pipeline:
         # The text layer comes last, so that it loses a tie: it may be an old OCR's, or not match the page.
         stored = [TextLayer()] if self._settings.text_layer else []
         self._panel = Panel([*self._readers, *stored], expert, self._settings)
-        self._executor = OrderedExecutor(self._settings.max_concurrency)
+        width, job = self._settings.max_concurrency, self._panel.job
+        self._executor = BatchExecutor(width, job) if job else OrderedExecutor(width)
         self._unique = uuid.uuid4().hex
 
     def read(
@@ -282,6 +286,11 @@ class Pipeline:
         task.check(self._panel)
         return estimate(self._panel, task, rendered)
 
+    def wait_for_batches(self) -> None:
+        """After a `BatchPendingError`, sleep until the batches have ended. Then make the same call again."""
+        if self._panel.job:
+            self._panel.job.wait()
+
     @property
     def limits(self) -> Limits:
         """The largest files, images and readings that this pipeline takes."""
@@ -300,7 +309,7 @@ class Pipeline:
         readers = [member and (member.name, member.reader.identity, member.traits.prompt) for member in members]
         identities = [reader.identity for reader in (*self._readers, self._expert) if reader]
         opaque = None in identities or settings.route or settings.method.embed
-        decisions = replace(settings, cache=None, timeout=None, retries=0, max_concurrency=1)
+        decisions = replace(settings, cache=None, batch=False, timeout=None, retries=0, max_concurrency=1)
         learned = settings.method.profile or settings.record_profile
         profile = learned and learned.model_dump_json()  # its repr omits the weights
         return hashlib.sha256(

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from ce_core.agreement.records.schema import Schema
 from ce_core.model.page import PageResult
@@ -31,6 +32,10 @@ class Revision:
             at for at, page in enumerate(revised) if page.status in OPEN and not any(w.reviewed for w in page.words)
         ]
         queue.sort(key=lambda at: _standing(revised[at]))
+        if self.settings.batch:  # no request goes out before the last is queued, so waves would gain nothing
+            steps = (partial(self._revised, revised[at]) for at in queue)
+            by_place = dict(zip(queue, list(executor.one_by_one(steps)), strict=True))
+            return [by_place.get(at, page) for at, page in enumerate(revised)]
         while queue:
             wave, queue = queue[: (size := self._wave_size())], queue[size:]
             for at, page in zip(wave, executor.map(self._revised, _each(revised[at] for at in wave)), strict=True):

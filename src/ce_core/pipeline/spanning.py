@@ -1,6 +1,6 @@
 """Records that span pages. Each page is read on its own, with every field optional; the whole is then validated."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -68,13 +68,17 @@ class Spanning:
         of_pages = CallScope(scope.loop)
         scope.stopped.add_done_callback(lambda _: of_pages.stop())
         results = executor.map(lambda page: (self.processor.read(page), page.source), rendered, of_pages)
-        with closing(results):
+
+        def steps() -> Generator[Callable[[], PageResult], None, None]:
             for run in runs_of(pages(results), split_by):
                 name = run.pages[0].source
                 for earlier in list(takewhile(name.__ne__, sources)):
                     del sources[earlier]
                 scans = Scans(sources, password, self.settings.limits, warn)
-                yield scope.spawn(partial(self.record, run.pages, run.doubts, scans)).result()
+                yield scope.spawn(partial(self.record, run.pages, run.doubts, scans)).result
+
+        with closing(results):
+            yield from executor.one_by_one(steps())
 
     def revised(self, record: PageResult, scans: Scans) -> PageResult:
         """A stored record, after the expert has had each of its pages that is not accepted."""

@@ -97,10 +97,18 @@ def may_refuse_a_schema(error: BaseException) -> bool:
 
     Most providers answer 400, and not all say why. Ollama answers 500 and OpenRouter 404, but both name the cause.
     """
-    status = _status(list(_causes(error)))
+    status = http_status(error)
     if status in (400, 422):
         return diagnose(error).kind is FaultKind.OTHER
     return status in (404, 500, 501) and bool(_ABOUT_A_SCHEMA.search(str(error)))
+
+
+def http_status(error: BaseException) -> int | None:
+    return _status(list(_causes(error)))
+
+
+def is_passing_status(status: int | None) -> bool:
+    return status is not None and (status in (408, 409, 429) or (status >= 500 and status != 501))
 
 
 def _causes(error: BaseException | None, depth: int = 8) -> Iterator[BaseException]:
@@ -134,7 +142,7 @@ def _status(chain: list[BaseException]) -> int | None:
 
 def _is_passing(chain: list[BaseException], status: int | None) -> bool:
     if status:
-        return status in (408, 409, 429) or (status >= 500 and status != 501)
+        return is_passing_status(status)
     return any(getattr(error, "is_retryable", False) for error in chain) or _is_any(chain, _BROKEN_LINE)
 
 

@@ -150,14 +150,15 @@ class Tariff(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Price:
-    """A model's price in US dollars, at the service tier that you use.
+    """A model's price in US dollars, for direct calls at the service tier that you use.
 
     Attributes:
         input, output: For a million tokens. Reasoning counts as output.
         cached_input: For a million that the provider had cached; by default as `input`.
         cache_write: For a million that the provider wrote to its cache; by default as `input`.
         per_call: For each call, besides.
-        batch_factor: The share of the price that a call in a batch costs, such as 0.5; by default all of it.
+        batch_factor: The share of the price that a call in a batch costs; by default half, as at all three
+            providers whose batches we use.
     """
 
     input: float = 0
@@ -190,7 +191,9 @@ class Price:
             (usage.output_tokens or 0, self.output),
         )
         cost = self.per_call + sum(tokens * price for tokens, price in tokens_and_prices) / 1e6
-        return cost * self.batch_factor if usage.service_tier == BATCH and self.batch_factor is not None else cost
+        if usage.service_tier != BATCH:
+            return cost
+        return cost * (0.5 if self.batch_factor is None else self.batch_factor)
 
 
 Prices: TypeAlias = Mapping[str, Price | float]

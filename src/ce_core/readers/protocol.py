@@ -107,6 +107,10 @@ class Traits:
         return [own, *self.fallback_models]
 
 
+class Waiting(BaseException):
+    """A page can't go on until a batch ends. It is no `Exception`, so that nothing takes it for a reader's fault."""
+
+
 class Wrapper:
     """A reader that adds one behaviour to another."""
 

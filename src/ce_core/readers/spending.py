@@ -13,8 +13,8 @@ from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.readers.faults import may_be_billed
-from ce_core.readers.prices import BilledModel, Prices, Tariff, tariff_for
-from ce_core.readers.protocol import Reader, Wrapper
+from ce_core.readers.prices import BATCH, BilledModel, Prices, Tariff, tariff_for
+from ce_core.readers.protocol import Reader, Waiting, Wrapper
 
 log = logging.getLogger("ce_core")
 
@@ -33,10 +33,13 @@ class Cap:
 
     Each call in flight holds a reservation for the most that it can cost. New calls are admitted only if the limit
     has room for them beside all those reservations, so only the calls that were admitted last can pass it.
+
+    Attributes:
+        held: The most that the requests in batches can cost. It is set aside as a reservation is, but nobody waits.
     """
 
     def __init__(self, limit: float) -> None:
-        self.limit, self.spent = limit, 0.0
+        self.limit, self.spent, self.held = limit, 0.0, 0.0
         self._reservations: list[float] = []
         self._queue: deque[object] = deque()
         self._changed = Condition()
@@ -56,7 +59,7 @@ class Cap:
         """
 
         def has_room() -> bool:
-            room, cost = self.limit - self.spent - sum(self._reservations), needed()
+            room, cost = self.limit - self.spent - self.held - sum(self._reservations), needed()
             return room > _ROUNDING if cost is None else room + _ROUNDING >= cost
 
         with self._changed:
@@ -159,10 +162,11 @@ class Budgeted(Wrapper):
 class Spending(Cap):
     """The cap on the dollars of one pipeline: its `max_cost`."""
 
-    def __init__(self, max_cost: float) -> None:
+    def __init__(self, max_cost: float, *, spans_runs: bool) -> None:
         super().__init__(max_cost)
+        self._spans_runs = spans_runs
         self._uncounted: str | None = None
-        self._has_warned = False
+        self.refusals, self.awaits_batches = 0, False
 
     def admit_page(self, prompts: Mapping["Priced", str], image: PageImage) -> dict["Priced", float]:
         """Wait for room for all of a page's calls, and return each reader's reservation; none if the cap is reached.
@@ -185,12 +189,19 @@ class Spending(Cap):
         self._uncounted = f"{OUT_OF_MONEY}, for all we know: the cost of a call to {reader} is unknown"
 
     def refusal(self) -> Reading:
-        """The reading for a call that was not made. The first refusal is logged."""
+        """The reading for a call that was not made. The first refusal is logged.
+
+        Raises:
+            Waiting: Batches are out, and may cost less than is held for them.
+        """
+        if self.awaits_batches and not self._uncounted:
+            raise Waiting
         reason = self._uncounted or f"{OUT_OF_MONEY}: ${self.spent:.4f} of ${self.limit:g} is spent"
         with self._changed:
-            has_warned, self._has_warned = self._has_warned, True
-        if not has_warned:
-            log.warning("%s. What needs more is left unread; a run with the same cache goes on from here.", reason)
+            is_first, self.refusals = not self.refusals, self.refusals + 1
+        if is_first:
+            how = "a higher max_cost" if self._spans_runs else "the same cache"
+            log.warning("%s. What needs more is left unread; a run with %s goes on from here.", reason, how)
         return Reading(outcome=Outcome.SKIPPED, reason=reason)
 
 
@@ -276,6 +287,8 @@ class Priced(Wrapper):
 
     def _with_cost(self, reading: Reading) -> Reading:
         usage = reading.usage if reading.usage.calls else Usage.of_call()
+        if self.model.service_tier == BATCH:  # a reply in OpenAI's batches still names the tier "default"
+            usage = replace(usage, service_tier=BATCH)
         cost = self.cost_of(usage, self._answered_by(reading)) if usage.cost is None else usage.cost
         with self._lock:
             self._billed_tiers |= {usage.service_tier}

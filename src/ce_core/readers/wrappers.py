@@ -33,7 +33,7 @@ class Cached(Wrapper):
         self._turns_lock = Lock()
 
     def read(self, image: PageImage, prompt: str) -> Reading:
-        key = self._key(image, prompt, self.identity)
+        key = reading_key(image, self.identity, prompt, self._sample)
         with self._turns_lock:
             turn = self._turns.setdefault(key, Lock())
         with turn:  # a duplicate of a page that is being read waits here, and then finds its reading
@@ -47,17 +47,18 @@ class Cached(Wrapper):
 
     def forget(self, image: PageImage, prompt: str) -> None:
         for identity in filter(None, (self.identity, self._former_identity)):
-            self._store.delete(self._key(image, prompt, identity))
+            self._store.delete(reading_key(image, identity, prompt, self._sample))
 
     def stored(self, image: PageImage, prompt: str) -> Reading | None:
-        stored = self._store.get(self._key(image, prompt, self.identity))
+        stored = self._store.get(reading_key(image, self.identity, prompt, self._sample))
         if stored or not self._former_identity:
             return stored
-        former = self._store.get(self._key(image, prompt, self._former_identity))
+        former = self._store.get(reading_key(image, self._former_identity, prompt, self._sample))
         return former if former and former.outcome is Outcome.COMPLETE else None
 
-    def _key(self, image: PageImage, prompt: str, identity: str | None) -> str:
-        return hashlib.sha256(json.dumps([image.digest, identity, prompt, self._sample]).encode()).hexdigest()
+
+def reading_key(image: PageImage, identity: str | None, prompt: str, sample: int) -> str:
+    return hashlib.sha256(json.dumps([image.digest, identity, prompt, sample]).encode()).hexdigest()
 
 
 def _would_recur(reading: Reading) -> bool:

@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Self
 
+from ce_core.model.errors import BatchPendingError
+
 log = logging.getLogger("ce_core")
 
 
@@ -48,11 +50,12 @@ class Output:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self._file.close()
         if self._is_committed:
             return
-        if self._is_ours and not self._is_written:
+        # A run that waits for batches has all its readings in the cache, and may be repeated many times.
+        if self._is_ours and (not self._is_written or isinstance(error, BatchPendingError)):
             self._draft.unlink()
         elif self.earlier:
             log.warning("%r is unchanged; what this run wrote is in %r", str(self._path), str(self._draft))

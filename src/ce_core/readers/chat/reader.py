@@ -71,6 +71,19 @@ class ChatReader(ABC):
     def _parts(self) -> Iterable[object]:
         """The framework's model, and any that it wraps."""
 
+    def batchable_clients(self) -> list[object]:
+        """The model's candidates for an SDK client; none if a batch can't stand in for its calls.
+
+        A batch needs the cache, and so an identity. It has one model, and no streaming. And LlamaIndex's
+        `reuse_client=False` would make a new client, whose request would go out directly.
+        """
+        parts = list(self._parts())
+        is_odd = any(field(part, "streaming") or field(part, "reuse_client") is False for part in parts)
+        if not self.identity or self.fallback_models or is_odd:
+            return []
+        made = [part._get_client() for part in parts if hasattr(part, "_get_client")]
+        return [*made, *(field(part, name) for part in parts for name in ("root_client", "_client", "client"))]
+
     async def aread(self, image: PageImage, prompt: str) -> Reading:
         if self._may_await():
             return await self._aread(image, prompt)
