@@ -15,6 +15,7 @@ from PIL import Image
 
 import ce_core
 from ce_core.cli.main import run
+from ce_core.storage.batches import BatchLedger
 from ce_langchain import ReliabilityFilter, ReliabilityReranker, ReliabilitySplitter, update_index
 from tests.support.fakes import FakeReader
 
@@ -114,6 +115,15 @@ def test_a_ledger_still_knows_what_its_store_holds(tmp_path):
     steps = ReliabilitySplitter(RecursiveCharacterTextSplitter(chunk_size=10, chunk_overlap=0))
     changes = update_index(ce_core.load_results(V1 / "results.jsonl"), steps, store, ledger=tmp_path / "ledger.db")
     assert changes.unchanged + changes.deleted == 4
+
+
+def test_batches_that_are_out_are_still_known(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "batches.sqlite")) as db:
+        db.executescript((V1 / "batches.sql").read_text(encoding="utf-8"))
+    ledger = BatchLedger(tmp_path)
+    [batch], [waiting], [answered] = ledger.batches("m@1"), ledger.requests_for("key1"), ledger.requests_for("key0")
+    assert (batch.id, batch.upload, waiting.batch, waiting.cost) == ("batch_1", "file-1", batch.name, 0.05)
+    assert (answered.status, answered.reply, answered.tokens, ledger.queue_limit("m@1")) == (200, '{"id": "1"}', 110, 4)
 
 
 def test_records_and_roles():

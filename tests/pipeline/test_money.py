@@ -13,8 +13,8 @@ from PIL import Image
 
 import ce_core
 from ce_core import Budget, ConfigurationError, Limits, PageImage, Pipeline, Price, Reading, Usage
-from ce_core.cli.flags import prices_of
 from ce_core.cli.main import run as ce_ocr
+from ce_core.pipeline.config import prices_of
 from ce_core.readers.prices import BilledModel
 from ce_langchain import as_reader
 from tests.support.fakes import FakeReader, inked_page, numbered_pages, pdf_of

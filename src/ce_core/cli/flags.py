@@ -3,12 +3,9 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Option
-
-if TYPE_CHECKING:
-    from ce_core.readers.prices import Price
 
 Models = Annotated[
     list[str] | None,
@@ -67,6 +64,10 @@ Prices = Annotated[
         "for input that the provider's cache gives and takes.",
     ),
 ]
+Batch = Annotated[
+    bool, Option("--batch", help="Use providers' batches, at half the price. Code 6 means: run this again later.")
+]
+Wait = Annotated[bool, Option("--wait", help="Use batches, and wait for them, which may take a day.")]
 Retries = Annotated[int, Option(help="Further tries after a fault that may pass.")]
 MaxConcurrency = Annotated[int, Option(help="Pages in flight, and requests in flight per reader.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Count the pages, calls and dollars, and call nobody.")]
@@ -87,12 +88,6 @@ def page_indexes(pages: str | None) -> list[int] | None:
     return sorted(set(indexes))
 
 
-def cache_folder(cache: Path | None, no_cache: bool) -> Path | None:
-    from platformdirs import user_cache_path
-
-    return None if no_cache else cache or user_cache_path("consensus-ocr")
-
-
 def check_output(output: Path | None, *, inputs: Iterable[Path | str | None] = ()) -> None:
     """Catch the slips that would destroy a scan or an input, or waste a run."""
     if output and (fault := _fault(output, [Path(path) for path in inputs if path])):
@@ -109,17 +104,3 @@ def _fault(output: Path, inputs: list[Path]) -> str | None:
     if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
         return "is also an input, and would be overwritten"
     return "is a scan, and would be overwritten" if output.is_file() and may_hold_pages(output) else None
-
-
-def prices_of(given: list[str] | None) -> "dict[str, Price | float] | None":
-    """`NAME=IN,OUT[,CACHED[,CACHE_WRITE]]` for a million tokens, or `NAME=DOLLARS` for a call."""
-    from ce_core.readers.prices import Price
-
-    prices: dict[str, Price | float] = {}
-    for each in given or []:
-        if not (found := re.fullmatch(r"(.+)=(\d*\.?\d+(?:,\d*\.?\d+){0,3})", each)):
-            raise BadParameter(f"{each!r} is no price; write NAME=IN,OUT or NAME=DOLLARS", param_hint="--price")
-        first, *rest = map(float, found[2].split(","))
-        others = dict(zip(("output", "cached_input", "cache_write"), rest, strict=False))
-        prices[found[1]] = Price(input=first, **others) if others else first
-    return prices or None

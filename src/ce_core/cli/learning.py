@@ -127,10 +127,12 @@ def advise(
     plot: Annotated[Path | None, Option(metavar="FILE.svg", help="Draw error against price.")] = None,
 ) -> None:
     """Choose the models to pay for. No truth is needed, and no model is called."""
+    from ce_core.pipeline.config import prices_of
+
     flags.check_output(output, inputs=results)
     if plot and plot.exists() and plot.suffix.lower() != ".svg":
         raise BadParameter(f"{plot} exists, and may be a scan; delete it, or write an .svg", param_hint="--plot")
-    given = flags.prices_of(prices) or {}
+    given = prices_of(prices) or {}
     by_the_page = {name: price for name, price in given.items() if isinstance(price, float)}
     if by_the_page != given:
         raise BadParameter("give one figure for each model: its dollars for a page", param_hint="--price")

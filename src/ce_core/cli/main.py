@@ -4,16 +4,16 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from ce_core.cli.learning import advise, calibrate, evaluate
 from ce_core.cli.read import extract, read
 from ce_core.cli.stored import correct, export, report, revise
-from ce_core.cli.terminal import complain
+from ce_core.cli.terminal import complain, err, out
 from ce_core.cli.verify import verify
-from ce_core.model.errors import ConsensusOCRError
+from ce_core.model.errors import BatchPendingError, ConsensusOCRError
 
 INTERRUPTED = 130
 
@@ -22,10 +22,28 @@ for command in (read, extract, revise, verify, report, correct, export, calibrat
     app.command()(command)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        out.print(f"ce-ocr {version('consensus-ocr')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code. An error is one line on stderr."""
     try:
         return typer.main.get_command(app).main(list(arguments) or ["--help"], "ce-ocr", standalone_mode=False) or 0
+    except BatchPendingError as pending:
+        err.print(f"Submitted: {pending}.", style="yellow")
+        return pending.exit_code
     except ConsensusOCRError as error:
         complain(str(error))
         return error.exit_code

@@ -8,14 +8,16 @@ from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Exit, Option
 
-import ce_core
 from ce_core.cli import flags
+from ce_core.cli.config import configurable
 from ce_core.model.errors import InputError
 
 _MODEL_IN_FILE = re.compile(r"\.py:(\w+)$")
 
 
+@configurable
 def read(
+    given: dict[str, Any],
     sources: flags.Sources,
     models: flags.Models = None,
     expert: flags.Expert = None,
@@ -51,50 +53,27 @@ def read(
     quiet: flags.Quiet = False,
     max_cost: flags.MaxCost = None,
     prices: flags.Prices = None,
+    batch: flags.Batch = False,
+    wait: flags.Wait = False,
 ) -> None:
     """Read scans, and say how far to trust each page."""
     from ce_core.agreement.tasks import task_for
-    from ce_core.cli.models import hosted, panel_of
-    from ce_core.cli.running import check_paths, document_format, show_estimate, write_results
+    from ce_core.cli.running import check_paths, document_format, pipeline_of, show_estimate, write_results
 
     indexes = flags.page_indexes(pages)
     format_or_document = document_format(format, output, question) if mode == "document" else format
     check_paths(sources, output, [profile, *(corrections or [])])
-    pipeline = ce_core.Pipeline(
-        [
-            *panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout),
-            *map(ce_core.imported, imported or []),
-        ],
-        expert=hosted(expert, timeout=timeout) if expert else None,
-        threshold=threshold,
-        profile=ce_core.Profile.load(profile) if profile else None,
-        task=task_for(question).name,
-        merge=merge,
-        metric=metric,
-        aggregate=aggregate,
-        raw=raw,
-        cascade=cascade,
-        text_layer=text_layer,
-        trust_text=trust_text,
-        locate=locate,
-        expert_scope=expert_scope,
-        corrections=corrections,
-        budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
-        max_cost=max_cost,
-        prices=flags.prices_of(prices),
-        cache=flags.cache_folder(cache, no_cache),
-        timeout=timeout,
-        retries=retries,
-        max_concurrency=max_concurrency,
-    )
+    pipeline = pipeline_of(given, task=task_for(question).name)
     choices: dict[str, Any] = {"password": password, "pages": indexes, "question": question}
     if dry_run:
         raise Exit(show_estimate(partial(pipeline.estimate, sources, **choices)))
     start = partial(pipeline.read_many, sources, **choices)
-    raise Exit(write_results(pipeline, start, output, format_or_document, quiet=quiet))
+    raise Exit(write_results(pipeline, start, output, format_or_document, quiet=quiet, wait=wait))
 
 
+@configurable
 def extract(
+    given: dict[str, Any],
     sources: flags.Sources,
     schema: Annotated[
         str,
@@ -142,10 +121,11 @@ def extract(
     max_concurrency: flags.MaxConcurrency = 4,
     dry_run: flags.DryRun = False,
     quiet: flags.Quiet = False,
+    batch: flags.Batch = False,
+    wait: flags.Wait = False,
 ) -> None:
     """Fill in a schema from each page or document, with a confidence for every field. Values go to stdout."""
-    from ce_core.cli.models import hosted
-    from ce_core.cli.running import check_paths, show_estimate, write_results
+    from ce_core.cli.running import check_paths, pipeline_of, show_estimate, write_results
 
     choices: dict[str, Any] = {"password": password, "pages": flags.page_indexes(pages), "schema": load_schema(schema)}
     choices |= {"per": per, "split_by": split_by}
@@ -154,26 +134,11 @@ def extract(
         raise BadParameter("the local panel can't fill in a schema; name vision models", param_hint="--model")
     if output and output.suffix.lower() == ".csv":
         raise BadParameter("results are JSON Lines; `ce-ocr export --format csv` makes a table", param_hint="--output")
-    pipeline = ce_core.Pipeline(
-        [hosted(spec, timeout=timeout) for spec in models],
-        expert=hosted(expert, timeout=timeout) if expert else None,
-        threshold=threshold,
-        profile=ce_core.Profile.load(profile) if profile else None,
-        cascade=cascade,
-        locate=locate,
-        corrections=corrections,
-        budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
-        max_cost=max_cost,
-        prices=flags.prices_of(prices),
-        cache=flags.cache_folder(cache, no_cache),
-        timeout=timeout,
-        retries=retries,
-        max_concurrency=max_concurrency,
-    )
+    pipeline = pipeline_of(given)
     if dry_run:
         raise Exit(show_estimate(partial(pipeline.estimate, sources, **choices)))
     start = partial(pipeline.extract_many, sources, **choices)
-    raise Exit(write_results(pipeline, start, output, "jsonl" if output else "values", quiet=quiet))
+    raise Exit(write_results(pipeline, start, output, "jsonl" if output else "values", quiet=quiet, wait=wait))
 
 
 def load_schema(schema: str) -> Any:

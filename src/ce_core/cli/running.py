@@ -1,31 +1,55 @@
-"""What the commands that call models share: checking paths, and writing results to stdout or a file."""
+"""What the commands that call models share: making the pipeline, checking paths, and writing the results."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any, TypeVar
 
 from rich.text import Text
 from typer import BadParameter
 
 from ce_core.cli import flags
 from ce_core.cli.summary import Summary, print_estimate
-from ce_core.cli.terminal import DOUBT_STYLE, out, plain_json
+from ce_core.cli.terminal import DOUBT_STYLE, err, out, plain_json
 from ce_core.documents.assemble import Assembler
 from ce_core.documents.document import written
 from ce_core.model.consensus import Word
 from ce_core.model.display import pieces
-from ce_core.model.errors import InputError
+from ce_core.model.errors import BatchPendingError, ConfigurationError, InputError
 from ce_core.model.json_text import dumps
 from ce_core.model.markdown import Markdown
 from ce_core.model.page import PageResult, Status
 from ce_core.model.text import without_controls
 from ce_core.pages.files import find_files
+from ce_core.pipeline.config import pipeline_arguments
 from ce_core.pipeline.estimate import Estimate
 from ce_core.pipeline.pipeline import Pipeline
 from ce_core.storage.output import Output
 from ce_core.storage.results import EarlierResults
 
+T = TypeVar("T")
+
 _BY_SUFFIX = {".jsonl": "jsonl", ".md": "markdown"}
+
+
+def pipeline_of(given: Mapping[str, Any], **overrides: Any) -> Pipeline:
+    """From a command's flags, by name."""
+    batch = bool(given.get("batch") or given.get("wait"))
+    if batch and given["no_cache"]:
+        raise ConfigurationError("a batch's replies are collected into the cache, so leave out --no-cache")
+    return Pipeline(**pipeline_arguments(given, batch=batch, **overrides))
+
+
+def after_batches(pipeline: Pipeline, run: Callable[[], T], wait: bool) -> T:
+    """With `wait`, repeat the run until no page waits for a batch."""
+    while True:
+        try:
+            return run()
+        except BatchPendingError as pending:
+            if not wait:
+                raise
+            err.print(f"Waiting for {pending.requests:,} request(s) in batches. Ctrl-C loses nothing.")
+        pipeline.wait_for_batches()
 
 
 def check_paths(sources: list[str], output: Path | None, others: list[Path | None]) -> None:
@@ -58,23 +82,29 @@ def write_results(
     format: str | None,
     *,
     quiet: bool,
+    wait: bool,
 ) -> int:
     """Write the pages that `start(on_error=...)` yields, and return the exit code."""
-    summary = Summary(quiet=quiet)
-    with Writer(output, format) as writer:
 
-        def bad_file(error: InputError) -> None:
-            summary.bad_file(error)
-            writer.bad_file(error)
+    def one_run() -> int:
+        summary = Summary(quiet=quiet, spans_runs=pipeline.uses_batches)
+        with Writer(output, format) as writer:
 
-        try:
-            with closing(start(on_error=bad_file)) as results:
-                for page in summary.follow(results):
-                    writer.write(page)
-        finally:
-            summary.close(pipeline.usage)
-        writer.finish()
-    return summary.exit_code
+            def bad_file(error: InputError) -> None:
+                summary.bad_file(error)
+                writer.bad_file(error)
+
+            try:
+                with closing(start(on_error=bad_file)) as results:
+                    # A run that ends up waiting leaves no output, and stdout can't be taken back.
+                    for page in summary.follow(list(results) if pipeline.uses_batches and not output else results):
+                        writer.write(page)
+            finally:
+                summary.close(pipeline.usage)
+            writer.finish()
+        return summary.exit_code
+
+    return after_batches(pipeline, one_run, wait)
 
 
 class Writer(ExitStack):

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import chain, tee
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
 import ce_core
 from ce_core.cli import flags
+from ce_core.cli.config import configurable
 from ce_core.cli.read import load_schema
 from ce_core.cli.terminal import complain, err
 from ce_core.model.errors import InputError
@@ -17,7 +18,9 @@ from ce_core.model.text import one_line
 _MOST_NAMED = 20
 
 
+@configurable
 def revise(
+    given: dict[str, Any],
     results: Annotated[Path, Argument(metavar="RESULTS", help="From `ce-ocr read` or `ce-ocr extract`.")],
     expert: Annotated[str, Option(metavar="PROVIDER:NAME", help="The model that gets the hard pages.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="It may be the results file itself.")],
@@ -31,26 +34,19 @@ def revise(
     cache: flags.Cache = None,
     no_cache: flags.NoCache = False,
     timeout: flags.Timeout = 180,
+    batch: flags.Batch = False,
+    wait: flags.Wait = False,
 ) -> None:
     """Send the disputed pages of stored results to an expert, worst first, while its budget lasts."""
-    from ce_core.cli.models import hosted
+    from ce_core.cli.running import after_batches, pipeline_of
     from ce_core.model.display import dollars
+    from ce_core.pipeline.config import hosted
 
     flags.check_output(output)
     reader, errors = hosted(expert, timeout=timeout), list[InputError]()
-    pipeline = ce_core.Pipeline(
-        [reader],  # the panel is never asked
-        expert=reader,
-        expert_scope=expert_scope,
-        budget=ce_core.Budget(calls=budget, tokens=budget_tokens),
-        max_cost=max_cost,
-        prices=flags.prices_of(prices),
-        locate=locate,
-        cache=flags.cache_folder(cache, no_cache),
-        timeout=timeout,
-    )
+    pipeline = pipeline_of(given, readers=[reader], expert=reader)  # the panel is never asked
     before = list(ce_core.load_results(results))
-    after = pipeline.revise(before, password=password, on_error=errors.append)
+    after = after_batches(pipeline, lambda: pipeline.revise(before, password=password, on_error=errors.append), wait)
     ce_core.save_results(after, output)
     for message in dict.fromkeys(map(str, errors)):
         complain(message)

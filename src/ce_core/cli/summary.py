@@ -22,8 +22,9 @@ STYLES = {Status.ACCEPTED: "green", Status.CORRECTED: "cyan", Status.BLANK: "dim
 
 
 class Summary:
-    def __init__(self, *, quiet: bool) -> None:
-        self._quiet = quiet
+    def __init__(self, *, quiet: bool, spans_runs: bool = False) -> None:
+        """With `spans_runs`, `--max-cost` counts earlier runs too."""
+        self._quiet, self._spans_runs = quiet, spans_runs
         self._statuses: Counter[Status] = Counter()
         self._bad_files = self._pages = self._failed = self._unread = self._without_expert = 0
 
@@ -62,9 +63,8 @@ class Summary:
         total, results = self._pages, self._statuses.total()
         if self._unread or self._without_expert:
             left = f"{self._unread} of {total} pages are unread, and {self._without_expert} more lack the expert"
-            err.print(
-                f"--max-cost is reached: {left}. Run this again to go on; what is cached is free.", style="yellow"
-            )
+            how = "Raise it" if self._spans_runs else "Run this again"
+            err.print(f"--max-cost is reached: {left}. {how} to go on; what is cached is free.", style="yellow")
         if self._quiet or not total:
             return
         counts = ", ".join(f"{self._statuses[status]} {status}" for status in Status if self._statuses[status])

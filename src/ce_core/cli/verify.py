@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 import ce_core
 from ce_core.cli import flags
+from ce_core.cli.config import configurable
 from ce_core.model.errors import ConfigurationError, InputError
 
 if TYPE_CHECKING:
     from ce_core.pipeline.options import PipelineOptions
 
 
+@configurable
 def verify(
+    given: dict[str, Any],
     text: Annotated[
         Path, Argument(metavar="TEXT", help="What to check: hOCR, ALTO, PAGE, TSV, or text with form feeds.")
     ],
@@ -39,10 +42,11 @@ def verify(
     no_cache: flags.NoCache = False,
     timeout: flags.Timeout = 180,
     quiet: flags.Quiet = False,
+    max_cost: flags.MaxCost = None,
+    prices: flags.Prices = None,
 ) -> None:
     """Check another tool's OCR text, and mark its doubtful words ⟦like this⟧."""
-    from ce_core.cli.models import panel_of
-    from ce_core.cli.running import Writer
+    from ce_core.cli.running import Writer, pipeline_of
     from ce_core.cli.summary import Summary
 
     if bool(scan) == bool(references):
@@ -50,15 +54,12 @@ def verify(
     if references and (imported or locate):
         raise ConfigurationError("--imported and --locate need the scan")
     flags.check_output(output, inputs=[text, scan, profile, *(references or [])])
-    learned = ce_core.Profile.load(profile) if profile else None
-    options: PipelineOptions = {"threshold": threshold, "metric": metric, "profile": learned}
-    pipeline = None
-    if scan:
-        readers = panel_of(models, tesseract=tesseract, languages=languages, timeout=timeout)
-        options |= {"cache": flags.cache_folder(cache, no_cache), "timeout": timeout, "locate": locate}
-        pipeline = ce_core.Pipeline([*readers, *map(ce_core.imported, imported or [])], **options)
+    pipeline = pipeline_of(given) if scan else None
+    if scan and pipeline:
         results = _against_scan(text, scan, pipeline, flags.page_indexes(pages), password)
     else:
+        learned = ce_core.Profile.load(profile) if profile else None
+        options: PipelineOptions = {"threshold": threshold, "metric": metric, "profile": learned}
         results = _against_references(text, references or [], options)
     summary = Summary(quiet=quiet)
     with Writer(output, format, brackets=True) as writer:

@@ -163,6 +163,8 @@ class _Worker:
         self, factory: Callable[[], Pipeline], password: str | None, question: str | None, attempts: Path
     ) -> None:
         self._pipeline, self._password, self._question, self._attempts = factory(), password, question, attempts
+        if self._pipeline.uses_batches:
+            raise ConfigurationError("Ray can't wait for batches; leave out batch, or use read_many")
 
     def __call__(self, shares: pa.Table) -> pa.Table:
         """One table for the whole task, so that a worker's death loses all of it or none."""

@@ -7,6 +7,8 @@ from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mappi
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from inspect import signature
+from os import PathLike
 from typing import Any, Self, Unpack, get_args
 
 from ce_core.agreement.records.schema import Schema, SchemaLike
@@ -17,6 +19,7 @@ from ce_core.model.reading import Reading, Usage
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import Source
 from ce_core.pipeline.batches import BatchExecutor
+from ce_core.pipeline.config import load_for_python, pipeline_arguments
 from ce_core.pipeline.corrections.apply import Corrections
 from ce_core.pipeline.estimate import Estimate, estimate
 from ce_core.pipeline.options import Per, PipelineOptions, Settings
@@ -84,6 +87,20 @@ class Pipeline:
         width, job = self._settings.max_concurrency, self._panel.job
         self._executor = BatchExecutor(width, job) if job else OrderedExecutor(width)
         self._unique = uuid.uuid4().hex
+
+    @classmethod
+    def from_config(
+        cls,
+        path: str | PathLike[str],
+        readers: Sequence[Reader] | None = None,
+        *,
+        expert: Reader | None = None,
+        **options: Unpack[PipelineOptions],
+    ) -> Self:
+        """The pipeline that the command makes of a TOML file, with the same cache. Other arguments override it."""
+        of_calls = {name for call in (cls.read_many, cls.extract_many) for name in signature(call).parameters}
+        flags = load_for_python(path, of_calls - {"self", "sources"})
+        return cls(**pipeline_arguments(flags, readers, **({"expert": expert} if expert else {}), **options))
 
     def read(
         self,
@@ -285,6 +302,10 @@ class Pipeline:
         task = self._record_task(known, per, split_by) if known else FreeText(self._settings, question)
         task.check(self._panel)
         return estimate(self._panel, task, rendered)
+
+    @property
+    def uses_batches(self) -> bool:
+        return self._settings.batch
 
     def wait_for_batches(self) -> None:
         """After a `BatchPendingError`, sleep until the batches have ended. Then make the same call again."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self, TypedDict, TypeVar
 
 from ce_core.agreement.records.schema import SchemaLike
@@ -37,6 +38,7 @@ class AdapterOptions(PipelineOptions, total=False):
 
     Attributes:
         pipeline: A ready pipeline, in place of models and options. Only `threshold` may be given with it.
+        config: A configuration file, as for `Pipeline.from_config`. Models and options override it.
         on_page: Receives each page's full result, blank and failed ones too.
         on_failure: What a page with no usable reading does: `skip` with a warning, `raise`, or `keep` as empty text.
         root: Name each file by its path below this folder, so that its ids don't depend on how the path was written.
@@ -44,6 +46,7 @@ class AdapterOptions(PipelineOptions, total=False):
     """
 
     pipeline: Pipeline | None
+    config: str | os.PathLike[str] | None
     on_page: OnPage | None
     on_failure: OnFailure
     root: Root
@@ -117,7 +120,9 @@ class Ingestion:
             return model if isinstance(model, Reader) else as_reader(model)
 
         panel = None if models is None else [reader(model) for model in models]
-        return cls(Pipeline(panel, expert=None if expert is None else reader(expert), **given), *own)
+        config = given.pop("config", None)
+        build: Callable[..., Pipeline] = Pipeline if config is None else partial(Pipeline.from_config, config)
+        return cls(build(panel, expert=None if expert is None else reader(expert), **given), *own)
 
     def read(self, request: Request) -> Generator[ScoredDocument, None, None]:
         check_mode(request.mode, request.question)
