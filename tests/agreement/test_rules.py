@@ -22,9 +22,9 @@ def test_where_two_readings_end_together_a_little_more_in_a_third_is_outvoted():
     assert (outcomes(result), result.text) == (["complete"] * 3, PAGE)
 
 
-def test_where_two_readings_end_together_much_more_in_a_third_is_kept():
-    half = "\n\n".join(PARAGRAPHS[:2])
-    result = consensus([half, half, PAGE])
+def test_a_reading_that_ends_alone_stopped_early_and_does_not_vote_against_the_rest():
+    readings = ["\n\n".join(PARAGRAPHS[:count]) for count in (1, 2, 4)]
+    result = consensus(readings)
     assert (outcomes(result), result.text) == (["truncated", "truncated", "complete"], PAGE)
 
 

@@ -161,9 +161,8 @@ class TestEarlyStops:
         result = consensus([PAGE.replace("ledger", "1edger"), PAGE, Reading(START, outcome)])
         assert (result.text, doubtful(result), outcomes(result)[2]) == (PAGE, ["ledger"], "truncated")
 
-    @pytest.mark.parametrize("outcome", ["truncated", "complete"])
-    def test_two_do_not_delete_the_rest(self, outcome):
-        result = consensus([Reading(START, outcome), Reading(START, outcome), PAGE])
+    def test_two_that_were_cut_off_do_not_delete_the_rest(self):
+        result = consensus([Reading(START, "truncated"), Reading(START, "truncated"), PAGE])
         assert (result.text, doubtful(result)) == (PAGE, PAGE.removeprefix(START).split())
         assert result.delta > 0.3
 

@@ -97,3 +97,20 @@ def test_spanning_cells_are_kept():
     assert (
         consensus([table.replace("Ship", "Shlp"), table.replace("14.", "74."), table.replace("91", "9I")]).text == table
     )
+
+
+def similar_rows(rng, count):
+    return [[f"Item {at}", str(rng.randrange(1, 4)), f"{rng.randrange(10, 14)}.50"] for at in range(count)]
+
+
+@pytest.mark.parametrize("notations", [(pipes, pipes, pipes), (html, html, html), (html, pipes, html, pipes, pipes)])
+def test_a_row_that_most_readers_have_survives_and_none_appears_that_nobody_has(notations):
+    for rng in map(random.Random, range(25)):
+        rows, first = similar_rows(rng, 40), rng.randrange(35)
+        skips = rng.sample(rng.choice([range(40), range(first, first + 5)]), len(notations))
+        tables = [[list(row) for row in rows] for _ in notations]
+        for table, skip, misread in zip(tables, skips, rng.sample(sorted({*range(40)} - {*skips}), 5), strict=False):
+            table[misread][2] = table[misread][2].replace(".5", ".6")
+            del table[skip]
+        text = consensus([write(table) for write, table in zip(notations, tables, strict=True)]).text
+        assert cells_of(text) == rows, skips

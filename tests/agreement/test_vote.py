@@ -17,10 +17,21 @@ def test_each_slip_is_outvoted_and_remembered():
     ]
 
 
-def test_the_vote_goes_below_the_word():
+def test_letters_are_never_spliced_into_a_word_that_no_reader_saw():
+    assert consensus(["the harb0ur dues", "the harbonr dues", "the barbonr dues"]).text == "the harbonr dues"
     readings = ["the harb0ur dues", "the harbonr dues", "the barbour dues"]
-    assert consensus(readings).text == "the harbour dues"
-    assert consensus(readings, merge="select").text in readings
+    assert consensus(readings).text in readings
+
+
+def test_a_word_and_its_punctuation_are_voted_on_apart():
+    assert consensus(["the harbour. dues", "the harbonr, dues", "the barbour, dues"]).text == "the harbour, dues"
+
+
+def test_without_blanks_each_character_is_voted_on():
+    assert (
+        consensus(["港口帐簿记录了每艘船", "港口账簿记绿了每艘船", "港口账簿记录了毎艘船"]).text
+        == "港口账簿记录了每艘船"
+    )
 
 
 def test_five_poor_readers_make_one_good_one():
@@ -88,9 +99,9 @@ class TestNumbers:
         result = consensus(["casks 480, kegs 120, in all", "casks 480, kegs 120, in all", "casks 430, kegs 120 in all"])
         assert result.words[1].confidence < result.words[3].confidence
 
-    def test_a_number_that_nobody_saw_is_doubtful(self):
+    def test_a_number_that_no_two_readers_share_is_one_of_theirs_and_doubtful(self):
         result = consensus(["total 91234 due", "total 18234 due", "total 11294 due"])
-        assert result.words[1].text == "11234"
+        assert result.words[1].text in ("91234", "18234", "11294")
         assert result.words[1].confidence <= 0.5
 
     def test_amounts_that_changed_places_are_a_misreading(self):
@@ -190,7 +201,3 @@ class TestAnswers:
 def test_bad_input_is_named(readings, options, message):
     with pytest.raises(ConfigurationError, match=message):
         consensus(readings, **options)
-
-
-def test_a_stray_capital_is_less_likely_but_a_name_keeps_its_own():
-    assert consensus(["alwayS iPhone 5 kW", "always iphone 5 kw"]).text == "always iPhone 5 kW"

@@ -18,7 +18,8 @@ from ce_core.agreement.voting.confidence import Evidence, gather_evidence
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
 from ce_core.agreement.voting.words import Difference, WordComparison
-from ce_core.model.consensus import Consensus, Word
+from ce_core.model.consensus import DOUBTFUL, Consensus, Word
+from ce_core.model.doubts import Doubt
 from ce_core.model.reading import Reading
 from ce_core.storage.profile import Profile
 
@@ -41,6 +42,7 @@ class Merge:
     entropies: Mapping[str, float] = field(default_factory=dict)
     delta: float | None = None
     profile: Profile | None = None
+    doubts: tuple[Doubt, ...] = ()
 
     @cached_property
     def words(self) -> WordComparison:
@@ -64,14 +66,17 @@ class Merge:
         with_roles = [(readings[name], spans[name]) for name in ranked if readings[name].roles]
         roles = word_roles(len(words.texts), [] if with_roles and self._has_own_structure() else with_roles)
         fields = words.texts, words.starts, words.ends, chances or repeat(None), alternatives, boxes
+        reasons = zip(self.evidence.causes, chances, strict=True) if self.evidence else ()
+        causes = [cause if chance < DOUBTFUL else None for cause, chance in reasons]
         return Consensus(
             text=self.merged.text,
             delta=self.delta,
             confidence=fmean(chances) if chances else None,
             entropies=self.entropies,
             weights=self.weights,
-            words=tuple(map(Word, *fields, repeat(False), roles)),
+            words=tuple(map(Word, *fields, repeat(False), roles, repeat(None), causes or repeat(None))),
             readings=self.readings,
+            doubts=self.doubts,
         )
 
     def spans_in(self, name: str) -> list[TextSpan | None]:

@@ -11,8 +11,8 @@ from ce_core.agreement.comparison import Comparison
 from ce_core.agreement.merge import Merge
 from ce_core.agreement.options import Options
 from ce_core.agreement.screening.screen import Screened, screen, unscreened
-from ce_core.agreement.voting.aligned import is_much
 from ce_core.agreement.voting.merged_text import verbatim, write
+from ce_core.agreement.voting.support import left_out_passages
 from ce_core.agreement.voting.vote import tally_for_row, vote
 from ce_core.model.box import Placed
 from ce_core.model.errors import ConfigurationError
@@ -21,6 +21,10 @@ from ce_core.model.reading import Outcome, Reading
 Readings = Mapping[str, str | Reading] | Sequence[str | Reading]
 
 _CHECKED = "\0"  # the name of a text that is being verified, among its references
+_FEWEST_OMITTED, _OMITTED_SHARE = (
+    20,
+    0.05,
+)  # an expert that lacks so many characters and this share of a page is cut off
 
 
 class CheckedExpert(NamedTuple):
@@ -46,11 +50,12 @@ class Method(Options):
         aligned = comparison.aligned(comparison.ranking(self.profile))
         for name in np.array(names, object)[aligned.stopped_early]:
             readings[name] = _stopped_early(readings[name])
-        if self.merge == "select":
+        unwanted = self.profile.unwanted_markup if self.profile else ()
+        if self.merge == "select" or (len(set(comparison.texts.values())) == 1 and not unwanted):
             tally, merged = tally_for_row(aligned, aligned.ranking[0]), verbatim(aligned, aligned.ranking[0])
         else:
             tally = vote(aligned, self.profile.vote if self.profile else {})
-            merged = write(aligned, tally.winners, self.profile.unwanted_markup if self.profile else ())
+            merged = write(aligned, tally.winners, unwanted)
         return Merge(
             aligned=aligned,
             tally=tally,
@@ -60,6 +65,9 @@ class Method(Options):
             entropies=dict(zip(names, comparison.entropies.tolist(), strict=True)),
             delta=comparison.delta,
             profile=self.profile,
+            doubts=tuple(left_out_passages(aligned, merged.keys))
+            if self.merge == "vote" and self.task.covers_page
+            else (),
         )
 
     def verify(self, text: Reading, references: Readings) -> Merge:
@@ -73,10 +81,11 @@ class Method(Options):
         checked = self._check(text, readings, texts)
         if not (self.task.covers_page and expert.usable and expert.outcome is Outcome.COMPLETE and texts):
             return CheckedExpert(expert, checked, [])
-        if 2 * checked.aligned.outruns[0].sum() > len(texts):
+        much = max(_FEWEST_OMITTED, _OMITTED_SHARE * len(panel.merged.text))
+        if 2 * (checked.aligned.rests[0] >= much).sum() > len(texts):
             return CheckedExpert(_stopped_early(expert), checked, [])
         omitted = self._agreed_but_not_in(text, panel)
-        if is_much(sum(map(len, omitted)), len(panel.merged.text)):
+        if sum(map(len, omitted)) >= much:
             expert = replace(expert, outcome=Outcome.TRUNCATED, reason="left out part of the page")
         return CheckedExpert(expert, checked, omitted)
 

@@ -11,7 +11,8 @@ from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import NOTHING
 from ce_core.agreement.folding.fold import fold
 from ce_core.agreement.folding.markup import find_markup, has_padding
-from ce_core.agreement.voting.features import PASSAGE, PLAIN_VOTE, candidates
+from ce_core.agreement.voting.features import PLAIN_VOTE, candidates
+from ce_core.agreement.voting.support import PASSAGE
 from ce_core.agreement.voting.vote import plain_support
 from ce_core.learning.evaluate import means
 from ce_core.learning.labelled import Attempt, LabelledPage

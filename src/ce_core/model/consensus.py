@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 import regex
 
 from ce_core.model.box import Box
-from ce_core.model.doubts import Doubt
+from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.numbers import has_digit
 from ce_core.model.reading import STORED_IF_SET, Reading
 from ce_core.model.role import Role
@@ -50,6 +50,7 @@ class Word:
         reviewed: A person wrote or confirmed it.
         role: The paragraph, heading, list item or table cell that it belongs to, if the local panel found one.
         page: The index of the word's page, in a text that covers several. Otherwise None.
+        cause: Why the word is doubtful; None if it is not.
     """
 
     text: str
@@ -61,6 +62,7 @@ class Word:
     reviewed: bool = False
     role: Role | None = None
     page: Annotated[int | None, STORED_IF_SET] = None
+    cause: Annotated[Cause | None, STORED_IF_SET] = None
 
     @property
     def doubtful(self) -> bool:

@@ -24,6 +24,19 @@ class Cause(StrEnum):
     SKIPPED_PRINT = "skipped_print"
     NO_PRINT = "no_print"
     BLANK_PAGE = "blank_page"
+    LEFT_OUT = "left_out"
+    DISPUTED_HEADING = "disputed_heading"
+    DISPUTED_TABLE = "disputed_table"
+
+    ILLEGIBLE = "illegible"
+    OTHER_WORD = "other_word"
+    OTHER_SPACING = "other_spacing"
+    OTHER_CELL = "other_cell"
+    MISSING_WORD = "missing_word"
+    LONE_WORD = "lone_word"
+    STRUCK_OUT = "struck_out"
+    UNSURE_ENGINE = "unsure_engine"
+    HARD_PAGE = "hard_page"
     TRUSTED_TEXT = "trusted_text"
     UNSOUND_TEXT = "unsound_text"
 
@@ -68,6 +81,18 @@ _WORDING = {
     Cause.BLANK_PAGE: ("There is text for a blank page", "the page is blank"),
     Cause.TRUSTED_TEXT: ("The text is the PDF's own", "taken from the PDF's own text: {detail}"),
     Cause.UNSOUND_TEXT: ("The PDF's own text was not used", "the PDF's own text was not used: {detail}"),
+    Cause.LEFT_OUT: ("A passage was outvoted", "left out, since most readers lack it: {words}, read by {detail}"),
+    Cause.DISPUTED_HEADING: ("The readers differ on a heading", "a heading to some readers only: {words}"),
+    Cause.DISPUTED_TABLE: ("The readers differ on a table's edge", "a table starts or ends for some only: {words}"),
+    Cause.ILLEGIBLE: ("The ink could not be read", ""),
+    Cause.OTHER_WORD: ("A reader has something else here", ""),
+    Cause.OTHER_SPACING: ("A reader divides the words differently", ""),
+    Cause.OTHER_CELL: ("A reader has this in another cell", ""),
+    Cause.MISSING_WORD: ("A reader has nothing here", ""),
+    Cause.LONE_WORD: ("Only one reading reaches this place", ""),
+    Cause.STRUCK_OUT: ("Only some readers see this struck out", ""),
+    Cause.UNSURE_ENGINE: ("The engine is unsure of this", ""),
+    Cause.HARD_PAGE: ("The readers agree here, but such words are often wrong on such a page", ""),
     Cause.DOUBTED_FIELD: ("The vote on a field is open", "no more likely right than wrong: {fields}{detail}"),
     Cause.UNPRINTED_FIELD: ("A value is not in the print", "{fields}: {detail} is not on the page"),
     Cause.UNCLEAR_FIELD: ("A value has no single meaning", "{fields}: {detail}"),

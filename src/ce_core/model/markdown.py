@@ -162,6 +162,13 @@ def write_blocks(blocks: Sequence[Block]) -> Markdown:
     return Markdown("".join(writer.pieces), tuple(writer.words), tuple(spans))
 
 
+def write_table(table: Table, *, as_html: bool) -> str:
+    """A table alone, in as few characters as its notation allows."""
+    writer = _Writer(is_compact=True)
+    (writer.html_table if as_html or table.has_spans else writer.pipe_table)(table, is_plain=False)
+    return "".join(writer.pieces)
+
+
 def to_markdown(text: str, words: Sequence[Word], *, is_plain: bool) -> tuple[str, tuple[Word, ...]]:
     """A text written anew from its words' roles, and the words at their new places. Without roles, nothing changes."""
     if not any(word.role for word in words):
@@ -172,6 +179,7 @@ def to_markdown(text: str, words: Sequence[Word], *, is_plain: bool) -> tuple[st
 
 @dataclass
 class _Writer:
+    is_compact: bool = False  # tables get no blank or line break that they can do without
     pieces: list[str] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
     length: int = 0
@@ -187,9 +195,9 @@ class _Writer:
 
     def block(self, block: Block) -> None:
         if block.table and block.table.has_spans:
-            self._html_table(block.table, block.is_plain)
+            self.html_table(block.table, block.is_plain)
         elif block.table:
-            self._pipe_table(block.table, block.is_plain)
+            self.pipe_table(block.table, block.is_plain)
         elif block.kind == "code":
             fence = "`" * max(3, 1 + max(map(len, re.findall("`+", block.text)), default=0))
             self.put(f"{fence}{block.label}\n", block, f"\n{fence}")
@@ -204,34 +212,36 @@ class _Writer:
         else:
             self.put(_escaped(block, f"{_BLOCK_MARK}|{_INLINE_MARK}") if block.is_plain else block)
 
-    def _pipe_table(self, table: Table, is_plain: bool) -> None:
+    def pipe_table(self, table: Table, is_plain: bool) -> None:
         if table.caption:
             self.put(_one_line(table.caption, is_plain), "\n\n")
         for number, row in enumerate(table.rows if table.header_rows else [[], *table.rows]):
             cells = {cell.column: _escaped(_one_line(cell, is_plain), r"(?<!\\)\|") for cell in row}
             self.put("\n|" if number else "|")
             for column in range(table.width):
-                self.put(" ", cells.get(column, ""), " |")
-            self.put("" if number else "\n|" + " --- |" * table.width)
+                cell = cells.get(column, Passage())
+                self.put(" " if cell.text or not self.is_compact else "", cell, " |")
+            self.put("" if number else "\n|" + ("---|" if self.is_compact else " --- |") * table.width)
 
-    def _html_table(self, table: Table, is_plain: bool) -> None:
+    def html_table(self, table: Table, is_plain: bool) -> None:
+        line_break = "" if self.is_compact else "\n"
         self.put("<table>")
         if table.caption:
             self.put("<caption>", _in_html(table.caption, is_plain), "</caption>")
         covered_until: dict[int, int] = {}  # for a column, the first row in which it is free again
         for number, row in enumerate(table.rows):
             tag, cells = "th" if number < table.header_rows else "td", {cell.column: cell for cell in row}
-            self.put("\n<tr>")
+            self.put(line_break, "<tr>")
             for column in range(table.width):
                 if column in cells or covered_until.get(column, 0) <= number:
                     cell = cells.get(column) or Cell(row=number, column=column)
                     covered_until |= dict.fromkeys(range(column, column + cell.column_span), number + cell.row_span)
-                    self.put(f"<{tag}{span_attributes(cell)}>", _in_html(cell, is_plain), f"</{tag}>")
+                    self.put(f"<{tag}{_span_attributes(cell)}>", _in_html(cell, is_plain), f"</{tag}>")
             self.put("</tr>")
-        self.put("\n</table>")
+        self.put(line_break, "</table>")
 
 
-def span_attributes(cell: Cell) -> str:
+def _span_attributes(cell: Cell) -> str:
     spans = {"rowspan": cell.row_span, "colspan": cell.column_span}
     return "".join(f' {name}="{span}"' for name, span in spans.items() if span > 1)
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.aligning.anchors import Passage, shared_passages
+from ce_core.agreement.aligning.anchors import shared_passages
 from ce_core.agreement.aligning.blocks import in_order_of
 from ce_core.agreement.aligning.pairing import pair
-from ce_core.agreement.aligning.reference import with_blocks, with_lines
+from ce_core.agreement.aligning.reference import Reference
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
 from ce_core.agreement.folding.alphabet import NOTHING, Alphabet
 from ce_core.agreement.folding.fold import Folded
@@ -74,32 +74,22 @@ def align(readings: Sequence[Folded], ranking: Sequence[int]) -> Alignment:
 
     Blocks that it lacks are added to the reference as they turn up, so that the next reading finds them there.
     """
-    rows, reference = list(readings), with_lines(readings[ranking[0]], [readings[at] for at in ranking[1:]])
+    rows, reference = list(readings), Reference.of([readings[at] for at in ranking])
     paired: dict[int, tuple[str, Ints]] = {}
-    for at in ranking:
-        passages = shared_passages(reference, rows[at].string)
-        if at != ranking[0]:
-            rows[at] = in_order_of(reference, rows[at], passages)
+    for rank, at in enumerate(ranking):
+        passages = shared_passages(reference.string, rows[at].string)
+        if rank:
+            rows[at] = in_order_of(reference.string, rows[at], passages)
         paired[at] = (
-            reference,
-            _pair_with_ends(reference, rows[at].string, passages if rows[at] is readings[at] else None),
+            reference.string,
+            reference.partners(rank, rows[at], passages if rows[at] is readings[at] else None),
         )
-        reference = with_blocks(reference, rows[at].string, paired[at][1], rows[:at] + rows[at + 1 :])
+        reference.add_blocks(rows[at].string, paired[at][1], rows[:at] + rows[at + 1 :])
     partners = [
-        paired[at][1] if paired[at][0] == reference else _pair_with_ends(reference, row.string)
+        paired[at][1] if paired[at][0] == reference.string else reference.partners(ranking.index(at), row)
         for at, row in enumerate(rows)
     ]
-    return Alignment(rows, _columns([row.string for row in rows], partners, len(reference)))
-
-
-def _pair_with_ends(reference: str, string: str, passages: list[Passage] | None = None) -> Ints:
-    """The outer gaps always stand for each other."""
-    if string == reference:
-        return np.arange(len(reference))
-    partners = pair(reference, string, shared_passages(reference, string) if passages is None else passages)
-    partners[(partners == 0) | (partners == len(reference) - 1)] = -1
-    partners[[0, -1]] = 0, len(reference) - 1
-    return partners
+    return Alignment(rows, _columns([row.string for row in rows], partners, len(reference.string)))
 
 
 def _columns(strings: Sequence[str], partners: Sequence[Ints], length: int) -> list[Ints]:

@@ -1,6 +1,7 @@
 """Passages that two strings share, wherever they stand."""
 
 from bisect import bisect
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,6 +13,9 @@ from ce_core.agreement.arrays import Ints, as_numbers
 
 GRAM = 8
 """An anchor is a run of this many units that occurs once in each string."""
+
+BLOCK = 40
+"""A passage of this many units is a block of its own, and no mere misreading of its neighbours."""
 
 _DRIFT = 6  # how far a passage's anchors may slip against each other
 _MIXER = 0x9E3779B97F4A7C15
@@ -52,6 +56,15 @@ def in_order(passages: list[Passage]) -> list[Passage]:
         if fits_before and (at == len(chain) or passage.ours[-1] < chain[at].ours[0]):
             chain.insert(at, passage)
     return chain
+
+
+def repeat_text(passages: Sequence[str], string: str) -> list[bool]:
+    """For each passage of at least `GRAM` units, whether `string` has most of its runs somewhere."""
+    known = (
+        np.sort(gram_hashes(as_numbers(string), GRAM)) if passages and len(string) >= GRAM else np.zeros(1, np.uint64)
+    )
+    runs = (gram_hashes(as_numbers(passage), GRAM) for passage in passages)
+    return [bool((known.take(known.searchsorted(own), mode="clip") == own).mean() > 0.5) for own in runs]
 
 
 def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:

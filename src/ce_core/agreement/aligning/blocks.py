@@ -6,13 +6,11 @@ import numpy as np
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement.aligning.anchors import GRAM, Passage, in_order, shared_passages
+from ce_core.agreement.aligning.anchors import BLOCK, GRAM, Passage, in_order, shared_passages
 from ce_core.agreement.arrays import Ints, as_numbers, as_string
 from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.fold import Folded
 
-# Two amounts or names that changed places are a misreading, so a block is long, or fills its lines and has words.
-_LONG_BLOCK = 40
 _LINE_SHARE = 0.7
 _LINE_BREAK_BONUS = 4
 _BROKEN = regex.compile(r"[.!?]\p{P}? \p{Ll}|\p{Ll}[-=¬] \P{Ll}")
@@ -49,8 +47,9 @@ def broken_sentences(reading: Folded) -> int:
 
 
 def _is_block(passage: Passage, reading: Folded) -> bool:
+    """Two amounts that changed places are a misreading. So a block is long, or fills its lines and has words."""
     start, end = int(passage.theirs[0]), int(passage.theirs[-1]) + GRAM
-    if end - start >= _LONG_BLOCK:
+    if end - start >= BLOCK:
         return True
     breaks = np.flatnonzero(reading.line_breaks)
     first, last = breaks[breaks <= start + GRAM // 2][-1], breaks[breaks >= end - GRAM // 2][0]
@@ -68,5 +67,5 @@ def _seam(before: Passage, after: Passage, model: str, reading: Folded) -> int:
 
     gain = matches(before.ours[-1] - before.theirs[-1]) - matches(after.ours[0] - after.theirs[0])
     gain += _LINE_BREAK_BONUS * reading.line_breaks[window]
-    gaps = np.flatnonzero(keys == BLANK)
+    gaps = np.flatnonzero((keys == BLANK) & (reading.line_breaks | ~reading.in_table)[window])  # a row moves whole
     return int(window[gaps[gain[gaps].argmax()]]) if len(gaps) else 0

@@ -8,8 +8,9 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from ce_core.agreement.arrays import Bools, Ints
+from ce_core.agreement.arrays import Bools, Ints, as_string
 from ce_core.agreement.folding.notations import spelled_out
+from ce_core.model.text import UNSPACED
 
 NOTHING, BLANK = 0, 1
 
@@ -96,3 +97,14 @@ def glyph_key(glyph: str) -> str:
 def is_letter(glyph: str) -> bool:
     """Or digit. A grapheme goes by its base."""
     return glyph[:1].isalnum()
+
+
+def is_spaced_letter(glyph: str) -> bool:
+    """A letter or digit of a script that puts blanks between its words."""
+    return is_letter(glyph) and not UNSPACED.match(glyph)
+
+
+def as_spaced_string(keys: Ints, is_kept: Bools) -> str:
+    """Keys as a string that `split` cuts into words: a space for each key that is not kept, and NUL for `NOTHING`."""
+    past_whitespace = ord("\N{IDEOGRAPHIC SPACE}")  # the last code point at which `split` cuts
+    return as_string(np.where(is_kept, (keys + past_whitespace) * (keys != NOTHING), ord(" ")))

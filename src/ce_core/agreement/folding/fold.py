@@ -12,6 +12,7 @@ from ce_core.agreement.arrays import Bools, Floats, Ints, as_numbers, as_string,
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import Markup, breaks_line, find_markup
 from ce_core.agreement.folding.notations import find_notations
+from ce_core.model.blocks import Block, Cell
 from ce_core.model.reading import MAX_PROBABILITY, Reading
 from ce_core.model.text import UNSPACED
 
@@ -31,7 +32,8 @@ class Folded:
         keys: Each unit as it is compared.
         starts: Where each unit starts in `text`.
         ends: Where each ends.
-        markup: With `start` and `end` counted in units.
+        markup: All but the tables, with `start` and `end` counted in units.
+        tables: With their offsets in `text`.
         probabilities: The engine's own for each unit, NaN where it gave none.
     """
 
@@ -42,6 +44,7 @@ class Folded:
     starts: Ints
     ends: Ints
     markup: tuple[Markup, ...]
+    tables: tuple[Block, ...]
     probabilities: Floats
 
     @cached_property
@@ -54,8 +57,34 @@ class Folded:
         return "".join(self.alphabet.write(self.keys[1:-1]))
 
     @cached_property
+    def cell_units(self) -> list[Ints]:
+        """For each table, the `[start, end]` of each cell's units. It is empty for a cell without text."""
+        content = np.flatnonzero(self.keys > BLANK)
+        content = content[np.argsort(self.starts[content], kind="stable")]
+        offsets, found = self.starts[content], []
+        for table in self.tables:
+            first, last = np.searchsorted(offsets, [(cell.start, cell.end) for cell in cells_of(table)]).T
+            spans = np.column_stack([content.take(first, mode="clip"), content[last - 1] + 1])
+            found.append(spans * ((first < last) & (spans[:, 0] < spans[:, 1]))[:, None])
+        return found
+
+    @cached_property
+    def in_table(self) -> Bools:
+        """For each unit, whether it stands in a table."""
+        edges = [offset for table in self.tables for offset in (table.start, table.end)]
+        return np.asarray(np.searchsorted(edges, self.starts, "right") % 2 == 1)
+
+    @cached_property
     def line_breaks(self) -> Bools:
+        """The gaps at which a line starts. A table's row is one line, however its HTML is laid out."""
         breaks = self.alphabet.having(breaks_line)[self.glyphs]
+        if self.tables:
+            breaks &= ~(rolled(self.in_table, 1) & rolled(self.in_table, -1))
+            for table, spans in zip(self.tables, self.cell_units, strict=True):
+                filled = np.flatnonzero(spans[:, 1])
+                _, firsts = np.unique([cells_of(table)[at].row for at in filled.tolist()], return_index=True)
+                breaks[spans[filled[firsts], 0] - 1] = True
+            breaks &= self.keys == BLANK
         breaks[[0, -1]] = True
         return breaks
 
@@ -96,12 +125,15 @@ def fold(text: str, alphabet: Alphabet, source: Reading | None = None) -> Folded
     """Cut `text` into units. It was tidied from `source`, whose probabilities it inherits."""
     markup, frames = ([], []) if alphabet.raw else find_markup(text)
     shown, framing = np.ones(len(text), bool), np.zeros(len(text), bool)
-    for _, start, end, opener, closer in markup:
+    for _, start, end, opener, closer, _ in markup:
         shown[start - len(opener) : start] = shown[end : end + len(closer)] = False
+    tables, markup = tuple(each.table for each in markup if each.table), [each for each in markup if not each.table]
     for start, end in frames:
         framing[start:end] = True
     origin = np.flatnonzero(shown)
-    bounds, glyphs = _units(as_string(as_numbers(text)[origin]) if markup else text, framing[origin], alphabet)
+    bounds, glyphs = _units(
+        as_string(as_numbers(text)[origin]) if markup or tables else text, framing[origin], alphabet
+    )
     keys = alphabet.keys(glyphs)
 
     starts = np.concatenate((origin, [len(text)]))[bounds[:-1]]
@@ -109,7 +141,13 @@ def fold(text: str, alphabet: Alphabet, source: Reading | None = None) -> Folded
     probabilities = np.full(len(keys), np.nan)
     if source and source.probabilities:
         probabilities[keys != BLANK] = _probabilities(text, source)[starts[keys != BLANK]]
-    return Folded(text, alphabet, glyphs, keys, starts, ends, tuple(_in_units(markup, starts, keys)), probabilities)
+    in_units = tuple(_in_units(markup, starts, keys))
+    tables = tables if (keys > BLANK).any() else ()
+    return Folded(text, alphabet, glyphs, keys, starts, ends, in_units, tables, probabilities)
+
+
+def cells_of(block: Block) -> tuple[Cell, ...]:
+    return block.table.cells if block.table else ()
 
 
 def find_words(keys: Ints, alphabet: Alphabet) -> tuple[Ints, Ints, Ints]:

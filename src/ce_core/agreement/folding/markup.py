@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Literal, NamedTuple
+
+from ce_core.model.blocks import Block
+from ce_core.model.table_markup import find_tables
 
 MarkupKind = Literal["table", "heading", "bullet", "strike", "emphasis", "formula"]
 
@@ -15,6 +19,7 @@ class Markup(NamedTuple):
     end: int
     opener: str
     closer: str
+    table: Block | None = None
 
 
 def _body(without: str) -> str:
@@ -45,14 +50,7 @@ _INLINE: list[tuple[MarkupKind, list[str], str]] = [
     ("emphasis", ["</"], r"<(b|i|u|em|strong)>\s*" + _body("<") + r"\s*</\1>"),
 ]
 
-_HTML_TABLE = r"<table\b[^<>]*>(?:(?!<table\b).)*?(?:</table>|\Z)"  # a cut-off reading leaves it open
-_RULE_ROW = r"^(?=[^\n]*\|)(?:\|[ \t]*)?:?-+:?[ \t]*(?:\|[ \t]*:?-+:?[ \t]*)*\|?(?=\r?$)"
-_PIPE_TABLE = (
-    rf"^[^\n|]*\|[^\n]*\n{_RULE_ROW}(?:\r?\n[^\n|]*\|[^\r\n]*)*|(?:^ {{0,3}}\|[^\n]*\|[ \t]*(?:\r?\n(?=\|))?)+(?=\r?$)"
-)
-_TABLE = re.compile(f"{_HTML_TABLE}|{_PIPE_TABLE}", re.S | re.M)
-_BORDER = r"</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>|(?<!\\)\|"
-_FRAME = re.compile(rf"(?:{_RULE_ROW}|{_BORDER}|<br ?/?>|</?\w*\Z|\s)+", re.M)
+_BORDER = r"(?i:</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>)|(?<!\\)\|"
 _RULE = re.compile(r"<br ?/?>|&(?:nbsp|e[mn]sp|#160);|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
 _RULE_SIGNS = ("<br", "sp;", "&#160;", "---", "***", "===")
 _PADDING = re.compile(r'(?<=---)-+|(?<= ) +| (?:row|col)span="?1\b"?')
@@ -63,13 +61,11 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
     """The markup, no two sharing a mark; and what only stands between words: borders, rules and `<br>`."""
     found = []
     frames = [rule.span() for rule in _RULE.finditer(text)] if any(map(text.__contains__, _RULE_SIGNS)) else []
-    for table in _TABLE.finditer(text) if "|" in text or "<table" in text else ():
-        inner = [frame.span() for frame in _FRAME.finditer(text, *table.span())]
-        start = inner.pop(0)[1] if inner and inner[0][0] == table.start() else table.start()
-        end = inner.pop()[0] if inner and inner[-1][1] == table.end() else table.end()
-        if start < end:
-            found.append(Markup("table", start, end, text[table.start() : start], text[end : table.end()]))
-            frames += inner
+    for table in find_tables(text) if "|" in text or "<" in text else ():
+        if filled := [passage for passage in table.passages if passage.text]:
+            start, end = filled[0].start, filled[-1].end
+            found.append(Markup("table", start, end, text[table.start : start], text[end : table.end], table))
+            frames += [(left.end, right.start) for left, right in pairwise(filled)]
     rest = _without(text, [*frames, *(mark for table in found for mark in _marks(table))])
     for kind, signs, pattern in _INLINE:
         if any(sign in text for sign in signs) and (more := [*_find_inline(kind, pattern, rest, text)]):
@@ -83,16 +79,8 @@ def is_frame(gap: str) -> bool:
     return re.search(_BORDER, gap) is not None
 
 
-def empty_cells(frame: str) -> int:
-    return len(re.findall(r"\|[ \t]*(?=\|)|<t[dh]\b[^<>]*>\s*</t[dh]>", frame))
-
-
 def has_padding(text: str) -> bool:
     return any(_PADDING.search(frame) for frame in re.findall(rf"[- ]{{0,4}}(?:{_BORDER})[- ]{{0,4}}", text))
-
-
-def without_padding(frame: str) -> str:
-    return _PADDING.sub("", frame)
 
 
 def breaks_line(gap: str) -> bool:

@@ -1,30 +1,20 @@
 """The readings as the vote takes them: side by side, weighted, and with the part of the page that each covers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ce_core.agreement import families
 from ce_core.agreement.aligning.alignment import Alignment
+from ce_core.agreement.aligning.anchors import BLOCK
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
-from ce_core.agreement.folding.alphabet import NOTHING
-from ce_core.agreement.folding.markup import Markup
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING
 from ce_core.agreement.tasks import Task
-from ce_core.agreement.voting.grid import Grid
 from ce_core.model.reading import Outcome, Reading
 
-# How much must follow a reading's end for it to have stopped early: in graphemes, and as a share of the page.
-_SHORTEST_REST = 20
-_REST_SHARE = 0.05
-_REST_SHARE_AFTER_TWO = 0.2  # where two readings end together, the page may well end too
-_ENOUGH_TO_END = 3
-
-
-def is_much(length: int, page_length: int) -> bool:
-    """Whether a reading that lacks this many graphemes is incomplete."""
-    return length >= max(_SHORTEST_REST, _REST_SHARE * page_length)
+_ASTRAY = 32  # how many graphemes before its loop a model may already go wrong
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,12 +33,6 @@ class AlignedReadings:
     weights: Floats
     delta: float
     may_stop_early: bool = True
-    _grids: dict[tuple[int, int], Grid] = field(default_factory=dict)
-
-    def grid(self, row: int, table: Markup) -> Grid:
-        if (row, table.start) not in self._grids:
-            self._grids[row, table.start] = Grid.of(self.alignment, row, table)
-        return self._grids[row, table.start]
 
     @cached_property
     def names(self) -> list[str]:
@@ -75,30 +59,71 @@ class AlignedReadings:
         return np.array(enough)
 
     @cached_property
-    def outruns(self) -> Bools:
-        """At `[i, j]`, whether row `j` goes on well beyond the end of row `i`."""
-        rests = np.array([self._rests(row) for row in range(len(self.names))]).T
+    def voters(self) -> list[int]:
+        """The rows that can vote, most trusted first. The leader always can."""
+        return [row for row in self.ranking if self.can_vote[row] or row == self.ranking[0]]
+
+    @cached_property
+    def rests(self) -> Ints:
+        """At `[i, j]`, how many units row `j` has beyond the end of row `i`. Saying something again does not count."""
+        rests = np.zeros((len(self.names),) * 2, np.intp)
+        for row in self.voters:
+            string = self.alignment.rows[row].string
+            cuts = np.searchsorted(self.alignment.columns[row], self._ends).tolist()
+            rests[:, row] = [0 if string[cut + 2 : -2] in string[:cut] else len(string) - cut for cut in cuts]
         sizes = np.array([len(row.keys) for row in self.alignment.rows])
-        share = np.where(self._ending_together > 1, _REST_SHARE_AFTER_TWO, _REST_SHARE)[:, None]
-        is_more = np.minimum(rests, sizes - sizes[:, None]) >= np.maximum(_SHORTEST_REST, share * sizes)
-        outruns: Bools = is_more & self.can_vote & self.can_vote[:, None]
-        return outruns
+        return np.asarray(np.minimum(rests, sizes - sizes[:, None]).clip(0) * self.can_vote[:, None])
 
     @cached_property
     def stopped_early(self) -> Bools:
-        """The rows that gave no sign of being cut off, but are. An engine never is."""
-        if not self.may_stop_early or not self.task.covers_page:
-            return np.zeros(len(self.names), bool)
-        unsuspected = np.array([r.outcome is Outcome.COMPLETE and r.kind != "engine" for r in self.readings.values()])
-        stopped: Bools = self.outruns.any(axis=1) & unsuspected & (self._ending_together < _ENOUGH_TO_END)
+        """The rows that gave no sign of being cut off, but are. An engine never is.
+
+        An ending needs support as a passage does. A row stopped early if the text after its end has at least as many
+        votes as ending there has. How long that text is says nothing.
+        """
+        stopped = np.zeros(len(self.names), bool)
+        if not (self.may_stop_early and self.task.covers_page and (self.rests >= BLOCK).any()):
+            return stopped
+        is_engine = np.array([reading.kind == "engine" for reading in self.readings.values()])
+        for row in np.argsort(self._ends, kind="stable").tolist():
+            goes_on = self.rests[row] >= BLOCK
+            if self.is_complete[row] and not is_engine[row] and goes_on.any():
+                for_ending = self.shares @ (self.is_complete & self.can_vote & ~goes_on & ~stopped)
+                stopped[row] = self._votes_for_rest(row, goes_on) >= for_ending - 1e-9
         return stopped
+
+    def _votes_for_rest(self, row: int, goes_on: Bools) -> float:
+        """The votes for the best supported text after a row's end. A row that never finished can't vouch alone."""
+        rests = self.alignment.keys[goes_on, self._ends[row] :]
+        same = np.array([((rests == rest) & (rest != NOTHING)).sum(axis=1) for rest in rests])
+        agree = (same >= BLOCK / 2) & (2 * same > np.minimum.outer(same.diagonal(), same.diagonal()))
+        is_vouched = self.is_complete[goes_on] | (agree.sum(axis=1) > 1)
+        return float((agree @ self.shares[goes_on] * is_vouched).max())
+
+    @cached_property
+    def is_complete(self) -> Bools:
+        """The rows whose readers reported that they finished."""
+        return np.array([reading.outcome is Outcome.COMPLETE for reading in self.readings.values()])
+
+    @cached_property
+    def is_looping(self) -> Bools:
+        return np.array([reading.outcome is Outcome.LOOPING for reading in self.readings.values()])
 
     @cached_property
     def covers(self) -> Bools:
         """The columns that each row read. One that was cut off says nothing about those past its end."""
-        cut_off = self.stopped_early | [r.outcome is not Outcome.COMPLETE for r in self.readings.values()]
+        cut_off = self.stopped_early | ~self.is_complete
         covers: Bools = np.arange(self.alignment.width) < np.where(cut_off, self._ends, np.inf)[:, None]
+        if self.is_looping.sum() > 1 and self.is_complete.any():
+            # Two rows that are about to loop may go wrong alike, and must not outvote a sound one.
+            starts = np.array([columns[-_ASTRAY:][0] for columns in self.alignment.columns])
+            is_astray = covers & self.is_looping[:, None] & (np.arange(self.alignment.width) >= starts[:, None])
+            covers &= ~(is_astray & (is_astray.sum(axis=0) > 1))
         covers[:, -1] = True
+        for own, columns in zip(covers, self.alignment.columns, strict=True):
+            # A row that starts late has its first gap in column 0, so it has no say on the gap before its first word.
+            before = int(columns[1]) - 1
+            own[before] &= before == 0 or not (self.alignment.keys[:, before] == BLANK).any()
         return covers
 
     @cached_property
@@ -110,18 +135,6 @@ class AlignedReadings:
             row[keys == NOTHING] = np.repeat(sizes, sizes)
         return lengths
 
-    def _rests(self, row: int) -> list[int]:
-        """How much a row has beyond each row's end. Saying again what it has said does not count."""
-        string = self.alignment.rows[row].string
-        cuts = np.searchsorted(self.alignment.columns[row], self._ends).tolist()
-        return [0 if string[cut + 2 : -2] in string[:cut] else len(string) - cut for cut in cuts]
-
     @cached_property
     def _ends(self) -> Ints:
         return np.array([columns[-2] + 1 for columns in self.alignment.columns])
-
-    @cached_property
-    def _ending_together(self) -> Floats:
-        """For each row, the votes of all that end where it does, its own included."""
-        votes: Floats = (np.abs(self._ends[:, None] - self._ends) < _SHORTEST_REST) @ self.shares
-        return votes

@@ -1,7 +1,7 @@
 """The chance that a word is right: a logistic function of signals. A profile holds its own weight for each."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from ce_core.agreement.voting.markup import marked_columns, markup_of
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
 from ce_core.agreement.voting.words import Difference, WordComparison
+from ce_core.model.doubts import Cause
 from ce_core.model.text import ILLEGIBLE
 
 Signals = dict[str, NDArray[Any]]
@@ -51,10 +52,16 @@ _ANOTHER_SAMPLE = 0.3  # of an independent reader
 
 
 class Evidence(NamedTuple):
-    """What is known about each word. `ceilings` are limits that no weights may lift a confidence over."""
+    """What is known about each word.
+
+    Attributes:
+        ceilings: Limits that no weights may lift a confidence over.
+        causes: What speaks against the word most, should it turn out doubtful.
+    """
 
     signals: Signals
     ceilings: Floats
+    causes: Sequence[Cause] = ()
 
     def confidences(self, learned: Mapping[str, float]) -> Floats:
         weights = learned or DEFAULT_WEIGHTS
@@ -114,9 +121,23 @@ def gather_evidence(
     illegible = count_in(word_columns, alphabet.having(ILLEGIBLE.__eq__)[merged.keys]) > 0
     on_digits = (differences == Difference.DIGITS) | (is_number & (differences >= Difference.MISSING))
     disputed_digit = (votes * firmness * on_digits).sum(axis=0) > np.where(engine > _CERTAIN, 0.9, 0.5)
-    telling = disputed_digit | _struck_by_some(aligned, words)
+    is_struck = _struck_by_some(aligned, words)
+    ceilings = np.select(
+        [illegible, is_a_guess, unsettled, disputed_digit | is_struck], [0, engine, _UNSETTLED, DISPUTED_VALUE], 1.0
+    )
+    causes = {
+        Cause.ILLEGIBLE: illegible,
+        Cause.LONE_WORD: words.covers.sum(axis=0) < 2,
+        Cause.OTHER_CELL: (differences == Difference.CELL).any(axis=0),
+        Cause.OTHER_WORD: ((differences > Difference.SPACING) & (differences != Difference.MISSING)).any(axis=0),
+        Cause.MISSING_WORD: (differences == Difference.MISSING).any(axis=0),
+        Cause.STRUCK_OUT: is_struck,
+        Cause.OTHER_SPACING: disputed,
+        Cause.UNSURE_ENGINE: (engine >= 0) & (engine < USUAL_PROBABILITY),
+        Cause.HARD_PAGE: np.ones_like(disputed),
+    }
     return Evidence(
-        signals, np.select([illegible, is_a_guess, unsettled, telling], [0, engine, _UNSETTLED, DISPUTED_VALUE], 1.0)
+        signals, ceilings, np.array(list(causes), object)[np.argmax(list(causes.values()), axis=0)].tolist()
     )
 
 

@@ -10,9 +10,9 @@ from ce_core.agreement.arrays import Floats, Ints
 from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import NOTHING
 from ce_core.agreement.voting.aligned import AlignedReadings
+from ce_core.agreement.voting.support import PASSAGE
 
 PLAIN_VOTE = "plain vote"
-PASSAGE = 4  # a longer omission is judged as a whole, never by its letters
 _EDGE = 24  # columns; page numbers, running heads and catchwords stand within them
 
 

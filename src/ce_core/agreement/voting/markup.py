@@ -1,6 +1,5 @@
 """Which markup the merged text gets. It is taken whole from one reading, so it stays well formed."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.markup import Markup, MarkupKind
 from ce_core.agreement.voting.aligned import AlignedReadings
 
-_OUTERMOST_FIRST: tuple[MarkupKind, ...] = ("table", "heading", "bullet", "strike", "emphasis", "formula")
+_OUTERMOST_FIRST: tuple[MarkupKind, ...] = ("heading", "bullet", "strike", "emphasis", "formula")
 
 
 class AlignedMarkup(NamedTuple):
@@ -20,9 +19,6 @@ class AlignedMarkup(NamedTuple):
     row: int
     markup: Markup
     span: slice
-
-    def overlaps(self, other: "AlignedMarkup") -> bool:
-        return bool(self.span.start < other.span.stop and other.span.start < self.span.stop)
 
 
 def markup_of(aligned: AlignedReadings, kind: MarkupKind) -> list[AlignedMarkup]:
@@ -47,15 +43,13 @@ def marked_columns(aligned: AlignedReadings, marks: list[AlignedMarkup]) -> Bool
 def choose_markup(aligned: AlignedReadings, keys: Ints, unwanted: Collection[str]) -> list[AlignedMarkup]:
     """The markup for the winning `keys`, outermost first."""
     kinds = [kind for kind in _OUTERMOST_FIRST if kind not in unwanted]
-    marks = [mark for kind in kinds for mark in _choose_kind(aligned, keys, kind)]
-    tables = [mark for mark in marks if mark.markup.kind == "table"]
-    return [mark for mark in marks if all(mark.row == table.row or not mark.overlaps(table) for table in tables)]
+    return [mark for kind in kinds for mark in _choose_kind(aligned, keys, kind)]
 
 
 def _choose_kind(aligned: AlignedReadings, keys: Ints, kind: MarkupKind) -> Iterator[AlignedMarkup]:
     """Markup that most readings have, from the row whose content there is closest to the winners'.
 
-    A table or formula says more than emphasis does, so the most trusted row's word is enough for one.
+    A formula says more than emphasis does, so the most trusted row's word is enough for one.
     """
     alignment, marks = aligned.alignment, markup_of(aligned, kind)
     if not marks:
@@ -64,7 +58,7 @@ def _choose_kind(aligned: AlignedReadings, keys: Ints, kind: MarkupKind) -> Iter
     first_wins_a_tie = 1e-6 * (np.arange(len(marked)) == 0)
     votes = (alignment.keys > BLANK) * (aligned.shares + first_wins_a_tie)[:, None]
     wanted = (votes * marked).sum(axis=0) * 2 > votes.sum(axis=0)
-    if kind in ("table", "formula"):
+    if kind == "formula":
         wanted |= marked[aligned.ranking[0]]
     wanted &= keys > BLANK
 
@@ -74,23 +68,7 @@ def _choose_kind(aligned: AlignedReadings, keys: Ints, kind: MarkupKind) -> Iter
         return int(2 * ((own == won) & wanted[mark.span]).sum() - (np.maximum(own, won) > BLANK).sum())
 
     taken = np.zeros(alignment.width, bool)
-    fitting = [(_backing(aligned, mark, marks), score, mark) for mark in marks if (score := fit(mark)) > 0]
-    for *_, mark in sorted(fitting, key=lambda scored: scored[:2], reverse=True):
-        if not taken[mark.span].any():
+    for score, mark in sorted(zip(map(fit, marks), marks, strict=True), key=lambda scored: -scored[0]):
+        if score > 0 and not taken[mark.span].any():
             taken[mark.span] = True
             yield mark
-
-
-def _backing(aligned: AlignedReadings, mark: AlignedMarkup, marks: list[AlignedMarkup]) -> tuple[float, int]:
-    """For a table, how far the other readings agree on which of its cells are neighbours; and how many it has."""
-    if mark.markup.kind != "table":
-        return 0, 0
-    own, theirs = (
-        aligned.grid(mark.row, mark.markup).neighbours,
-        defaultdict[int, Counter[tuple[str, str, str]]](Counter),
-    )
-    for other in marks:
-        if other.row != mark.row and other.overlaps(mark):
-            theirs[other.row] += aligned.grid(other.row, other.markup).neighbours
-    alike = (aligned.shares[row] * (own & each).total() / max(1, (own + each).total()) for row, each in theirs.items())
-    return round(sum(alike), 9), own.total()

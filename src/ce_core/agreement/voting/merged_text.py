@@ -7,11 +7,11 @@ import numpy as np
 
 from ce_core.agreement.arrays import Ints, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
-from ce_core.agreement.folding.markup import breaks_line, has_padding, is_frame, without_padding
+from ce_core.agreement.folding.markup import breaks_line, is_frame
 from ce_core.agreement.folding.notations import is_notation
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.markup import AlignedMarkup, choose_markup
-from ce_core.agreement.voting.tables import frame
+from ce_core.agreement.voting.tables import VotedTable, vote_on_tables
 
 
 class MergedText(NamedTuple):
@@ -38,32 +38,45 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
         if markup.kind == "formula":  # a splice of two formulas may not parse
             glyphs[span] = alignment.glyphs[row, span]
     _fill_gaps(aligned, glyphs)
-    _spell_out(aligned, glyphs, marks)
-    marks = _with_frames(aligned, glyphs, marks)
     _join_gaps(alphabet, glyphs)
+    tables = [] if "table" in unwanted else vote_on_tables(aligned, alphabet.keys(glyphs), "table padding" in unwanted)
+    _spell_out(aligned, glyphs, marks, tables)
+    if tables:
+        marks = _draw_tables(aligned, glyphs, marks, tables)
 
     keys, pieces = alphabet.keys(glyphs), alphabet.write(glyphs)
-    openers, closers = apply_markup(aligned, keys, pieces, marks)
-    if any(mark.markup.kind == "table" for mark in marks) and not _keeps_padding(aligned, unwanted):
-        pieces = [without_padding(piece) if len(piece) > 1 and is_frame(piece) else piece for piece in pieces]
-        openers, closers = ({at: without_padding(text) for at, text in side.items()} for side in (openers, closers))
-    return _assemble(keys, pieces, openers, closers)
+    return _assemble(keys, pieces, *_openers_and_closers(aligned, keys, pieces, marks))
 
 
-def _with_frames(aligned: AlignedReadings, glyphs: Ints, marks: list[AlignedMarkup]) -> list[AlignedMarkup]:
-    """A table may grow by the rows that its reading lacks, but not into the next table."""
-    tables = sorted((mark for mark in marks if mark.markup.kind == "table"), key=lambda mark: mark.span.start)
-    framed: list[AlignedMarkup] = []
-    for table, stop in zip(tables, [*(each.span.start for each in tables[1:]), aligned.alignment.width], strict=False):
-        start = min(framed[-1].span.stop + 1 if framed else 1, table.span.start)
-        framed.append(frame(aligned, glyphs, table, range(start, max(stop - 1, table.span.stop))))
-    return framed + [mark for mark in marks if mark.markup.kind != "table"]
+def _draw_tables(
+    aligned: AlignedReadings, glyphs: Ints, marks: list[AlignedMarkup], tables: list[VotedTable]
+) -> list[AlignedMarkup]:
+    """Put the borders into `glyphs`. Return the tables as markup, and the other markup that they leave whole."""
+    alphabet = aligned.alignment.alphabet
+    keys, is_inside, is_border = alphabet.keys(glyphs), *np.zeros((2, len(glyphs)), bool)
+    for table in tables:
+        own, is_inside[table.mark.span] = glyphs[table.mark.span], True
+        theirs = aligned.alignment.glyphs[table.mark.row, table.mark.span]
+        is_gap = keys[table.mark.span] == BLANK
+        is_line_break = (alphabet.keys(theirs) == BLANK) & alphabet.having(_is_a_break_in_a_cell)[theirs]
+        own[is_gap] = np.where(is_line_break, theirs, BLANK)[is_gap]
+        if not table.is_html:
+            own[own == alphabet.number("|")] = alphabet.number(r"\|")
+        for column, border in table.borders.items():
+            glyphs[column], is_border[column] = alphabet.gap(border), True
+    obstacles = {"heading": is_inside, "bullet": is_inside}
+    kept = [mark for mark in marks if not obstacles.get(mark.markup.kind, is_border)[mark.span].any()]
+    return [*(table.mark for table in tables), *kept]
+
+
+def _is_a_break_in_a_cell(gap: str) -> bool:
+    return "<br" in gap and "\n" not in gap and not is_frame(gap)
 
 
 def _fill_gaps(aligned: AlignedReadings, glyphs: Ints) -> None:
     """Break the lines as the row with the usual number of them does. Frames are for adopted tables only."""
     alignment, alphabet = aligned.alignment, aligned.alignment.alphabet
-    rows = [row for row in aligned.ranking if aligned.can_vote[row]]
+    rows = aligned.voters
     lines = [int(alignment.rows[row].line_breaks.sum()) for row in rows]
     gaps = np.flatnonzero(alphabet.keys(glyphs) == BLANK)
     written = alignment.glyphs[:, gaps]
@@ -78,14 +91,13 @@ def _fill_gaps(aligned: AlignedReadings, glyphs: Ints) -> None:
         glyphs[column] = alphabet.gap("\n" if breaks_line(alphabet.glyphs[glyphs[column]]) else " ")
 
 
-def _spell_out(aligned: AlignedReadings, glyphs: Ints, marks: list[AlignedMarkup]) -> None:
+def _spell_out(aligned: AlignedReadings, glyphs: Ints, marks: list[AlignedMarkup], tables: list[VotedTable]) -> None:
     """Write & for `&amp;` wherever a reading does. Formulas and HTML tables need their own notation."""
     alignment = aligned.alignment
     notations = alignment.alphabet.having(is_notation)
     is_coded = notations[glyphs]
-    for _, markup, span in marks:
-        if markup.kind == "formula" or markup.opener.startswith("<table"):
-            is_coded[span] = False
+    for mark in [*(m for m in marks if m.markup.kind == "formula"), *(each.mark for each in tables if each.is_html)]:
+        is_coded[mark.span] = False
     columns = np.flatnonzero(is_coded)
     keys = alignment.alphabet.keys(glyphs[columns])
     for row in reversed(aligned.ranking):
@@ -105,41 +117,40 @@ def _join_gaps(alphabet: Alphabet, glyphs: Ints) -> None:
         glyphs[columns[0]] = alphabet.gap(widest)
 
 
-def apply_markup(
+def _openers_and_closers(
     aligned: AlignedReadings, keys: Ints, pieces: list[str], marks: list[AlignedMarkup]
 ) -> tuple[dict[int, str], dict[int, str]]:
-    """The openers and closers that go before and after graphemes. Markup on lines of its own gets them too."""
+    """The marks that go before and after graphemes. The gaps around a block's marks become line breaks in `pieces`."""
     openers: dict[int, str] = {}
     closers: dict[int, str] = {}
     written = np.flatnonzero(keys != NOTHING)
-    for row, markup, span in sorted(marks, key=lambda mark: mark.span.start - mark.span.stop):
-        if not len(content := span.start + np.flatnonzero(keys[span] > BLANK)):
+
+    def break_line(at: int, line_break: str, beside: dict[int, str], column: int) -> None:
+        """Make `written[at]` a line break. If it is no gap, the line break is put `beside` the block's `column`."""
+        if 0 < at < len(written) - 1 and pieces[written[at]].count("\n") < len(line_break):
+            if keys[written[at]] == BLANK:
+                pieces[written[at]] = line_break
+            else:
+                beside[column] = line_break
+
+    for mark in sorted(marks, key=lambda mark: mark.span.start - mark.span.stop):
+        if not len(content := mark.span.start + np.flatnonzero(keys[mark.span] > BLANK)):
             continue
         first, last = int(content[0]), int(content[-1])
-        if markup.kind in ("table", "heading", "bullet"):
-            reading = aligned.alignment.rows[row]
-            before, after = written.searchsorted(first) - 1, written.searchsorted(last) + 1
-            edges = [(before, markup.start - 1, openers, first), (after, markup.end, closers, last)]
-            for at, unit, written_marks, column in edges[: 1 if markup.kind == "bullet" else 2]:
-                own = reading.alphabet.glyphs[reading.glyphs[unit]]
-                if (
-                    0 < at < len(written) - 1
-                    and ("\n" in own or markup.opener.lstrip().startswith("|"))
-                    and "\n" not in pieces[written[at]]
-                ):
-                    line_break = "\n\n" if own.count("\n") > 1 else "\n"
-                    if keys[written[at]] == BLANK:
-                        pieces[written[at]] = line_break
-                    else:
-                        written_marks[column] = line_break
-        openers[first] = openers.get(first, "") + markup.opener
-        closers[last] = markup.closer + closers.get(last, "")
+        before, after = _line_breaks_around(aligned, mark)
+        break_line(int(written.searchsorted(first)) - 1, before, openers, first)
+        break_line(int(written.searchsorted(last)) + 1, after, closers, last)
+        openers[first] = openers.get(first, "") + mark.markup.opener
+        closers[last] = mark.markup.closer + closers.get(last, "")
     return openers, closers
 
 
-def _keeps_padding(aligned: AlignedReadings, unwanted: Collection[str]) -> bool:
-    """Padded cells and long rules cost tokens and say nothing, so they stay only if every reading has them."""
-    return "table padding" not in unwanted and all(has_padding(row.text) for row in aligned.alignment.rows)
+def _line_breaks_around(aligned: AlignedReadings, mark: AlignedMarkup) -> tuple[str, str]:
+    """The line breaks that markup needs before and after it. Text next to a table would be read as another row."""
+    kind = mark.markup.kind
+    if kind == "table":
+        return "\n\n", "\n\n"
+    return "\n" * (kind in ("heading", "bullet")), "\n" * (kind == "heading")
 
 
 def _assemble(keys: Ints, pieces: list[str], openers: dict[int, str], closers: dict[int, str]) -> MergedText:

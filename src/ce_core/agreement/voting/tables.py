@@ -1,130 +1,169 @@
-"""The vote on a table. One reading lends its grid; all vote on its rows, and on what stands in each cell."""
+"""The vote on tables: where each begins and ends, and which reading's layout each row gets.
 
-import re
+The text has been voted on already. A place in it is a *position*: the number of winning graphemes before that place.
+Every reading's cells are expressed in positions, so layouts can be compared whatever their spelling.
+"""
+
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.arrays import Ints, as_string
-from ce_core.agreement.folding.alphabet import BLANK, NOTHING
-from ce_core.agreement.folding.markup import empty_cells, is_frame
+from ce_core.agreement.arrays import Bools, Floats, Ints
+from ce_core.agreement.folding.alphabet import BLANK, is_spaced_letter
+from ce_core.agreement.folding.fold import cells_of
+from ce_core.agreement.folding.markup import Markup
 from ce_core.agreement.voting.aligned import AlignedReadings
-from ce_core.agreement.voting.cells import Stretch, find_stretches, place
-from ce_core.agreement.voting.grid import Cell, Grid, Row
-from ce_core.agreement.voting.markup import AlignedMarkup, markup_of
-
-_SCRAP = 0.6  # of the shortest reading of a cell
-_TELLING = 12  # so many graphemes are not the same by chance
-_PLAIN_ROW_END = re.compile(r"\s*(?:\|\s*|</t[dh]>\s*</tr>\s*)?")
+from ce_core.agreement.voting.layout import PLACEHOLDER, Row, Slot, choose_layout
+from ce_core.agreement.voting.markup import AlignedMarkup
+from ce_core.model.blocks import Block
+from ce_core.model.markdown import write_table
 
 
-def frame(aligned: AlignedReadings, glyphs: Ints, table: AlignedMarkup, free: range) -> AlignedMarkup:
-    """Put the table's borders into `glyphs`, and return it as far as it now reaches, within the `free` columns."""
-    grid = aligned.grid(table.row, table.markup)
-    marks = [mark for mark in markup_of(aligned, "table") if mark.row != table.row and mark.overlaps(table)]
-    others = [aligned.grid(mark.row, mark.markup) for mark in marks]
-    stretches = find_stretches(grid, others, aligned.shares, free)
-    _keep_agreed_cells(aligned, glyphs, stretches, [grid, *others])
-    keys = aligned.alignment.alphabet.keys(glyphs)
-    won = [each for each in stretches if _is_a_cell(each, keys, grid)]
-    rows, content = place(grid, others, won, aligned.shares)
-    rows = [row for row in rows if not _lost_the_vote(row, content)]
-    return _written(aligned, glyphs, table, rows, content, grid) if content else table
+class VotedTable(NamedTuple):
+    """`mark` has the markup before the first cell's text and after the last, and `borders` that between, by column."""
+
+    mark: AlignedMarkup
+    borders: dict[int, str]
+
+    @property
+    def is_html(self) -> bool:
+        return self.mark.markup.opener.startswith("<")
 
 
-def _keep_agreed_cells(
-    aligned: AlignedReadings, glyphs: Ints, stretches: Sequence[Stretch], grids: Sequence[Grid]
-) -> None:
-    """A cell that most readings have stands whole, even where they are misaligned, so that its letters lost."""
-    alignment, readers = aligned.alignment, defaultdict(set)
-    # A short text is the same cell only beside the same neighbour.
-    names = {
-        cell: cell.text if len(cell.text) >= _TELLING else (before.text, cell.text)
-        for grid in grids
-        for before, cell in pairwise([grid.filled[-1], *grid.filled])
-    }
-    for grid in grids:
-        for cell in grid.filled:
-            readers[names[cell]].add(grid.reader)
-    keys = alignment.alphabet.keys(glyphs)
-    written = as_string(keys[keys > BLANK])
-    for each in stretches:
-        (reader, cell), span = next(iter(each.cells.items())), slice(each.span.start, each.span.stop)
-        is_agreed = 2 * aligned.shares[list(readers[names[cell]])].sum() > aligned.shares.sum()
-        is_whole = each.span.stop >= cell.span.stop
-        if is_agreed and is_whole and (reader == grids[0].reader or cell.text not in written):
-            own = np.where(np.isin(each.span, cell.span), alignment.glyphs[reader, span], NOTHING)
-            glyphs[span] = np.where(keys[span] == alignment.alphabet.keys(own), glyphs[span], own)
-            if not glyphs[span.start - 1] and alignment.keys[reader, span.start - 1] == BLANK:
-                glyphs[span.start - 1] = BLANK
+def vote_on_tables(aligned: AlignedReadings, keys: Ints, without_padding: bool) -> list[VotedTable]:
+    """The tables of the text whose winning `keys` are given."""
+    if not any(reading.tables for reading in aligned.alignment.rows):
+        return []
+    vote = _TableVote(aligned, keys)
+    return [table for rows in vote.rows_by_table() if (table := vote.table(rows, without_padding))]
 
 
-def _is_a_cell(stretch: Stretch, keys: Ints, grid: Grid) -> bool:
-    """Otherwise what won there is a scrap of its neighbour, and joins that."""
-    text = stretch.span.start + np.flatnonzero(keys[stretch.span.start : stretch.span.stop] > BLANK)
-    if len(text) < max(1, _SCRAP * stretch.shortest):
-        return False
-    own = stretch.cells.get(grid.reader)
-    before = next(key for key in keys[text[0] - 1 :: -1] if key != NOTHING or own)
-    return own is grid.filled[0] or bool(before <= BLANK)
+@dataclass
+class _TableVote:
+    aligned: AlignedReadings
+    keys: Ints
+
+    @cached_property
+    def columns(self) -> Ints:
+        """The column of the alignment at each position."""
+        return np.flatnonzero(self.keys > BLANK)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        """All readings' rows that still have text, the most trusted reading's first."""
+        return [row for reader in self.aligned.voters for row in self._rows_of(reader)]
+
+    def _rows_of(self, reader: int) -> Iterator[Row]:
+        reading, columns = self.aligned.alignment.rows[reader], self.aligned.alignment.columns[reader]
+        for source, units in zip(reading.tables, reading.cell_units, strict=True):
+            spans = np.searchsorted(self.columns, [columns[units[:, 0]], columns[units[:, 1] - 1] + 1]) * (
+                units[:, 1] > 0
+            )
+            slots = defaultdict(list)
+            for cell, start, end in zip(cells_of(source), *spans.tolist(), strict=True):
+                slots[cell.row].append(Slot(cell, start, end))
+            yield from Row.all_of(reader, source, slots.values())
+
+    def rows_by_table(self) -> list[list[Row]]:
+        """The rows that lie mostly within each table that won."""
+        starts, ends = self._extents()
+        found: list[list[Row]] = [[] for _ in starts]
+        for row in self.rows:
+            at = bisect_left(ends, (row.start + row.end + 1) // 2)
+            if at < len(ends) and 2 * (min(row.end, ends[at]) - max(row.start, starts[at])) > row.end - row.start:
+                found[at].append(row)
+        return list(filter(None, found))
+
+    def _extents(self) -> tuple[list[int], list[int]]:
+        """The positions at which the tables start, and those at which they end. A table wins a tie."""
+        aligned = self.aligned
+        numbers, known = np.zeros((len(aligned.names), len(self.columns)), np.intp), dict[int, int]()
+        for row in self.rows:
+            numbers[row.reader, row.start : row.end] = known.setdefault(id(row.source), len(known) + 1)
+        # An engine writes no tables, so its plain text is no vote against one.
+        may_object = aligned.can_vote & [reading.kind != "engine" for reading in aligned.readings.values()]
+        objects = (aligned.alignment.keys[:, self.columns] > BLANK) & (numbers == 0) & may_object[:, None]
+        is_inside = (numbers > 0).any(axis=0) & (aligned.shares @ (numbers > 0) >= aligned.shares @ objects)
+        goes_on = is_inside[:-1] & is_inside[1:] & ~_is_parted(numbers, self._say)
+        starts, ends = is_inside & np.append(True, ~goes_on), is_inside & np.append(~goes_on, True)
+        return np.flatnonzero(starts).tolist(), (np.flatnonzero(ends) + 1).tolist()
+
+    @cached_property
+    def _say(self) -> Floats:
+        """Each reading's vote, with a little more for the more trusted ones, to settle ties."""
+        return np.asarray(self.aligned.shares - 1e-6 * np.argsort(self.aligned.ranking))
+
+    def table(self, rows: list[Row], without_padding: bool) -> VotedTable | None:
+        if not (layout := choose_layout(rows, self.aligned.shares, self._can_part)):
+            return None
+        lender, table, starts, end = layout
+        frame = None if without_padding else self._common_frame(rows, len(starts))
+        if frame is None:
+            frame = write_table(table, as_html=lender.source.text.startswith("<")).split(PLACEHOLDER)
+        span = slice(int(self.columns[starts[0]]), int(self.columns[end - 1]) + 1)
+        mark = AlignedMarkup(lender.reader, Markup("table", 0, 0, frame[0], frame[-1]), span)
+        return VotedTable(mark, dict(zip(self._gaps[starts[1:]].tolist(), frame[1:-1], strict=True)))
+
+    def _common_frame(self, rows: list[Row], filled: int) -> list[str] | None:
+        """The markup around the cells' texts, if all readings write it alike. Only then does its style stay."""
+        sources = {id(row.source): row for row in rows}.values()
+        if sorted(row.reader for row in sources) != list(range(len(self.aligned.names))):
+            return None
+        frame, *others = (_frame(row.source) for row in sources)
+        return frame if len(frame) == filled + 1 and all(other == frame for other in others) else None
+
+    @cached_property
+    def _gaps(self) -> Ints:
+        """For each position, the column before it in which a border would stand."""
+        last_written = np.maximum.accumulate(np.where(self.keys >= BLANK, np.arange(len(self.keys)), 0))
+        before = last_written[self.columns - 1]
+        return np.where(self.keys[before] == BLANK, before, self.columns - 1)
+
+    @cached_property
+    def _can_part(self) -> Bools:
+        """For each position, whether a cell may start there: a border needs a column, and never cuts a word."""
+        alphabet, keys = self.aligned.alignment.alphabet, self.keys[self.columns]
+        in_word = alphabet.having(is_spaced_letter)[keys]
+        gaps = self.keys[self._gaps]
+        return np.asarray((gaps == BLANK) | ((gaps < BLANK) & ~(in_word & np.roll(in_word, 1))))
 
 
-def _lost_the_vote(row: Row, content: dict[Cell, range]) -> bool:
-    """A row that had text and has none now goes, unless the table's shape hangs on it."""
-    is_plain = _PLAIN_ROW_END.fullmatch(row.after) and not any(cell.extent("rowspan") > 1 for cell in row.cells)
-    return (
-        bool(is_plain)
-        and any(cell.span or cell.row < 0 for cell in row.cells)
-        and not any(cell in content for cell in row.cells)
-    )
+def _is_parted(numbers: Ints, say: Floats) -> Bools:
+    """Between each two positions, whether most readings that have a table on both sides have two tables there.
+
+    `numbers` has the number of each reading's table at each position, or 0.
+    """
+    places = np.arange(numbers.shape[1])
+    last = np.take_along_axis(numbers, np.maximum.accumulate(np.where(numbers > 0, places, 0), axis=1), axis=1)
+    upcoming = np.minimum.accumulate(np.where(numbers > 0, places, places[-1:])[:, ::-1], axis=1)[:, ::-1]
+    before, after = last[:, :-1], np.take_along_axis(numbers, upcoming, axis=1)[:, 1:]
+    is_at_an_edge = (before != after) & ((numbers[:, :-1] > 0) | (numbers[:, 1:] > 0))
+    return np.asarray(say @ is_at_an_edge > say @ ((before == after) & (before > 0)))
 
 
-def _written(
-    aligned: AlignedReadings,
-    glyphs: Ints,
-    table: AlignedMarkup,
-    rows: list[Row],
-    content: dict[Cell, range],
-    grid: Grid,
-) -> AlignedMarkup:
-    """Text that won between two cells joins the first of them."""
-    alphabet, own = aligned.alignment.alphabet, aligned.alignment.glyphs[grid.reader]
-    keys, borders, starts = alphabet.keys(glyphs), [grid.before], []
-    for row in rows:
-        for cell in row.cells:
-            borders[-1] += cell.before
-            if span := content.get(cell):
-                starts.append(span.start + int(np.argmax(keys[span.start : span.stop] > BLANK)))
-                borders.append("")
-        borders[-1] += row.after + (grid.rule if row is rows[0] else "")
-    stop = max(span.stop for span in content.values())
-    stop -= int(np.argmax(keys[:stop][::-1] > BLANK))
-    for gap in (starts[0] + np.flatnonzero(keys[starts[0] : stop] == BLANK)).tolist():
-        written = alphabet.glyphs[own[gap]]
-        is_own = aligned.alignment.keys[grid.reader, gap] == BLANK and not is_frame(written)
-        glyphs[gap] = own[gap] if is_own and (grid.is_html or "\n" not in written) else BLANK
-    for start, border in zip(starts[1:], borders[1:], strict=False):
-        gap = start - 1
-        while keys[gap - 1] <= BLANK and keys[gap] <= BLANK:
-            glyphs[gap], gap = NOTHING, gap - 1
-        glyphs[gap] = alphabet.gap(border)
-    if not grid.is_html:
-        glyphs[starts[0] : stop][glyphs[starts[0] : stop] == alphabet.number("|")] = alphabet.number(r"\|")
-    markup = table.markup._replace(opener=borders[0].removeprefix("\n"), closer=borders[-1] + grid.after)
-    return AlignedMarkup(table.row, markup, slice(starts[0], stop))
+def _frame(source: Block) -> list[str]:
+    edges = [edge - source.start for cell in cells_of(source) if cell.text for edge in (cell.start, cell.end)]
+    frame = [source.text[start:end] for start, end in pairwise([0, *edges, len(source.text)])][::2]
+    return [] if source.table and source.table.caption else frame
 
 
 def cell_shifts(aligned: AlignedReadings) -> Ints:
-    """At the start of each cell, how many empty ones stand right before it; elsewhere -1."""
+    """At the start of each cell's text, how many empty columns stand right before that cell; elsewhere -1."""
     alignment = aligned.alignment
     shifts = np.full(alignment.keys.shape, -1)
-    for row, markup, _ in markup_of(aligned, "table"):
-        reading, columns = alignment.rows[row], alignment.columns[row]
-        shifts[row, columns[markup.start]] = empty_cells(markup.opener)
-        is_border = alignment.alphabet.having(is_frame)[reading.glyphs[markup.start : markup.end]]
-        for unit in (markup.start + np.flatnonzero(is_border)).tolist():
-            in_this_row = re.split("\n|</tr>", alignment.alphabet.glyphs[reading.glyphs[unit]])[-1]
-            shifts[row, columns[unit + 1]] = empty_cells(in_this_row)
+    for reader in np.flatnonzero(aligned.can_vote).tolist():
+        reading, columns = alignment.rows[reader], alignment.columns[reader]
+        for source, units in zip(reading.tables, reading.cell_units, strict=True):
+            row = empty = 0
+            for cell, (start, end) in zip(cells_of(source), units.tolist(), strict=True):
+                row, empty = cell.row, empty if cell.row == row else 0
+                if end:
+                    shifts[reader, columns[start]] = empty
+                empty = 0 if end else empty + cell.column_span
     return shifts

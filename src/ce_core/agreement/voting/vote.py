@@ -1,21 +1,17 @@
 """The weighted vote in each column of an alignment."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.arrays import Bools, Floats, Ints, count_in, stretches
-from ce_core.agreement.folding.alphabet import BLANK, NOTHING
-from ce_core.agreement.folding.fold import USUAL_PROBABILITY
+from ce_core.agreement.arrays import Floats, Ints
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.features import candidates
-from ce_core.model.reading import Outcome
+from ce_core.agreement.voting.support import backed_shares, passage_weights
+from ce_core.agreement.voting.whole_words import replace_splices, restore_words
 
-_AFTER_A_LOOP = 0.7
-_ASTRAY, _WHEN_ASTRAY = 32, 0.01  # how many graphemes before its loop a model may go wrong, and its weight there
-_FOR_A_STRAY_CAPITAL = 0.6
+_AFTER_A_LOOP = 0.7  # of a vote, for the sound part of a reading that goes on to loop
 _STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
 
 
@@ -32,36 +28,24 @@ def vote(aligned: AlignedReadings, learned: Mapping[str, float]) -> Tally:
     contested = np.flatnonzero((glyphs != glyphs[0]).any(axis=0))
     keys, glyphs = keys[:, contested], glyphs[:, contested]
     weights = vote_weights(aligned, contested)
-    support = _backing(keys, weights * aligned.weights[:, None])
     heads = _backing(keys, weights * aligned.shares[:, None])
+    if not learned and aligned.task.covers_page:  # a profile has learned which passages to believe
+        weights = weights * passage_weights(aligned)[:, contested]
+    support = _backing(keys, weights * aligned.weights[:, None])
     if learned:
         support = heads = _learned_support(aligned, contested, support, learned)
     score = np.where(weights > 0, support + _STYLE * _backing(glyphs, weights * aligned.weights[:, None]), -1)
     best = np.where(weights.any(axis=0), score.round(9).argmax(axis=0), aligned.ranking[0])
 
     winners, support_share = np.full(aligned.alignment.width, aligned.ranking[0]), np.ones(aligned.alignment.width)
-    winners[contested], support_share[contested] = best, heads[best, np.arange(len(best))]
-    _restore_displaced(aligned, winners, support_share)
+    winners[contested] = best
+    if aligned.task.covers_page and len(contested):
+        everywhere = np.ones(aligned.alignment.keys.shape)
+        everywhere[:, contested] = support * (weights > 0)
+        replace_splices(aligned, winners, everywhere)
+        restore_words(aligned, winners, may_replace=not learned)  # a profile may know better than the majority
+    support_share[contested] = heads[winners[contested], np.arange(len(contested))]
     return Tally(winners, support_share)
-
-
-def _restore_displaced(aligned: AlignedReadings, winners: Ints, support_share: Floats) -> None:
-    """A word that most rows have, each in another place, loses everywhere. Put it back where the best row has it."""
-    alignment = aligned.alignment
-    is_empty = alignment.keys[winners, np.arange(alignment.width)] == NOTHING
-    places: dict[tuple[str, int], list[tuple[int, Ints]]] = defaultdict(list)
-    for row in filter(aligned.can_vote.__getitem__, aligned.ranking):
-        reading, columns, seen = alignment.rows[row], alignment.columns[row], Counter[str]()
-        words = stretches(reading.keys != BLANK)
-        for start, end in words[count_in(words, ~is_empty[columns]) == 0].tolist():
-            word = reading.string[start:end]
-            seen[word] += 1
-            places[word, seen[word]].append((row, columns[start - 1 : end + 1]))
-    for found in places.values():
-        if sum(aligned.shares[row] for row, _ in found) * 2 > aligned.shares[aligned.can_vote].sum():
-            row, columns = found[0]
-            columns = columns[is_empty[columns]]
-            winners[columns], support_share[columns] = row, 0.5
 
 
 def tally_for_row(aligned: AlignedReadings, row: int) -> Tally:
@@ -78,33 +62,14 @@ def plain_support(aligned: AlignedReadings, columns: Ints) -> Floats:
 
 def vote_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     """How much of its weight each row puts on each column."""
-    own = np.full((len(aligned.names), 1), USUAL_PROBABILITY)
+    weights: Floats = 1.0 * aligned.covers[:, columns] * aligned.can_vote[:, None]
     if aligned.has_probabilities:
-        own = np.nan_to_num(aligned.alignment.probabilities[:, columns], nan=USUAL_PROBABILITY)
-    overall = _certainty(np.array([row.mean_probability for row in aligned.alignment.rows])) * aligned.can_vote
-    weights: Floats = _certainty(own) * overall[:, None] * aligned.covers[:, columns]
-    if looping := [row for row, reading in enumerate(aligned.readings.values()) if reading.outcome is Outcome.LOOPING]:
-        weights[looping] *= np.where(_astray_together(aligned, looping, columns), _WHEN_ASTRAY, _AFTER_A_LOOP)
-    weights[_stray_capitals(aligned)[:, columns]] *= _FOR_A_STRAY_CAPITAL
+        # A reader that gives no probabilities is as sure as the other readings show that it may be.
+        means = np.minimum([row.mean_probability for row in aligned.alignment.rows], backed_shares(aligned))[:, None]
+        own = aligned.alignment.probabilities[:, columns]
+        weights *= _certainty(np.where(np.isnan(own), means, own)) * _certainty(means)
+    weights[aligned.is_looping] *= _AFTER_A_LOOP
     return weights
-
-
-def _astray_together(aligned: AlignedReadings, looping: list[int], columns: Ints) -> Bools:
-    """Where two rows are about to loop. Their agreement there must not outvote a sound reading."""
-    starts = np.array([aligned.alignment.columns[row][-_ASTRAY:][0] for row in looping], np.intp)
-    is_astray = (columns >= starts[:, None]) & aligned.covers[looping][:, columns]
-    return np.asarray(is_astray & (is_astray.sum(axis=0) > 1))
-
-
-def _stray_capitals(aligned: AlignedReadings) -> Bools:
-    """Where a row ends a word of small letters with a capital, as in "always" read "alwayS"."""
-    alignment = aligned.alignment
-    is_small, is_capital = alignment.alphabet.having(str.islower), alignment.alphabet.having(str.isupper)
-    strays = np.zeros(alignment.keys.shape, bool)
-    for marks, row, columns in zip(strays, alignment.rows, alignment.columns, strict=True):
-        small, capital = is_small[row.keys], is_capital[row.keys]
-        marks[columns[2:-1]] = small[:-3] & small[1:-2] & capital[2:-1] & ~(small | capital)[3:]
-    return strays
 
 
 def _certainty(probabilities: Floats) -> Floats:

@@ -58,7 +58,7 @@ class WordComparison:
             _runs_together(aligned, merged, differs, word_columns), Difference.SPACING, Difference.NONE
         )
 
-        if any(markup.kind == "table" for row in alignment.rows for markup in row.markup):
+        if any(row.tables for row in alignment.rows):
             differences[_in_another_cell(aligned)[:, firsts]] = Difference.CELL
 
         letters = alphabet.having(is_letter)

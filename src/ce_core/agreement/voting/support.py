@@ -1,0 +1,82 @@
+"""Whether a passage is on the page at all. That is settled before the vote on its letters.
+
+A passage needs support from a second reading, and a reading's say follows from how well it agrees with the others on
+the whole page. Neither the length of a reading nor its engine's certainty is evidence.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ce_core.agreement.aligning.anchors import BLOCK, repeat_text
+from ce_core.agreement.arrays import Bools, Floats, Ints, as_string, count_in, stretches
+from ce_core.agreement.folding.alphabet import BLANK, NOTHING
+from ce_core.agreement.voting.aligned import AlignedReadings
+from ce_core.model.doubts import Cause, Doubt
+
+PASSAGE = 4
+"""An omission of this many columns is judged as a whole, never by its letters."""
+
+_USUAL_FAULTS = 0.05  # the share of a page that a sound reader omits, or has alone; fewer faults earn no more say
+
+
+def passage_weights(aligned: AlignedReadings) -> Floats:
+    """For each row and column, the share of its vote that the row keeps after any dispute about a passage there.
+
+    The side that clearly loses has no vote on the letters. Otherwise a gap would beat a word that two readers spell
+    differently. A close dispute, or one between only two rows, is left to the vote on the letters.
+    """
+    votes = aligned.covers & aligned.can_vote[:, None]
+    omits = votes & (aligned.gap_lengths >= PASSAGE)
+    keeps, writes = votes & ~omits, votes & (aligned.alignment.keys != NOTHING)
+    say_to_keep = _say(faults=keeps.sum(axis=0) < 2, among=writes)
+    say_to_omit = _say(faults=omits, among=votes & (writes.sum(axis=0) > 1))
+    lead = (aligned.shares * say_to_keep) @ keeps - (aligned.shares * say_to_omit) @ omits
+    is_clear = (votes.sum(axis=0) > 2) & (np.abs(lead) > 0.5)  # by more than half a vote
+    is_clear &= (lead < 0) | _in_backed_word(aligned)
+    return np.where(is_clear, np.where(lead > 0, keeps, omits), np.where(omits, say_to_omit[:, None], 1))
+
+
+def _in_backed_word(aligned: AlignedReadings) -> Bools:
+    """The columns of the words of which another row has most units. Two unlike texts are no support for each other."""
+    alignment = aligned.alignment
+    edges = np.zeros(alignment.width + 1, np.intp)
+    for reading, columns in zip(alignment.rows, alignment.columns, strict=True):
+        words = stretches(reading.keys != BLANK)
+        is_shared = (alignment.keys[:, columns] == reading.keys).sum(axis=0) > 1
+        starts, ends = words[2 * count_in(words, is_shared) > words[:, 1] - words[:, 0]].T
+        edges[columns[starts - 1]] += 1  # with the gaps on either side
+        edges[columns[ends] + 1] -= 1
+    return np.asarray(edges.cumsum()[:-1] > 0)
+
+
+def _say(*, faults: Bools, among: Bools) -> Floats:
+    """Each row's weight of evidence, from 0 to 1. The more often a row has a fault, the less one more means."""
+    rates = (faults & among).sum(axis=1) / among.sum(axis=1).clip(1)
+    return np.asarray(np.log(rates.clip(_USUAL_FAULTS)) / np.log(_USUAL_FAULTS))
+
+
+def backed_shares(aligned: AlignedReadings) -> Floats:
+    """For each row, the share of its units that another row has too."""
+    keys = aligned.alignment.keys
+    return np.array([((keys == own).sum(axis=0) > 1)[own != NOTHING].mean() for own in keys])
+
+
+def left_out_passages(aligned: AlignedReadings, won: Ints) -> Iterator[Doubt]:
+    """A doubt for each passage of a reading that lost the vote. It holds the page back if the passage may be real.
+
+    A passage is not real if it repeats the page, or if an engine that accounts for the page's ink has nothing there.
+    """
+    alignment, is_told = aligned.alignment, np.zeros(aligned.alignment.width, bool)
+    saw_the_ink = np.array([reading.coverage is not None for reading in aligned.readings.values()])
+    for row in aligned.voters:
+        reading, columns = alignment.rows[row], alignment.columns[row]
+        spans = stretches((won[columns] == NOTHING) & ~is_told[columns])
+        if not (long := [slice(*span) for span in spans[spans[:, 1] - spans[:, 0] >= BLOCK].tolist()]):
+            continue
+        is_repeat = repeat_text([reading.string[span] for span in long], as_string(won[won != NOTHING]))
+        for span, repeats in zip(long, is_repeat, strict=True):
+            is_told[columns[span]] = True
+            is_refuted = saw_the_ink.any() and not alignment.keys[saw_the_ink][:, columns[span]].any()
+            passage = "".join(alignment.alphabet.write(reading.keys[span])).strip()
+            yield Doubt(Cause.LEFT_OUT, aligned.names[row], words=(passage,), holds=not (repeats or is_refuted))
