@@ -5,7 +5,7 @@ import pytest
 from ce_core import Pipeline, Reading, consensus
 from ce_core.model.doubts import Cause
 from tests.support.fakes import FakeReader, inked_page
-from tests.support.prose import PAGE, PARAGRAPHS, outcomes, page
+from tests.support.prose import PAGE, PARAGRAPHS, misread, outcomes, page
 
 OTHER = "Seed potatoes will be handed out on Friday at the door of the corn exchange. Bring your own sack."
 
@@ -29,8 +29,8 @@ def test_a_bad_reader_does_no_harm(spoiled, count):
 
 @pytest.mark.parametrize("spoiled", [f"{PAGE} {OTHER}", PARAGRAPHS[3]])
 def test_a_model_is_no_surer_than_engines_for_giving_no_probabilities(spoiled):
-    engines = {name: engine(PAGE, 0.6) for name in ("a", "a#2", "b")}
-    assert consensus({"model": spoiled.replace("the", "tho"), **engines}).text == PAGE
+    engines = {name: engine(PAGE) for name in ("a", "a#2", "b")}
+    assert consensus({"model": misread(spoiled, 1, 0.2), **engines}).text == PAGE
 
 
 def test_a_reading_that_never_finished_cannot_vouch_for_its_own_tail():

@@ -72,11 +72,7 @@ def scans_of(
 
 def causes_by_word(page: PageResult) -> dict[int, str]:
     """Why each word that a person should look at is doubted, by its position among the page's words."""
-    causes = {
-        at: "The readers differ" if word.alternatives else "The readers agree, but are unsure"
-        for at, word in enumerate(page.words)
-        if word.doubtful
-    }
+    causes = {at: _cause_of(word) for at, word in enumerate(page.words) if word.doubtful}
     positions = {} if page.json_schema is None else {field: at for at, field in enumerate(page.fields)}
     for doubt in page.doubts:
         named = [positions[field] for field in (*doubt.fields, _invalid_field(doubt)) if field in positions]
@@ -86,6 +82,13 @@ def causes_by_word(page: PageResult) -> dict[int, str]:
         # A field that holds its record back is shown even if the readers are sure of it.
         causes |= {at: doubt.cause.summary for at in named if doubt.holds and not page.words[at].reviewed}
     return causes
+
+
+def _cause_of(word: Word) -> str:
+    """A record's fields, and results of earlier releases, name no cause."""
+    if word.cause:
+        return word.cause.summary
+    return "The readers differ" if word.alternatives else "The readers agree, but are unsure"
 
 
 def _invalid_field(doubt: Doubt) -> str | None:

@@ -102,7 +102,9 @@ class Witness:
 def with_unprinted(text: Text, unprinted: Collection[int], doubts: Collection[Doubt]) -> Text:
     """The text with more doubts, and with next to no confidence in the words at the `unprinted` positions."""
     words = tuple(
-        replace(word, box=None, confidence=_NO_PRINT if word.confidence is None else word.confidence)
+        replace(
+            word, box=None, confidence=_NO_PRINT if word.confidence is None else word.confidence, cause=Cause.NO_PRINT
+        )
         if at in unprinted
         else word
         for at, word in enumerate(text.words)
@@ -114,10 +116,12 @@ def with_unprinted(text: Text, unprinted: Collection[int], doubts: Collection[Do
 
 def with_ceilings(text: Text, ceilings: Mapping[int, float]) -> Text:
     """The text, with the words at some positions no surer than their ceilings. An unknown confidence stays unknown."""
-    words = tuple(
-        replace(word, confidence=word.confidence and min(word.confidence, ceilings[at])) if at in ceilings else word
-        for at, word in enumerate(text.words)
-    )
+
+    def lowered(word: Word, ceiling: float) -> Word:
+        word = replace(word, confidence=word.confidence and min(word.confidence, ceiling))
+        return replace(word, cause=word.cause or Cause.UNSURE_ENGINE) if word.doubtful else word
+
+    words = tuple(lowered(word, ceilings[at]) if at in ceilings else word for at, word in enumerate(text.words))
     return replace(text, words=words, confidence=text.confidence and mean_confidence(words)) if ceilings else text
 
 

@@ -28,7 +28,8 @@ def replace_splices(aligned: AlignedReadings, winners: Ints, support: Floats) ->
     if not spliced:
         return
     written = np.flatnonzero(won != NOTHING)
-    firsts, lasts = written[stretches(letters[won[written]])[spliced] - [0, 1]].T
+    bounds = stretches(letters[won[written]])[spliced]
+    firsts, lasts = written[bounds[:, 0]], written[bounds[:, 1] - 1]
     spans, losses = [], []
     for row in aligned.voters:
         cuts = _cuts(won, alignment.keys[row], letters)

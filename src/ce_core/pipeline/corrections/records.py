@@ -182,7 +182,7 @@ def _settled(page: PageResult, corrected: _Corrected, schema: Schema, *, is_whol
         if is_whole or path in typed or before != value:
             replaced = [Alternative(written(before), ())] if before not in (..., value) else []
             others = (*replaced, *(other for other in word.alternatives if other.text != word.text))
-            word = replace(word, confidence=1.0, reviewed=True, alternatives=others)
+            word = replace(word, confidence=1.0, cause=None, reviewed=True, alternatives=others)
         words.append(word)
         moved[pointer(origins.get(path, path))] = pointer(path)
 

@@ -65,7 +65,7 @@ def _reviewed(each: EditedWord) -> Word:
     """The word that the person replaced stays among the alternatives."""
     others = tuple(other for other in each.word.alternatives if other.text not in (each.word.text, each.replaces))
     before = (Alternative(each.replaces, ()),) if each.replaces else ()
-    return replace(each.word, confidence=1.0, reviewed=True, alternatives=before + others)
+    return replace(each.word, confidence=1.0, cause=None, reviewed=True, alternatives=before + others)
 
 
 def _conflict(correction: Correction, truth: str, page: PageResult) -> str | None:
