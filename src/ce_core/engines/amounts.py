@@ -31,7 +31,7 @@ def look_again(
     for first, last in reversed(list(_doubted_numbers(tokens))):
         start = tokens[first - 1].middle if first else 0
         end = tokens[last].middle if last < len(tokens) else 1
-        close_up = box.part((start - 0.5) * box.length, (end - 0.5) * box.length)
+        close_up = box.between(start, end)
         looks = [[token.within(start, end) for token in read(close_up, each)] for each in views]
         run_together = text_of([token for token in tokens[first:last] if token.text != " "])
         if len(run_together) < last - first:  # the gap in "2 40" is the last trace of a faded point, so it must stay

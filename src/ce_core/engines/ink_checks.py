@@ -128,6 +128,8 @@ def find_unaccented(line: LineBox, tokens: list[Token], ink: Components) -> list
     is_in_line = np.abs(along[is_mark, None] - along[is_letter]) < ink.width[is_letter] / 2
     gap = np.abs(below[is_mark, None] - below[is_letter]) - (ink.height[is_mark, None] + ink.height[is_letter]) / 2
     is_accent = (is_in_line & (gap >= 0) & (gap < 0.2 * line.height)).any(axis=1)
+    if np.count_nonzero(is_accent) == 0:
+        return []
 
     order = np.argsort(along[is_letter])
     letters, widths = along[is_letter][order] / line.length + 0.5, ink.width[is_letter][order] / line.length
@@ -138,7 +140,7 @@ def find_unaccented(line: LineBox, tokens: list[Token], ink: Components) -> list
         between = np.flatnonzero((middles > start) & (middles < end))
         borders.append(max(borders[-1], middles[between[blanks[between].argmax()]] if len(between) else start))
     accents = along[is_mark][is_accent] / line.length + 0.5
-    counts = (np.histogram(places, [*borders, np.inf])[0].tolist() for places in (letters, accents))
+    counts = (np.bincount(np.searchsorted(borders[1:], at), minlength=len(words)).tolist() for at in (letters, accents))
     found = []
     for word, inked, accented in zip(words, *counts, strict=True):
         text = text_of(word)

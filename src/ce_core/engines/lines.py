@@ -102,6 +102,10 @@ class LineBox:
         x, y = self.point(middle, 0.0)
         return replace(self, x=x, y=y, length=end - start, angle=self.angle + math.atan(2 * self.bend * middle))
 
+    def between(self, start: float, end: float) -> Self:
+        """The strip between two places along the line, from 0 to 1."""
+        return self.part((start - 0.5) * self.length, (end - 0.5) * self.length) if end - start < 1 else self
+
     def shortened(self, heights: float) -> Self:
         """The middle of the strip, at most so many of its heights long. A sample is quicker to read."""
         return replace(self, length=min(self.length, heights * self.height))
@@ -137,12 +141,17 @@ def tilt_of(boxes: list[LineBox]) -> float:
 
 
 class Token(NamedTuple):
-    """A character or word, the engine's probability for it, and its extent: from 0 to 1 along its line."""
+    """A character or word, the engine's probability for it, and its extent: from 0 to 1 along its line.
+
+    Attributes:
+        is_unread: The token was copied from another reading, and this reader did not look at its place.
+    """
 
     text: str
     probability: float
     start: float
     end: float
+    is_unread: bool = False
 
     @property
     def middle(self) -> float:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from ce_core.model.errors import needs_extra
 from ce_core.readers.protocol import Reader
@@ -33,6 +33,16 @@ def local_readers(
     with needs_extra("local"):
         from ce_core.engines.lineup import line_up  # the engines take a while to import
     return list(line_up(tesseract, languages, model_folder, layout))
+
+
+def reading_less(panel: Sequence[Reader]) -> list[Reader]:
+    """The panel, in which a further view of a local engine skips the words that two engines have settled."""
+    return [reader.in_panel(panel) if isinstance(reader, _MayReadLess) else reader for reader in panel]
+
+
+@runtime_checkable
+class _MayReadLess(Protocol):
+    def in_panel(self, panel: Sequence[object]) -> Reader: ...
 
 
 def locator_for(panel: Sequence[Reader]) -> "Locator":

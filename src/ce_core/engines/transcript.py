@@ -50,6 +50,7 @@ def transcribe(layout: Layout, lines: Mapping[LineBox, list[Token]], structure: 
         notes=(*layout.notes, *[_NAME_THE_LANGUAGE] * is_foreign, *[_UNREAD_FORMULA] * bool(formulas)),
         boxes=tuple(transcript.boxes),
         roles=tuple(transcript.roles),
+        unread=tuple(transcript.unread),
         figures=tuple(map(layout.box_on_image, layout.figures)),
     )
 
@@ -82,6 +83,7 @@ class _Transcript:
     probabilities: list[Span] = field(default_factory=list)
     boxes: list[Placed] = field(default_factory=list)
     roles: list[RoleSpan] = field(default_factory=list)
+    unread: list[tuple[int, int]] = field(default_factory=list)
 
     def add(self, line: LineBox, tokens: list[Token]) -> None:
         """Write a line's words, with Markdown's marks around those that are struck out."""
@@ -99,6 +101,9 @@ class _Transcript:
                 )
                 self.text += token.text
             self.boxes.append(Placed(start, len(self.text), self.layout.box_on_image(place.corners)))
+            if any(token.is_unread for token in piece):
+                goes_on = self.unread and not self.text[self.unread[-1][1] : start].strip()
+                self.unread.append((self.unread.pop()[0] if goes_on else start, len(self.text)))
             if self.structure:
                 self._add_role(start, self.structure.role_at(line, line.share_along(place.x, place.y)))
             self.text += _STRIKE * (struck[at] and not any(struck[at + 1 : at + 2]))

@@ -164,6 +164,8 @@ class Reading:
         boxes: `(start, end, box)` for words of `text`. Results keep them on the merged words only.
         roles: `(start, end, role)` for the blocks and cells of `text`, in order. They are kept as the boxes are.
         figures: Where the page has charts, drawings or photographs, if the reader can tell.
+        unread: The `(start, end)` of stretches of `text` that the reader did not read, but copied from another reading
+            to keep in step. They have no vote, and back no word.
     """
 
     text: str = ""
@@ -179,6 +181,7 @@ class Reading:
     boxes: tuple[Placed, ...] = ()
     roles: tuple[RoleSpan, ...] = ()
     figures: Annotated[tuple[Box, ...], STORED_IF_SET] = ()
+    unread: Annotated[tuple[tuple[int, int], ...], STORED_IF_SET] = ()
 
     def __post_init__(self) -> None:
         set_field = partial(object.__setattr__, self)

@@ -12,7 +12,7 @@ from threading import Lock, Semaphore
 from typing import TYPE_CHECKING, Any
 
 from ce_core.agreement.families import family
-from ce_core.engines.local import checkers_for, local_readers, locator_for
+from ce_core.engines.local import checkers_for, local_readers, locator_for, reading_less
 from ce_core.model.errors import ConfigurationError, MissingExtraError
 from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
@@ -110,7 +110,7 @@ class Panel:
         self.locator = locator_for(readers) if settings.locate else None
         self._witness = self._witness_of(self.locator) if self.locator else None
         self._samples.clear()  # where the witness is one of the panel, the two share their cached readings
-        self.members = [self._member(name, reader) for name, reader in _named(readers)]
+        self.members = [self._member(name, reader) for name, reader in _named(reading_less(readers))]
         self.expert = (
             None if expert is None else self._member(_checked(expert).name, expert, settings.budget or Budget())
         )

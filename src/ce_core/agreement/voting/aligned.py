@@ -11,6 +11,7 @@ from ce_core.agreement.aligning.alignment import Alignment
 from ce_core.agreement.aligning.anchors import BLOCK
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING
+from ce_core.agreement.folding.fold import offsets_in
 from ce_core.agreement.tasks import Task
 from ce_core.model.reading import Outcome, Reading
 
@@ -119,12 +120,23 @@ class AlignedReadings:
             starts = np.array([columns[-_ASTRAY:][0] for columns in self.alignment.columns])
             is_astray = covers & self.is_looping[:, None] & (np.arange(self.alignment.width) >= starts[:, None])
             covers &= ~(is_astray & (is_astray.sum(axis=0) > 1))
+        for row, reading in enumerate(self.readings.values()):
+            if reading.unread:
+                covers[row] &= ~self._unread_columns(row, reading)
         covers[:, -1] = True
         for own, columns in zip(covers, self.alignment.columns, strict=True):
             # A row that starts late has its first gap in column 0, so it has no say on the gap before its first word.
             before = int(columns[1]) - 1
             own[before] &= before == 0 or not (self.alignment.keys[:, before] == BLANK).any()
         return covers
+
+    def _unread_columns(self, row: int, reading: Reading) -> Bools:
+        is_unread = np.zeros(len(reading.text) + 1, bool)  # the offset -1 finds the spare False
+        for start, end in reading.unread:
+            is_unread[:-1][start:end] = True
+        folded, columns = self.alignment.rows[row], self.alignment.columns[row]
+        of_units = is_unread[np.append(offsets_in(reading.text, folded.text), -1)[folded.starts]]
+        return np.asarray(of_units[np.searchsorted(columns, np.arange(self.alignment.width), "right") - 1])
 
     @cached_property
     def gap_lengths(self) -> Ints:
