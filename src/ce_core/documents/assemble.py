@@ -10,7 +10,14 @@ from statistics import median
 from ce_core.documents.document import RUNNING, Document
 from ce_core.documents.figures import with_figures
 from ce_core.documents.footnotes import Footnotes
-from ce_core.documents.outline import Heading, depths_of, may_be_a_heading, numbering_of, with_missed_headings
+from ce_core.documents.outline import (
+    Heading,
+    depths_of,
+    may_be_a_heading,
+    numbering_of,
+    titles_in_contents,
+    with_missed_headings,
+)
 from ce_core.documents.prose import Spellings, goes_on, is_finished, joined, with_lines_joined
 from ce_core.documents.running import set_running_lines_aside
 from ce_core.documents.sheet import Part, Sheet
@@ -118,7 +125,8 @@ def _blocks_of(sheets: list[Sheet], gaps: list[Block]) -> tuple[list[Block], lis
     set_running_lines_aside(sheets)
     lines = (line.text.lstrip("# ") for sheet in sheets for line in sheet.lines)
     numbers = {number for line in lines if (number := numbering_of(line)[1]) and may_be_a_heading(line)}
-    flow, footnotes, gaps = _Flow(Spellings(sheet.text for sheet in sheets)), Footnotes(), gaps[::-1]
+    flow = _Flow(Spellings(sheet.text for sheet in sheets), titles_in_contents(sheets))
+    footnotes, gaps = Footnotes(), gaps[::-1]
     sheets.reverse()
     while sheets or gaps:
         if gaps and (not sheets or (gaps[-1].page or 0) < sheets[-1].index):
@@ -147,8 +155,8 @@ class _OpenText:
 class _Flow:
     """Takes the parts of pages in order. A block that goes on keeps its place, so what interrupted it follows it."""
 
-    def __init__(self, spellings: Spellings) -> None:
-        self._spellings = spellings
+    def __init__(self, spellings: Spellings, contents: set[str]) -> None:
+        self._spellings, self._contents = spellings, contents
         self._blocks: list[Block] = []
         self._headings: dict[int, Heading] = {}
         self._text: _OpenText | None = None
@@ -168,7 +176,7 @@ class _Flow:
         for at, part in enumerate(parts):
             if self._table and says_continued(part):
                 following = parts[at + 1].block.table if at + 1 < len(parts) else None
-                if following and at < 2 and self._extend_table(parts[at + 1], is_announced=True):
+                if following and self._extend_table(parts[at + 1], is_announced=True):
                     is_announced = True
                 if is_announced or at == len(parts) - 1:
                     self._blocks.append(part.turned_into("header" if is_announced else "footer").block)
@@ -236,7 +244,7 @@ class _Flow:
         if part.block.table:
             self._table = at, OpenTable.of(part, part.block.table)
         elif part.kind == "heading":
-            self._headings[at] = Heading.of(part)
+            self._headings[at] = Heading.of(part, self._contents)
         is_whole = part.kind in ("heading", "caption")
         self._blocks.append(with_lines_joined(part.block, self._spellings) if is_whole else part.block)
 

@@ -44,14 +44,19 @@ class Footnotes:
     doubts: list[Doubt] = field(default_factory=list)
     _uses: Counter[str] = field(default_factory=Counter)
     _is_open: bool = False  # the last page's last footnote broke off within a sentence
+    _table_marks: set[str] = field(default_factory=set)  # of the table whose notes may come next
 
     def separated(self, parts: Sequence[Part]) -> list[Part]:
         """One page's parts, with its footnotes as parts of their own. The rest of an earlier one has no label."""
         marks = {_mark_in(found) for part in parts for found in _REFERENCE.finditer(part.block.text)}
+        prose = (part.block.text for part in parts if not part.block.table and not _OPENING.match(part.block.text))
+        in_prose = {_mark_in(found) for text in prose for found in _REFERENCE.finditer(text)}
         result: list[Part] = []
         for part in parts:
             is_at_the_foot = _is_at_the_foot(part, parts)
-            if part.kind in ("paragraph", "item", "footnote") and not part.block.label:
+            if self._is_a_tables_note(part, in_prose, opens_page=part is parts[0]):
+                result.append(part)
+            elif part.kind in ("paragraph", "item", "footnote") and not part.block.label:
                 pieces = list(_split(part, marks, is_at_the_foot))
                 follows_a_note = result[-1].kind == "footnote" if result else False
                 goes_on = follows_a_note or (self._is_open and part.block.text[:1].islower() and bool(result))
@@ -63,6 +68,25 @@ class Footnotes:
         notes = [part.block.text for part in result if part.kind == "footnote"]
         self._is_open = bool(notes) and notes[-1][-1:] not in ".!?。)”"
         return self._linked(result)
+
+    def _is_a_tables_note(self, part: Part, in_prose: set[str], *, opens_page: bool) -> bool:
+        """The notes right under a table stay there as they are printed. Each table numbers its own from 1."""
+        text = part.block.text
+        if part.block.table:
+            own = {_mark_in(found) for found in _REFERENCE.finditer(text) if found["raised"]}
+            self._table_marks = own | (self._table_marks if opens_page else set())
+            return False
+        if not self._table_marks:
+            return False
+        opening = _OPENING.match(text)
+        is_small = bool(part.size and part.size < _SMALL)
+        if opening:
+            is_a_note = _mark_in(opening) in self._table_marks or _mark_in(opening) not in in_prose
+        else:  # the rest of a note, or a label such as "Notes:"
+            is_a_note = part.kind != "heading" and (is_small or (text.endswith((":", "：")) and len(text) < 10))
+        if not is_a_note:
+            self._table_marks = set()
+        return is_a_note
 
     def _linked(self, parts: list[Part]) -> list[Part]:
         notes = [at for at, part in enumerate(parts) if part.kind == "footnote" and part.block.label]

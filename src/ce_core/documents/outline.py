@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import median
 from typing import NamedTuple, Self
 
 from ce_core.documents.prose import is_finished
-from ce_core.documents.sheet import FULL_LINE, Part, width_of
+from ce_core.documents.sheet import FULL_LINE, Part, Sheet, width_of
+from ce_core.model.role import Look
 
 _SAME_SIZE = 1.09  # the ratio by which the measured size of one type varies
 _LARGE = 1.2  # of the body's type
@@ -33,6 +34,11 @@ _NUMBERINGS = {
     "①": "[①-⑳]",
 }
 _PATTERNS = {form: re.compile(rf"[*_]*{pattern}") for form, pattern in _NUMBERINGS.items()}
+_MINOR_FORMS = ("(一)", "1、", "(1)", "1)", "(i)", "(a)", "①")  # a heading without a number is never their sibling
+_CONTENTS = re.compile(
+    "(?:tableof)?contents|inhalt(?:sverzeichnis)?|sommaire|tabledesmatières|índice|содержание|目[录錄次]"
+)
+_ENTRY = re.compile(r"(?P<before>.*\D)[ .…]\d{1,3}|\d{1,3} (?P<after>.*)")
 
 
 class Numbering(NamedTuple):
@@ -60,16 +66,37 @@ class Heading:
     Attributes:
         size: Of its type, where the body's is 1.
         level: Its rank on its own page; 0 if the page gave it none.
+        look: Its type, if a PDF states it.
+        is_listed: The file's table of contents names it.
     """
 
     page: int
     numbering: Numbering | None
     size: float | None
     level: int
+    look: Look | None = None
+    is_listed: bool = False
 
     @classmethod
-    def of(cls, part: Part) -> Self:
-        return cls(part.sheet.index, numbering_of(part.block.text)[0], part.size, part.block.level)
+    def of(cls, part: Part, contents: Container[str] = ()) -> Self:
+        block = part.block
+        look = next((word.role.look for word in block.words if word.role), None)
+        return cls(
+            part.sheet.index, numbering_of(block.text)[0], part.size, block.level, look, _key(block.text) in contents
+        )
+
+
+def titles_in_contents(sheets: Iterable[Sheet]) -> set[str]:
+    """The titles on the first page that lists several with page numbers, and that is headed as a table of contents."""
+    for sheet in sheets:
+        if any(_CONTENTS.fullmatch(_key(line.text)) for line in sheet.lines[:5]):
+            entries = (_ENTRY.fullmatch(line.text) for line in sheet.lines)
+            return {_key(entry["before"] or entry["after"]) for entry in entries if entry}
+    return set()
+
+
+def _key(title: str) -> str:
+    return "".join(filter(str.isalpha, title)).casefold()
 
 
 def with_missed_headings(parts: Sequence[Part], numbers: set[tuple[str, ...]]) -> list[Part]:
@@ -136,7 +163,9 @@ def depths_of(headings: Sequence[Heading]) -> list[int]:
     def depth(style: Hashable) -> int:
         return 1 + max(map(depth, parents[style]), default=0)
 
-    return list(map(depth, styles))
+    # Markdown has six levels. A deeper outline merges its top ones, which are the cover's titles.
+    excess = max(0, max(map(depth, styles), default=0) - 6)
+    return [max(1, depth(style) - excess) for style in styles]
 
 
 def _ancestors(style: Hashable, parents: dict[Hashable, set[Hashable]]) -> set[Hashable]:
@@ -153,10 +182,12 @@ def _styles_of(headings: Sequence[Heading]) -> list[Hashable]:
     numberings: dict[Hashable, Counter[Numbering]] = defaultdict(Counter)
 
     def look(heading: Heading) -> Hashable:
+        if heading.look:
+            return heading.look._replace(bookmark=0), heading.is_listed
         return ("size", sizes[heading.size]) if heading.size else ("level", heading.level)
 
     for heading in headings:
-        if heading.numbering:
+        if heading.numbering and not (heading.look and heading.numbering.form in _MINOR_FORMS):
             numberings[look(heading)][heading.numbering] += 1
             numberings[heading.page, look(heading)][heading.numbering] += 1
 
@@ -166,7 +197,15 @@ def _styles_of(headings: Sequence[Heading]) -> list[Hashable]:
         alike = alike or numberings[look(heading)]
         return heading.numbering or (alike.most_common(1)[0][0] if alike else look(heading))
 
-    return list(map(style, headings))
+    # A bookmark gives the depth of its heading, and of those in the same style that have none.
+    styles, bookmarks = list(map(style, headings)), defaultdict[Hashable, Counter[int]](Counter)
+    depths = [heading.look.bookmark if heading.look else 0 for heading in headings]
+    for each, depth in zip(styles, depths, strict=True):
+        bookmarks[each].update([depth] * bool(depth))
+    return [
+        ("bookmark", depth or bookmarks[each].most_common(1)[0][0]) if bookmarks[each] else each
+        for each, depth in zip(styles, depths, strict=True)
+    ]
 
 
 def _size_classes(sizes: Iterable[float]) -> dict[float, float]:
@@ -189,16 +228,29 @@ def _size_classes(sizes: Iterable[float]) -> dict[float, float]:
 def _typical(headings: Sequence[Heading]) -> Heading:
     sizes, levels = [each.size for each in headings if each.size], [each.level for each in headings if each.level]
     numbering = next((each.numbering for each in headings if each.numbering), None)
-    return Heading(0, numbering, median(sizes) if sizes else None, round(median(levels)) if levels else 0)
+    looks = Counter(each.look for each in headings if each.look)
+    look = max(looks, key=lambda each: (each.bookmark > 0, looks[each]), default=None)
+    is_listed = 2 * sum(each.is_listed for each in headings) > len(headings)
+    return Heading(0, numbering, median(sizes) if sizes else None, round(median(levels or [0])), look, is_listed)
 
 
 def _is_parent_number(a: Heading, b: Heading) -> bool:
+    """By their bookmarks, or else by their decimal numbers."""
+    if a.look and b.look and a.look.bookmark and b.look.bookmark:
+        return a.look.bookmark < b.look.bookmark
     return bool(a.numbering and b.numbering and 0 < a.numbering.parts < b.numbering.parts)
 
 
 def _outranks(a: Heading, b: Heading) -> bool:
     if _is_parent_number(a, b) or _is_parent_number(b, a):
         return _is_parent_number(a, b)
+    if a.look and b.look:
+        return _prominence(a, a.look) > _prominence(b, b.look)
     if a.size and b.size:
         return a.size > b.size * _SAME_SIZE
     return 0 < a.level < b.level
+
+
+def _prominence(heading: Heading, look: Look) -> tuple[float, ...]:
+    is_minor = heading.numbering is not None and heading.numbering.form in _MINOR_FORMS
+    return look.size, look.weight, heading.is_listed, not is_minor, not look.is_italic

@@ -1,6 +1,7 @@
 """Tables that go on after a page or a column, and headers of two rows."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -8,9 +9,10 @@ from statistics import median
 
 from rapidfuzz import fuzz
 
-from ce_core.documents.sheet import Line, Part
+from ce_core.documents.sheet import Line, Part, lines_of
 from ce_core.model.blocks import Block, Cell, Passage, Table
 from ce_core.model.numbers import is_table_figure
+from ce_core.model.text import UNSPACED
 
 Row = list[Cell]
 Extent = tuple[float, float]
@@ -64,6 +66,7 @@ class OpenTable:
     Attributes:
         rows: Their cells' `row` is set only when the table is closed.
         extents: Where each column lies on the first page.
+        header_start: The first row of the latest header. A part that says "continued" may bring another header.
     """
 
     last: Part
@@ -73,10 +76,11 @@ class OpenTable:
     extents: dict[int, Extent]
     figure_columns: set[int]
     header_rows: int
+    header_start: int = 0
 
     @classmethod
     def of(cls, part: Part, table: Table) -> "OpenTable":
-        table = with_header_spans(table)
+        table = with_header_spans(_on_its_grid(table))
         body = [cell for cell in table.cells if cell.row >= max(1, table.header_rows) and cell.text]
         votes = [0] * table.width
         for cell in body:
@@ -93,22 +97,30 @@ class OpenTable:
         """
         table = part.block.table or self._as_rows(part)
         is_a_new_column = part.box and self.last.box and part.box.left > self.last.box.right
-        if not table or table.caption or (part.sheet is self.last.sheet and not is_a_new_column):
+        is_right_below = part.sheet is self.last.sheet and not is_a_new_column
+        if not table or table.caption or (is_right_below and not is_announced):
             return None
-        table = with_header_spans(table)
+        table = with_header_spans(_on_its_grid(table))
         repeated = 0
-        while repeated < min(table.height, self.table.height) and self._repeats(table.rows[repeated], repeated):
+        while repeated < min(table.height, len(self.rows) - self.header_start) and self._repeats(
+            table.rows[repeated], repeated
+        ):
             repeated += 1
-        if part.sheet is self.last.sheet and not repeated:
+        if repeated < min(table.header_rows, self.table.header_rows) and table.header_rows > 1:
+            repeated = 0  # a header that differs in any row is kept whole
+        if part.sheet is self.last.sheet and not (repeated or is_announced):
             return None
         columns = self._columns_of(table, part, is_sure=is_announced or repeated > 0)
         if columns is None:
             return None
         rows = [[replace(cell, column=columns[cell.column]) for cell in row] for row in table.rows]
-        if repeated < len(rows) and not is_announced and self._is_a_new_header(rows[repeated], table, repeated):
-            return None
+        is_vouched_for = is_announced or repeated >= max(1, self.table.header_rows)
         if rows[repeated:] and self._is_the_rest_of_a_row(rows[repeated]):
             self._lengthen_last_row(rows.pop(repeated))
+        elif rows[repeated:] and not is_vouched_for and self._is_a_new_header(rows[repeated], table, repeated):
+            return None
+        if is_announced and not repeated and table.header_rows > 1:
+            self.header_start = len(self.rows)
         self.rows += rows[repeated:]
         self.header_rows, self.last = max(self.header_rows, repeated), part
         header = Block(kind="header", page=part.sheet.index, is_plain=part.block.is_plain)
@@ -116,12 +128,18 @@ class OpenTable:
         return [replace(header, **vars(_plain(cells[0]).joined(cells[1:], " ")))] if cells else []
 
     def closed(self) -> Block:
-        cells = tuple(replace(cell, row=at) for at, row in enumerate(self.rows) for cell in row)
+        used = sorted({cell.column for row in self.rows for cell in row})
+        cells = tuple(
+            replace(cell, row=at, column=column, column_span=bisect_left(used, cell.column + cell.column_span) - column)
+            for at, row in enumerate(self.rows)
+            for cell in row
+            for column in [bisect_left(used, cell.column)]
+        )
         return replace(self.block, table=Table(cells, self.header_rows, self.table.caption))
 
     def _repeats(self, row: Row, at: int) -> bool:
         """A row of values is never dropped, even if it equals the first."""
-        return _is_repeated(row, self.rows[at]) and not any(map(_is_a_value, row))
+        return _is_repeated(row, self.rows[self.header_start + at]) and not any(map(_is_a_value, row))
 
     def _columns_of(self, table: Table, part: Part, *, is_sure: bool) -> dict[int, int] | None:
         """Our column for each of theirs. A column that is empty on one page is not found there, but boxes show it."""
@@ -130,13 +148,28 @@ class OpenTable:
         if not (theirs and self.extents) or (same and is_sure):
             return same
         if same:  # facing pages have different margins
-            shared = [(self.extents[column], theirs[column]) for column in theirs if column in self.extents]
-            shift = median(ours[0] - own[0] for ours, own in shared) if shared else 0
-            fits = all(_overlap(ours, (own[0] + shift, own[1] + shift)) > -_DRIFT for ours, own in shared)
-            return same if fits else None
+            shared = [self.extents[column][0] - theirs[column][0] for column in theirs if column in self.extents]
+            return same if self._fits(theirs, 0) or self._fits(theirs, median(shared or [0])) else None
         columns = {column: self._column_at(extent) for column, extent in theirs.items()}
         found = {column: ours for column, ours in columns.items() if ours is not None}
-        return found if len(set(found.values())) == table.width and not table.has_spans else None
+        if len(set(found.values())) == len({cell.column for cell in table.cells}) == len(found) and not table.has_spans:
+            return found
+        # A ruled table keeps its columns' numbers from page to page, even where the last columns are empty.
+        met = [
+            column for column in theirs if column in self.extents and _overlap(theirs[column], self.extents[column]) > 0
+        ]
+        fits = len(met) > 1 and self._fits(theirs, 0)
+        return {column: column for column in range(table.width)} if fits else None
+
+    def _fits(self, theirs: dict[int, Extent], shift: float) -> bool:
+        """Whether each of their columns is clear of our other columns. It need not meet our column of its number,
+        since a centred heading and a short figure at the right may be all that the two have."""
+        return all(
+            right + shift < ours[0] + _DRIFT if column < other else left + shift > ours[1] - _DRIFT
+            for column, (left, right) in theirs.items()
+            for other, ours in self.extents.items()
+            if other != column
+        )
 
     def _column_at(self, extent: Extent) -> int | None:
         """The one column that lies there."""
@@ -147,6 +180,8 @@ class OpenTable:
     def _is_a_new_header(self, row: Row, table: Table, at: int) -> bool:
         """Markdown makes a header of any first row, so the cells decide: labels stand over our columns of figures."""
         over_figures = [cell for cell in row if cell.column in self.figure_columns and cell.text]
+        if sum(cell.row_span == 1 and bool(cell.text) for cell in row) == len(row) == 1:
+            return False  # the label of a group of rows
         if self.figure_columns:
             years_are_ours = any(_YEAR.fullmatch(cell.text) for cell in self.rows[-1])
             labels = [
@@ -163,10 +198,22 @@ class OpenTable:
         """Whether the page broke within the last row, so that these are the last lines of its cells."""
         above = {cell.column: cell for cell in self.rows[-1] if cell.text and cell.row_span == 1}
         filled = [cell for cell in row if cell.text]
-        if not filled or len(filled) >= len(above) or len(self.rows) <= self.header_rows:
+        if not filled or len(filled) >= len(above) or (len(self.rows) <= self.header_rows and filled[0].column == 0):
             return False
         is_text = all(cell.column in above and cell.row_span == 1 and not is_table_figure(cell.text) for cell in filled)
-        return is_text and (filled[0].column > 0 or filled[0].text[0].islower())
+        first = filled[0]
+        return is_text and (first.column > 0 or first.text[0].islower() or self._is_broken_off(above[0], first))
+
+    def _is_broken_off(self, label: Cell, rest: Cell) -> bool:
+        """A script without capitals shows a broken label only by its last line, which fills the column."""
+        lines = lines_of(label.text, label.words, self.last.sheet.turns)
+        if not (UNSPACED.match(rest.text) and lines and (box := lines[-1].box) and 0 in self.extents):
+            return False
+        left, right = self.extents[0]
+        is_narrow = (
+            any("\n" in cell.text for row in self.rows for cell in row if cell.column == 0) or len(self.rows) < 4
+        )
+        return is_narrow and box.right > right - (right - left) / 20 and len(rest.text) <= len(lines[-1].text)
 
     def _lengthen_last_row(self, row: Row) -> None:
         rests = {cell.column: [cell] for cell in row if cell.text}
@@ -196,6 +243,17 @@ class OpenTable:
         figures = [is_table_figure(cell.text) for cell in cells if cell.column in self.figure_columns]
         is_whole = sum(len(cell.words) for cell in cells) == len(line.words) and part.block.words[0].end > 0
         return cells if is_whole and figures and all(figures) and len(cells) > max(1, self.table.width / 2) else []
+
+
+def _on_its_grid(table: Table) -> Table:
+    """With the columns that are empty on this page. The cells' roles have their places among all the columns."""
+    roles = [next((word.role for word in cell.words if word.role), None) for cell in table.cells]
+    placed = [
+        replace(cell, column=role.column, column_span=role.column_span)
+        for cell, role in zip(table.cells, roles, strict=True)
+        if role and role.kind == "table"
+    ]
+    return replace(table, cells=tuple(placed)) if len(placed) == len(table.cells) else table
 
 
 def _plain(cell: Cell) -> Passage:

@@ -214,7 +214,7 @@ def _table_from_roles(contents: dict[Role, Passage]) -> Table:
         width = bisect_left(columns, role.column + role.column_span) - column
         cells.append(Cell(row=row, column=column, row_span=height, column_span=width, **vars(contents[role])))
     header_rows = max(cell.row_span for cell in cells if cell.row == 0) if rows[0] == 0 else 0
-    return Table(tuple(cells), header_rows)
+    return Table(tuple(cells), max(header_rows, bisect_left(rows, next(iter(contents)).level)))
 
 
 def _runs(text: str, words: Sequence[Word]) -> Iterator[tuple[Role, Passage]]:

@@ -165,7 +165,7 @@ def _lines(across: NDArray[np.intp], along: NDArray[np.intp], shortest: float, t
     cuts = np.flatnonzero((np.diff(across) != 0) | (np.diff(along) > thickest)) + 1
     firsts, lasts = np.append(0, cuts), np.append(cuts, len(across)) - 1
     lengths = along[lasts] - along[firsts] + 1
-    is_rule = (lengths >= shortest) & (lasts - firsts >= 0.8 * lengths)  # the tops of a row of letters have more gaps
+    is_rule = (lengths >= shortest) & (lasts - firsts >= 0.4 * lengths)  # it may be dotted
     done: list[list[int]] = []
     near: list[list[int]] = []
     for at, start, end in np.stack([across[firsts], along[firsts], along[lasts]], axis=1)[is_rule].tolist():

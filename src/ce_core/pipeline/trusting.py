@@ -48,8 +48,8 @@ class Layer:
         """None if the page shows no text of its own. Without `engines`, only the layer's codes are looked at."""
         if not ((page := image.digital) and (words := words_of(page))):
             return None
-        signs, pictures = leftovers_of(page, words, main_angle(words))
-        layer = cls(page, [*words, *signs], pictures)
+        with_signs, pictures = leftovers_of(page, words)
+        layer = cls(page, with_signs, pictures)
         if fault := _plain_fault(words, pictures):
             return replace(layer, fault=fault)
         if not engines:

@@ -1,20 +1,21 @@
 """The ink on a digital page that is not in its text layer: drawn tick boxes and bullets, and pictures of text."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
+from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from ce_core.engines.digital.words import Glyph, SetWord, direction
+from ce_core.engines.digital.words import Glyph, SetWord, direction, main_angle
 from ce_core.model.box import Box
 from ce_core.model.consensus import Word
 from ce_core.model.page import PageResult
-from ce_core.model.text import TICKED, UNTICKED
+from ce_core.model.text import BLACKED_OUT, CROSSED, TICKED, UNTICKED
 from ce_core.pages.digital import Character, DigitalPage, Typeface, area_of
 from ce_core.pages.image import PageImage
 
@@ -24,43 +25,71 @@ _LARGEST_BULLET = 6.5
 _MARGIN = 12  # around a picture, for the strokes that were taken for rules
 
 _CONTRAST = 40  # in grey levels
+_BULLET, _RING = "•", "○"
+_TICKS = dict.fromkeys("✓✔√", TICKED) | dict.fromkeys("xX×✕✖✗✘", CROSSED)
 
 
 class Leftovers(NamedTuple):
     """A page's marks, sorted.
 
     Attributes:
-        signs: The drawn tick boxes and bullets, as words.
+        words: The page's words, with the tick boxes, bullets and black bars that are drawn among them.
         pictures: The marks that an engine must read, since they may be text.
     """
 
-    signs: list[SetWord]
+    words: list[SetWord]
     pictures: list[Box]
 
 
-def leftovers_of(page: DigitalPage, words: Sequence[SetWord], angle: int) -> Leftovers:
-    signs, pictures = [], []
-    for mark in page.marks:
-        sign = _sign_in(mark, page)
+def leftovers_of(page: DigitalPage, words: Sequence[SetWord]) -> Leftovers:
+    words, pictures, angle = list(words), [], main_angle(words)
+    for mark, sign in [
+        *((mark, _sign_in(mark, page)) for mark in page.marks),
+        *((bar, BLACKED_OUT) for bar in _bars(page)),
+    ]:
         if sign is None:
             pictures.append(mark)
-        elif sign:
-            # A sign is set on the line that it stands in. Elsewhere it is a dot of a chart, or an empty cell.
-            own = _placed(sign, mark, page, angle)
-            middle = own.baseline - 0.35 * own.size
-            row = [w for w in words if w.angle == angle and -0.1 < (w.baseline - middle) / w.size < 0.8]
-            beside = min(row, key=lambda word: max(word.left - own.right, own.left - word.right), default=None)
-            if beside and (sign != "•" or (beside is min(row, key=lambda w: w.left) and own.left < beside.left)):
-                glyph = own.glyphs[0]
-                glyph.baseline, glyph.typeface = beside.baseline, beside.glyphs[0].typeface
-                signs.append(SetWord([glyph]))
-    return Leftovers(signs, pictures)
+            continue
+        own = _placed(sign, mark, page, angle)
+        middle = own.baseline - 0.35 * own.size
+        row = [word for word in words if word.angle == angle and -0.1 < (word.baseline - middle) / word.size < 0.8]
+        inside = [word for word in row if own.left < (word.left + word.right) / 2 < own.right]
+        if inside:
+            _enclose(inside[0], sign)
+        elif row and _is_in_the_line(own, row):
+            beside = min(row, key=partial(_gap, own))
+            glyph = replace(own.glyphs[0], baseline=beside.baseline, typeface=beside.glyphs[0].typeface)
+            words.append(SetWord([glyph]))
+    return Leftovers(words, pictures)
+
+
+def _gap(one: SetWord, other: SetWord) -> float:
+    return max(one.left - other.right, other.left - one.right)
+
+
+def _is_in_the_line(sign: SetWord, row: Sequence[SetWord]) -> bool:
+    """Whether a sign is part of the text. Otherwise it is a chart's dot, bar or swatch of colour."""
+    nearest = min(row, key=partial(_gap, sign))
+    if sign.text == _BULLET:
+        return sign.left < min(word.left for word in row) and _gap(sign, nearest) < 3 * nearest.size
+    if sign.text == BLACKED_OUT:
+        return _gap(sign, nearest) < nearest.size and 0.7 < sign.size / nearest.size < 2.2
+    return sign.text in (TICKED, UNTICKED)
+
+
+def _enclose(word: SetWord, sign: str) -> None:
+    """Give a word the box or ring that is drawn around it. A box with a figure in it is only a form's field."""
+    first = word.glyphs[0]
+    if sign == UNTICKED and word.text in _TICKS:
+        word.glyphs[:] = [replace(first, text=_TICKS[word.text])]
+    elif sign == _RING and word.text.isdecimal() and 1 <= int(word.text) <= 20:
+        word.glyphs[:] = [replace(first, text=chr(ord("①") - 1 + int(word.text)), right=word.right)]
 
 
 def _sign_in(mark: Box, page: DigitalPage) -> str | None:
-    """The tick box or bullet that a mark is. Empty for a plain patch of colour, and None for anything else."""
-    shorter, longer = sorted(((mark.right - mark.left) * page.size[0], (mark.bottom - mark.top) * page.size[1]))
-    around = page.grey[area_of(mark, page.grey.shape, margin=2)].astype(int)
+    """The tick box, ring or bullet that a mark is. Empty for a plain patch of colour, and None for anything else."""
+    shorter, longer = sorted((mark.width * page.size[0], mark.height * page.size[1]))
+    around = page.grey[area_of(mark, page.grey.shape, margin=2)]
     ink = np.abs(page.grey[area_of(mark, page.grey.shape)] - np.median(around[[0, -1]])) >= _CONTRAST
     if ink.mean() > 0.9 and longer > _LARGEST_BULLET:
         return ""
@@ -68,12 +97,26 @@ def _sign_in(mark: Box, page: DigitalPage) -> str | None:
         return None
     inside = ink[len(ink) // 4 : -len(ink) // 4, ink.shape[1] // 4 : -ink.shape[1] // 4]
     if longer <= _LARGEST_BULLET and inside.all():
-        return "•"
-    return (TICKED if inside.mean() > 0.08 else UNTICKED) if _is_framed(ink) else None
+        return _BULLET
+    if all(np.rot90(ink, turns)[:3].any(axis=0).mean() > 0.9 for turns in range(4)):
+        return TICKED if inside.mean() > 0.08 else UNTICKED
+    has_text = any(each.typeface and mark.holds(*each.box.centre) for each in page.characters)
+    return _RING if has_text and not inside.any() else None
 
 
-def _is_framed(ink: NDArray[np.bool_]) -> bool:
-    return all(np.rot90(ink, turns)[:3].any(axis=0).mean() > 0.9 for turns in range(4))
+def _bars(page: DigitalPage) -> Iterator[Box]:
+    """The black rectangles of about a line's height, each found from its two long edges."""
+    (width, height), edges = page.size, defaultdict(list)
+    for rule in page.rules:
+        is_level = rule.width * width > rule.height * height
+        edges[
+            is_level, round((rule.left + rule.right) * width if is_level else (rule.top + rule.bottom) * height) // 2
+        ].append(rule)
+    for first, second in (pair for parallel in edges.values() for pair in pairwise(sorted(parallel, key=sum))):
+        bar = Box.union([first, second])
+        inside = page.grey[area_of(bar, page.grey.shape, margin=-2)]
+        if 5 < min(bar.width * width, bar.height * height) < 30 and inside.size and inside.max() < _CONTRAST:
+            yield bar
 
 
 class Cutout(NamedTuple):
@@ -95,24 +138,22 @@ class Cutout(NamedTuple):
 
     def words(self, read: PageResult, page: DigitalPage, angle: int) -> Iterator[SetWord]:
         """The words that were read in the cutout, in their places on the page."""
-        line_of = {word: read.text.count("\n", 0, word.start) for word in read.words}
-        for _, group in groupby((word for word in read.words if word.box), line_of.__getitem__):
-            line = [self._on_page(word) for word in group]
-            placed = [_placed(word.text, word.box or self.box, page, angle) for word in line]
+        located = (self._on_page(word) for word in read.words if word.box)
+        for _, line in groupby(located, lambda word: read.text.count("\n", 0, word.start)):
+            runs: list[list[Word]] = []  # Chinese characters are words of their own, with no blank between them
+            for word in line:
+                if not (runs and runs[-1][-1].end == word.start):
+                    runs.append([])
+                runs[-1].append(word)
+            boxes = [Box.union(word.box for word in run if word.box) for run in runs]
+            placed = [
+                _placed("".join(w.text for w in run), box, page, angle) for run, box in zip(runs, boxes, strict=True)
+            ]
             size, baseline = median(word.size for word in placed), median(word.baseline for word in placed)
-            is_level = all(abs(word.baseline - baseline) < size for word in placed)
-            for at, (word, place) in enumerate(zip(line, placed, strict=True)):
-                glyph = place.glyphs[0]
-                if is_level:
-                    glyph.baseline, glyph.typeface = baseline, glyph.typeface._replace(size=size, width=size)
-                place.read = [word]
-                place.__post_init__()
-                if at and line[at - 1].end == word.start:  # as Chinese characters do
-                    before = placed[at - 1]
-                    placed[at] = SetWord([*before.glyphs, glyph], [*before.read, word])
-            yield from (
-                word for at, word in enumerate(placed, 1) if at == len(line) or line[at - 1].end != line[at].start
-            )
+            for run, [glyph] in zip(runs, (word.glyphs for word in placed), strict=True):
+                if abs(glyph.baseline - baseline) < size:  # boxes differ in height with their letters
+                    glyph = replace(glyph, baseline=baseline, typeface=glyph.typeface._replace(size=size, width=size))
+                yield SetWord([glyph], run)
 
     def _on_page(self, word: Word) -> Word:
         left, top, right, bottom = self.box

@@ -1,7 +1,7 @@
 """A digital page's text: its lines in reading order, with the same structure as a scan gets."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -10,6 +10,7 @@ from ce_core.engines.digital.words import RIGHT_TO_LEFT, Glyph, SetLine, SetWord
 from ce_core.engines.layout.order import arrange
 from ce_core.engines.lines import LineBox
 from ce_core.engines.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
+from ce_core.engines.structure.prose import title_key
 from ce_core.engines.structure.roles import find_roles
 from ce_core.model.box import Box
 from ce_core.model.consensus import Word
@@ -42,7 +43,8 @@ class DigitalText:
         paragraphs = self._paragraphs(by_angle.pop(self._angle, []), None)
         # Sideways text, such as an axis's label or a watermark, follows the page's text.
         paragraphs += (each for aside in by_angle.values() for each in self._paragraphs(aside, "paragraph"))
-        self.printed = PrintedPage(paragraphs, (bottom - self._top) * _UNITS, self._rules())
+        bookmarks = {title_key(title): depth for title, depth in reversed(page.bookmarks) if title_key(title)}
+        self.printed = PrintedPage(paragraphs, (bottom - self._top) * _UNITS, self._rules(), bookmarks=bookmarks)
 
     def written(self, confidence_of: Callable[[SetWord], float | None]) -> tuple[str, tuple[Word, ...]]:
         """The text and its words. As in a scan's text, each row is a line, and blank lines part paragraphs."""
@@ -143,6 +145,8 @@ def _line_box(line: SetLine) -> LineBox:
 
 
 def _style_of(word: SetWord) -> Style:
-    [(face, _)] = Counter(glyph.typeface for glyph in word.glyphs).most_common(1)
+    """That of most of the word's letters. A run of Chinese counts as bold only if nearly all of it is."""
+    faces = [glyph.typeface for glyph in word.glyphs if glyph.text.isalpha()] or [word.glyphs[0].typeface]
+    face = sorted(faces, key=lambda each: (each.weight, each.size))[len(faces) // 8]
     red, green, blue = face.colour.to_bytes(3)
-    return Style(face.size, face.size * face.weight / 400, red - green, blue - green)
+    return Style(face.size, face.size * face.weight / 400, red - green, blue - green, face.weight, face.is_italic)

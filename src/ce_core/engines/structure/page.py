@@ -18,6 +18,9 @@ from scipy.sparse.csgraph import connected_components
 from ce_core.model.numbers import is_table_figure
 from ce_core.model.role import BlockKind
 
+BOLDER = 1.18
+"""The ratio of strokes at which one style differs from another."""
+
 
 class Style(NamedTuple):
     """How a word is printed. Styles are only compared within a page.
@@ -26,12 +29,22 @@ class Style(NamedTuple):
         size: Of the type.
         stroke: The width of the letters' strokes, or any measure in proportion to it, such as size times weight.
         red, blue: How far the ink's red and blue lie above its green, in levels of 255. Black and grey have 0.
+        weight: 400 for regular type and 700 for bold, where a file states it. 0 in a scan, which has only `stroke`.
     """
 
     size: float
     stroke: float
     red: float = 0
     blue: float = 0
+    weight: int = 0
+    is_italic: bool = False
+
+    def is_like(self, other: "Style") -> bool:
+        ratios = self.size / other.size, self.stroke / other.stroke
+        return all(1 / BOLDER < ratio < BOLDER for ratio in ratios) and not self.differs_in_colour(other)
+
+    def differs_in_colour(self, other: "Style") -> bool:
+        return abs(self.red - other.red) + abs(self.blue - other.blue) > 60
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -156,7 +169,7 @@ class Rules(NamedTuple):
         )
 
     def frames(self, line_height: float) -> list[Frame]:
-        """The rectangle around each group of rules that meet, if two lines fit in it. The narrowest comes first."""
+        """The rectangle around each group of rules that meet, if a line fits in it. The narrowest comes first."""
         extents = [(rule.start, rule.at, rule.end, rule.at) for rule in self.across]
         extents += [(rule.at, rule.start, rule.at, rule.end) for rule in self.down]
         starts, ends = np.hsplit(np.array(extents, float).reshape(-1, 4), 2)
@@ -164,7 +177,9 @@ class Rules(NamedTuple):
         reaches = (starts[:, None] <= ends).all(axis=2)
         count, groups = connected_components(reaches & reaches.T, directed=False)
         corners = ((starts[groups == each].min(axis=0), ends[groups == each].max(axis=0)) for each in range(count))
-        frames = [Frame(*start.tolist(), *end.tolist()) for start, end in corners if min(end - start) > 2 * line_height]
+        frames = [
+            Frame(*start.tolist(), *end.tolist()) for start, end in corners if min(end - start) > 1.3 * line_height
+        ]
         return sorted(frames, key=lambda frame: frame.right - frame.left)
 
 
@@ -181,6 +196,7 @@ class PrintedPage:
 
     Attributes:
         paragraphs: In reading order, as `layout.order.arrange` gives it. A table's row is one line.
+        bookmarks: The depth of each entry of the file's outline that points to the page, by its `title_key`.
         bullets: For a line with a bullet that is drawn, and so is not among its words, the bullet's x.
     """
 
@@ -188,6 +204,7 @@ class PrintedPage:
     height: float
     rules: Rules = field(default_factory=Rules)
     bullets: Mapping[Phrase, float] = field(default_factory=dict)
+    bookmarks: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
     def lines(self) -> list[Phrase]:

@@ -1,19 +1,22 @@
 """The blocks of running text: headings, which stand out from the body, and list items, which start with a marker."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 import numpy as np
 
-from ce_core.engines.structure.page import Phrase, PrintedPage, Style
+from ce_core.engines.structure.page import BOLDER, Phrase, PrintedPage, Style
+from ce_core.model.text import UNSPACED
 
-_LARGER, _BOLDER = 1.25, 1.18  # the ratios of size and of stroke at which a style differs from another
-_COLOURED = 60  # the same for colour, in levels
+_LARGER = 1.25  # the ratio of sizes at which a line stands out from the body
 _LONGEST_HEADING = 40  # in line heights, over all of its lines
 
 _SENTENCE_END = re.compile(r"[.,;。，；、]\W?$")
 _SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.? +\w|[IVX]{1,4}\. |[一二三四五六七八九十]{1,3} ?[、，]")
+# Chinese reports number their lower headings as they do list items, and set them in the body's type.
+_MINOR_NUMBER = re.compile(r"(?:[(（] ?(?:\d{1,2}|[一二三四五六七八九十 ]{1,5}) ?[)）]|\d{1,2} ?、|[①-⑳]) ?(?=\w)")
 CAPTION = re.compile(r"(?:Tab|Fig|Abb|Exhibit|Chart|Табл|Рис|[图圖図表])\S* ?[A-Z]{0,2}-?\d", re.I)
 _BULLET = re.compile(r"[•·●○◦▪■◆►➢*]|[-–—](?= +[^\W\d])")
 _ITEM_NUMBER = re.compile(r"(?:\d{1,3}[.)]|\(\d{1,3}\)|\(?[a-z]\))(?= +\S|[^\W\d]{2})")
@@ -23,47 +26,84 @@ def find_headings(lines: Sequence[Phrase], page: PrintedPage) -> list[tuple[int,
     """The rank and the lines of each heading among `lines`. The largest type has rank 1, and the lowest rank is 4."""
     if not lines:
         return []
-    lengths = [1 + round(sum(word.right - word.left for word in line.words) / line.size) for line in page.lines]
-    body = Style(*np.median(np.repeat([line.style for line in page.lines], lengths, axis=0), axis=0))
-    groups: list[list[Phrase]] = []
-    for above, line in zip([None, *lines], lines, strict=False):
-        is_close = above and 0 < line.y - above.y < 1.5 * line.size and not _SECTION_NUMBER.match(line.text)
-        if not (above and is_close and _are_alike(line.style, above.style)):
+    body, groups = _body_style(lines, page), list[list[Phrase]]()
+    for line in lines:
+        if not (groups and _may_be_one_heading(groups[-1][-1], line, page)):
             groups.append([])
         groups[-1].append(line)
-    found = [
-        group
-        for group, following in zip_longest(groups, groups[1:])
-        if _has_the_form(group, page.height)
-        and not (following and _leads_into(group[-1], following[0]))
-        and _stands_out(group[0], body, group[0] in page.paragraph_starts)
-    ]
+    found = []
+    for at, group in enumerate(groups):
+        above, below = groups[at - 1][-1] if at else None, groups[at + 1][0] if at + 1 < len(groups) else None
+        stands_out = _stands_out(group, body, group[0] in page.paragraph_starts)
+        is_set_off = stands_out and _has_the_form(group, page.height) and not (below and _leads_into(group[-1], below))
+        if is_set_off or bookmark_depth(group, page):
+            found.append(group)
+        elif _is_a_minor_heading(group[0], above, [*group[1:], below][0], page):
+            found.append(group[:1])
     sizes: list[float] = []
     for size in sorted((group[0].style.size for group in found), reverse=True):
         sizes += [size] if not sizes or size < sizes[-1] / 1.15 else []
     return [(min(4, sum(size >= group[0].style.size for size in sizes)), group) for group in found]
 
 
-def _are_alike(one: Style, other: Style) -> bool:
-    ratios = one.size / other.size, one.stroke / other.stroke
-    return all(1 / _BOLDER < ratio < _BOLDER for ratio in ratios) and _colour_distance(one, other) < _COLOURED
+def _body_style(lines: Sequence[Phrase], page: PrintedPage) -> Style:
+    """The median style of the page's text; of its prose where weights are exact, since tables may outweigh it."""
+    is_exact = all(line.style.weight for line in lines)
+    prose = [line for line in lines if line.width > _LONGEST_HEADING / 3 * line.size and line.style.weight == 400]
+    sample = prose if is_exact and prose else page.lines
+    lengths = [1 + round(sum(word.right - word.left for word in line.words) / line.size) for line in sample]
+    size, stroke, red, blue = np.median(np.repeat([line.style[:4] for line in sample], lengths, axis=0), axis=0)
+    return Style(size, size if is_exact else stroke, red, blue)
 
 
-def _colour_distance(one: Style, other: Style) -> float:
-    return abs(one.red - other.red) + abs(one.blue - other.blue)
+def _may_be_one_heading(above: Phrase, line: Phrase, page: PrintedPage) -> bool:
+    is_numbered = _SECTION_NUMBER.match(line.text) or _MINOR_NUMBER.match(line.text)
+    is_close = 0 < line.y - above.y < 1.5 * line.size and line.style.is_like(above.style)
+    return is_close and not is_numbered and not bookmark_depth([above], page)
+
+
+def bookmark_depth(lines: Sequence[Phrase], page: PrintedPage) -> int:
+    """The depth of the bookmark whose title these lines are, with or without their number; 0 if there is none."""
+    if not page.bookmarks or len(lines) > 3:
+        return 0
+    text = " ".join(line.text for line in lines)
+    return page.bookmarks.get(title_key(text)) or page.bookmarks.get(title_key(text.lstrip("0123456789. ")), 0)
+
+
+def title_key(title: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", title))).casefold()
+
+
+def _is_a_minor_heading(line: Phrase, above: Phrase | None, below: Phrase | None, page: PrintedPage) -> bool:
+    """Whether a numbered line in the body's type is a Chinese heading. An item of a list stands next to its like."""
+    # In scans, which are often textbooks or forms, such lines proved to be exercises more often than headings.
+    if not ((number := _MINOR_NUMBER.match(line.text)) and UNSPACED.search(line.text) and line.style.weight):
+        return False
+    at = page.lines.index(line)
+    neighbours = [each for each in (above, below) if each in page.lines[max(0, at - 1) : at + 2]]
+    form = _form_of(number[0])
+    is_listed = any((other := _MINOR_NUMBER.match(each.text)) and _form_of(other[0]) == form for each in neighbours)
+    is_full = line.right > max(each.right for each in page.lines) - 3 * line.size
+    return not (is_listed or is_full or re.search("[。；：:;]", line.text)) and _has_the_form([line], page.height)
+
+
+def _form_of(number: str) -> str:
+    return re.sub("[①-⑳]", "①", re.sub(r"\d+", "1", re.sub("[一二三四五六七八九十]+", "一", number.replace(" ", ""))))
 
 
 def _has_the_form(group: Sequence[Phrase], page_height: float) -> bool:
     """A heading is short, has no wide gaps, is made of words, stands above the footer, and is no sentence."""
     text = " ".join(line.text for line in group)
-    letters = sum(map(str.isalpha, text))
+    letters, is_numbered = sum(map(str.isalpha, text)), _SECTION_NUMBER.match(text) or _MINOR_NUMBER.match(text)
     return (
         len(group) <= 3
-        and sum(line.width / line.size for line in group) <= _LONGEST_HEADING
+        and sum(line.width / line.size for line in group) <= _LONGEST_HEADING * (2 if is_numbered else 1)
         and all(b.left - a.right < 2 * a.size for line in group for a, b in pairwise(line.words[1:]))
         and letters >= max(2, len(text.replace(" ", "")) / 4)
         and group[0].y < 0.92 * page_height
         and not (text[0].islower() or _SENTENCE_END.search(text) or CAPTION.match(text) or "=" in text)
+        and not (group[0].style.weight and (text.endswith("：") or _BULLET.match(text)))
+        and not ("，" in text and not is_numbered and group[0].width > _LONGEST_HEADING / 2 * group[0].size)
     )
 
 
@@ -73,11 +113,15 @@ def _leads_into(line: Phrase, below: Phrase) -> bool:
     return is_full and below.text[:1].islower()
 
 
-def _stands_out(line: Phrase, body: Style, starts_paragraph: bool) -> bool:
-    size, stroke = line.style.size / body.size, line.style.stroke / body.stroke
+def _stands_out(group: Sequence[Phrase], body: Style, starts_paragraph: bool) -> bool:
+    line = group[0]
+    style = line.style
+    if style.weight:  # where weights are exact, a line that is only partly bold is known for what it is
+        words = [word for each in group for word in each.words if any(map(str.isalpha, word.text))]
+        style = min((word.style for word in words), key=lambda each: each.stroke, default=style)
+    size, stroke = style.size / body.size, style.stroke / body.stroke
     is_marked = _SECTION_NUMBER.match(line.text) or (starts_paragraph and line.text.isupper() and size > 1.1)
-    is_coloured = _colour_distance(line.style, body) > _COLOURED
-    return size > 0.85 and bool(size > _LARGER or stroke > _BOLDER or is_coloured or is_marked)
+    return size > 0.85 and bool(size > _LARGER or stroke > BOLDER or style.differs_in_colour(body) or is_marked)
 
 
 def is_marker(word: str) -> bool:

@@ -1,16 +1,16 @@
 """Finding a page's tables: first within frames of rules, then among the lines that have wide gaps."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 
-from ce_core.engines.structure.grid import Columns, Entry, Line, Row, is_wide, rows_of
-from ce_core.engines.structure.page import Frame, Phrase, PrintedWord, Rules, lines_of
-from ce_core.engines.structure.prose import is_marker
-
-Places = dict[PrintedWord, tuple[int, int]]
-"""The row and column of each word of a table, as a `Role` has them. Row 0 is the header."""
+from ce_core.engines.structure.cells import PrintedTable, table_of
+from ce_core.engines.structure.columns import Columns, Entry, Line, is_wide
+from ce_core.engines.structure.page import Frame, Phrase, Rules, lines_of
+from ce_core.engines.structure.prose import CAPTION, is_marker
+from ce_core.engines.structure.rows import Row
 
 _FEWEST_ROWS = 3
 _LEAST_FILLED = 0.4  # the share of a framed table's cells that hold text; the labels of a chart fill fewer
@@ -18,9 +18,10 @@ _MOST_MISFITS = 0.12  # the share of cells that may fit no single column
 # In line heights.
 _CLEAR_GAP = 1.2  # the spaces of justified prose are narrower
 _PROSE = 14  # a line of this width may be running text
+_NOTE = re.compile(r"[:：]|[.。]$")  # such as "Unit: dollars"
 
 
-def find_tables(lines: Sequence[Phrase], rules: Rules) -> list[Places]:
+def find_tables(lines: Sequence[Phrase], rules: Rules) -> list[PrintedTable]:
     """`lines` are in reading order."""
     if not lines:
         return []
@@ -29,25 +30,55 @@ def find_tables(lines: Sequence[Phrase], rules: Rules) -> list[Places]:
         inside = [word for word in free if frame.holds(word.x, word.y)]
         outside = {word.run for word in free if not frame.holds(word.x, word.y)}
         cuts_no_text = 4 * sum(word.run in outside for word in inside) < len(inside)
-        if cuts_no_text and (table := _table(lines_of(inside), rules.within(frame), is_framed=True)):
+        if cuts_no_text and (table := _table(lines_of(inside), rules.within(frame), frame)):
             tables.append(table)
-            free = [word for word in free if word not in table]
+            taken = {word for cell in table.cells for phrase in cell.phrases for word in phrase.words}
+            free = [word for word in free if word not in taken]
     left = set(free)
     rest = [Phrase(words) for line in lines if (words := [word for word in line.words if word in left])]
-    return tables + [table for run in _runs(rest) for table in _unframed(run, rules)]
+    for run in _runs(rest):
+        for table in _unframed(run, rest, rules):
+            tables.append(table)
+            taken = {word for cell in table.cells for phrase in cell.phrases for word in phrase.words}
+            rest = [line for line in rest if line.words[0] not in taken]
+    return tables
 
 
-def _unframed(run: Sequence[Phrase], rules: Rules) -> list[Places]:
+def _unframed(run: Sequence[Phrase], lines: Sequence[Phrase], rules: Rules) -> Iterator[PrintedTable]:
     """Lines that share no columns may be several tables, as on a receipt. They are split at the largest gap."""
-    around = Frame(min(line.left for line in run), run[0].y, max(line.right for line in run), run[-1].y)
-    if table := _table(run, rules.within(around), is_framed=False):
-        return [table]
-    if len(run) <= _FEWEST_ROWS:
+    if table := _table(run, rules.within(_around(run)), None):
+        whole = [*_headings_over(run, lines[: lines.index(run[0])], table, rules), *run]
+        yield (len(whole) > len(run) and _table(whole, rules.within(_around(whole)), None)) or table
+    elif len(run) > _FEWEST_ROWS:
+        gaps = [round((below.y - above.y) / run[0].size, 1) for above, below in pairwise(run)]
+        cut = max(range(1, len(run)), key=lambda at: (gaps[at - 1], min(at, len(run) - at)))
+        for part in (run[:cut], run[cut:]):
+            yield from (table for each in _runs(part) for table in _unframed(each, part, rules))
+
+
+def _around(lines: Sequence[Phrase]) -> Frame:
+    return Frame(min(line.left for line in lines), lines[0].y, max(line.right for line in lines), lines[-1].y)
+
+
+def _headings_over(run: Sequence[Phrase], before: Sequence[Phrase], table: PrintedTable, rules: Rules) -> list[Phrase]:
+    """The last lines `before` a table that belong to its header, though each is only one cell.
+
+    Such a line stands over the columns of values. It is underlined, or is the first line of the heading below it.
+    """
+    labels = [phrase.right for cell in table.cells if cell.last == 0 for phrase in cell.phrases]
+    if not (labels and table.header_rows):
         return []
-    cut = max(
-        range(1, len(run)), key=lambda at: (round((run[at].y - run[at - 1].y) / run[0].size, 1), min(at, len(run) - at))
-    )
-    return [table for part in (run[:cut], run[cut:]) for each in _runs(part) for table in _unframed(each, rules)]
+    frame, found = _around(run), list[Phrase]()
+    for line in reversed(before[-4:]):
+        below = found[0] if found else run[0]
+        under = [rule for rule in rules.across if line.y < rule.at < below.y and rule.covers(line.words[0].x)]
+        is_top_rule = any(rule.start < median(labels) for rule in under)
+        is_close = 0 < below.y - line.y < (2 if under else 1.6) * line.size and line.style.is_like(below.style)
+        is_over_values = median(labels) < line.left and line.right < frame.right + line.size
+        if is_top_rule or not (is_close and is_over_values) or CAPTION.match(line.text) or _NOTE.search(line.text):
+            break
+        found.insert(0, line)
+    return found
 
 
 def _runs(lines: Sequence[Phrase]) -> Iterator[list[Phrase]]:
@@ -81,6 +112,8 @@ def _is_split(line: Phrase) -> bool:
 
 
 def _runs_across(line: Phrase, run: Sequence[Phrase]) -> bool:
+    if len(run) < 4 and line.text.startswith(("(", "（")):  # the units, under a header that has no label column
+        return False
     left, right = min(each.left for each in run), max(each.right for each in run)
     return line.left < left + 3 * line.size and line.right > left + 0.65 * (right - left)
 
@@ -90,33 +123,50 @@ def _ends_of_cells(lines: Sequence[Phrase]) -> list[Phrase]:
     return list(lines[:1]) if lines and lines[0].text[:1].islower() and lines[0].width < _PROSE * lines[0].size else []
 
 
-def _table(lines: Sequence[Phrase], rules: Rules, *, is_framed: bool) -> Places:
-    """The places of the lines' words; empty if the lines form no table."""
-    columns = Columns.of(lines, rules.down)
-    has_walls = any(gutter.is_ruled for gutter in columns.gutters)
-    if not columns.gutters or (is_framed and not has_walls):
-        return {}
-    body = _without_captions([columns.entries(line) for line in lines])
-    rows = rows_of(body, rules.across, has_walls=has_walls) if body else []
-    if not _is_a_table(rows, is_framed):
-        return {}
-    numbers = {column: at for at, column in enumerate(sorted({entry.column for row in rows for entry in row}))}
-    return {
-        word: (at, numbers[entry.column])
-        for at, row in enumerate(rows, 0 if _is_a_header(rows[0]) else 1)
-        for entry in row
-        for word in entry.phrase.words
-    }
+def _table(lines: Sequence[Phrase], rules: Rules, frame: Frame | None) -> PrintedTable | None:
+    """None if the lines form no table. `frame` is that of the rules around the lines, if they have one."""
+    columns = Columns.of(lines, rules, frame or _around(lines))
+    if not columns.gutters or (frame and not columns.has_walls):
+        return None
+    entries = [columns.entries(line) for line in lines]
+    is_grid = frame is not None and _is_a_grid(entries, columns)
+    if not (body := _without_captions(entries, columns) or (entries if is_grid else [])):
+        return None
+    table = table_of(body, columns, rules.across)
+    return table if is_grid or _is_a_table(table.rows, frame is not None) else None
 
 
-def _without_captions(lines: list[Line]) -> list[Line]:
+def _is_a_grid(lines: Sequence[Line], columns: Columns) -> bool:
+    """Whether rules alone show a table: walls run from top to bottom, and each of its rows has a label.
+
+    Such a table may have any number of empty cells, or be the one row that is left after a page break.
+    """
+    frame, size = columns.frame, lines[0][0].phrase.size
+    has_wall = any(wall.start < lines[0][0].phrase.y and wall.end > frame.bottom - size for wall in columns.walls)
+    heights = sorted({frame.top, frame.bottom, *(r.at for r in columns.level if r.covers(frame.left + size))})
+    rows = [(top, bottom) for top, bottom in pairwise(heights) if bottom - top > 0.7 * size]
+    filled = sum(any(top < line[0].phrase.y < bottom for line in lines) for top, bottom in rows)
+    is_cut = len({entry.column for line in lines for entry in line}) > 1 or len(columns.gutters) > 1
+    is_crossed = any(
+        wall.covers(entry.phrase.y) and entry.phrase.left + size / 2 < wall.at < entry.phrase.right - size / 2
+        for line in lines
+        for entry in line
+        for wall in columns.walls
+        if entry.last > entry.column
+    )
+    return has_wall and is_cut and not is_crossed and filled >= 0.75 * len(rows)
+
+
+def _without_captions(lines: list[Line], columns: Columns) -> list[Line]:
     """The lines without a title above or a note below. Both run across the columns, and may be inside the frame."""
     split = [at for at, line in enumerate(lines) if len(line) > 1]
     if not split:
         return []
     across = [at for at, (entry, *_) in enumerate(lines) if entry.column == 0 < entry.last]
     start = max((at + 1 for at in across if at < split[0]), default=0)
-    return lines[start : min((at for at in across if at > split[-1]), default=len(lines))]
+    end = min((at for at in across if at > split[-1]), default=len(lines))
+    is_titled = any(CAPTION.match(line[0].phrase.text) for line in lines[: split[0]])
+    return lines if columns.has_walls and not is_titled else lines[start:end]
 
 
 def _is_a_table(rows: Sequence[Row], is_framed: bool) -> bool:
@@ -144,9 +194,3 @@ def _is_a_misfit(entry: Entry) -> bool:
 
 def _is_prose(entries: Sequence[Entry]) -> bool:
     return median(entry.phrase.width / entry.phrase.size for entry in entries) > _PROSE
-
-
-def _is_a_header(row: Row) -> bool:
-    """A row of amounts, such as a receipt's first line, is no header. A row of years or ranks is one."""
-    values = [entry.phrase for entry in row if entry.column > 0]
-    return 2 * sum(each.is_number and not each.text.replace("-", "").isdigit() for each in values) <= len(values)
