@@ -128,3 +128,32 @@ def test_a_table_that_is_cut_off_is_still_a_table():
 
 def test_indentation_follows_the_majority():
     assert consensus(["if a:\n  b()\n  c()", "if a:\n  b()\nc()", "if a:\n  b()\nc()"]).text == "if a:\n  b()\nc()"
+
+
+def outline(*levels):
+    titles = ["Harbour", "Dues", "Salt", "Pilots"]
+    return "\n\n".join(f"{'#' * level} {title}".strip() for level, title in zip(levels, titles, strict=True))
+
+
+def test_readers_that_count_depth_from_different_levels_agree():
+    result = consensus([outline(2, 2, 2, 2), outline(1, 2, 3, 2), outline(3, 4, 5, 4)])
+    assert (result.text, result.doubts) == (outline(1, 2, 3, 2), ())
+
+
+def test_a_disputed_heading_is_a_doubt():
+    result = consensus([outline(1, 2, 0, 2), outline(1, 2, 2, 2), outline(1, 2, 0, 2)])
+    assert result.text == outline(1, 2, 0, 2)
+    assert [(doubt.cause, doubt.words) for doubt in result.doubts] == [("disputed_heading", ("Salt",))]
+
+
+@pytest.mark.parametrize("splitting", [1, 2])
+def test_where_a_table_ends_is_voted_on_and_is_a_doubt(splitting):
+    split = HTML.replace("<tr><td>Osprey", "</table>\n\n<table><tr><td>Osprey")
+    result = consensus([split] * splitting + [HTML] * (3 - splitting))
+    assert result.text == (HTML, split)[splitting - 1]
+    assert [(doubt.cause, doubt.words) for doubt in result.doubts] == [("disputed_table", ("Osprey 95",))]
+
+
+def test_one_readers_styles_are_dropped():
+    styled = HTML.replace("<td>", "<td style='text-align: center'>")
+    assert consensus([styled, styled, HTML.replace("95", "96")]).text == HTML

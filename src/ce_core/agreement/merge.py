@@ -19,7 +19,6 @@ from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
 from ce_core.agreement.voting.words import Difference, WordComparison
 from ce_core.model.consensus import DOUBTFUL, Consensus, Word
-from ce_core.model.doubts import Doubt
 from ce_core.model.reading import Reading
 from ce_core.storage.profile import Profile
 
@@ -42,7 +41,6 @@ class Merge:
     entropies: Mapping[str, float] = field(default_factory=dict)
     delta: float | None = None
     profile: Profile | None = None
-    doubts: tuple[Doubt, ...] = ()
 
     @cached_property
     def words(self) -> WordComparison:
@@ -76,7 +74,7 @@ class Merge:
             weights=self.weights,
             words=tuple(map(Word, *fields, repeat(False), roles, repeat(None), causes or repeat(None))),
             readings=self.readings,
-            doubts=self.doubts,
+            doubts=self.merged.doubts,
         )
 
     def spans_in(self, name: str) -> list[TextSpan | None]:

@@ -12,7 +12,6 @@ from ce_core.agreement.merge import Merge
 from ce_core.agreement.options import Options
 from ce_core.agreement.screening.screen import Screened, screen, unscreened
 from ce_core.agreement.voting.merged_text import verbatim, write
-from ce_core.agreement.voting.support import left_out_passages
 from ce_core.agreement.voting.vote import tally_for_row, vote
 from ce_core.model.box import Placed
 from ce_core.model.errors import ConfigurationError
@@ -65,9 +64,6 @@ class Method(Options):
             entropies=dict(zip(names, comparison.entropies.tolist(), strict=True)),
             delta=comparison.delta,
             profile=self.profile,
-            doubts=tuple(left_out_passages(aligned, merged.keys))
-            if self.merge == "vote" and self.task.covers_page
-            else (),
         )
 
     def verify(self, text: Reading, references: Readings) -> Merge:

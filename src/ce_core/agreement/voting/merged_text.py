@@ -10,17 +10,23 @@ from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import breaks_line, is_frame
 from ce_core.agreement.folding.notations import is_notation
 from ce_core.agreement.voting.aligned import AlignedReadings
-from ce_core.agreement.voting.markup import AlignedMarkup, choose_markup
+from ce_core.agreement.voting.markup import AlignedMarkup, choose_markup, disputed_headings
+from ce_core.agreement.voting.support import left_out_passages
 from ce_core.agreement.voting.tables import VotedTable, vote_on_tables
+from ce_core.model.doubts import Doubt
+
+# The line breaks that a block needs before and after it. Text on the line after a table would be another row.
+_LINE_BREAKS = {"table": ("\n\n", "\n\n"), "heading": ("\n", "\n"), "bullet": ("\n", "")}
 
 
 class MergedText(NamedTuple):
-    """A text, and for each column its key there and where that stands in the text."""
+    """A text, with each column's key and its offsets in the text, and the doubts about what was outvoted."""
 
     text: str
     keys: Ints
     starts: Ints
     ends: Ints
+    doubts: tuple[Doubt, ...] = ()
 
 
 def verbatim(aligned: AlignedReadings, row: int) -> MergedText:
@@ -39,13 +45,19 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
             glyphs[span] = alignment.glyphs[row, span]
     _fill_gaps(aligned, glyphs)
     _join_gaps(alphabet, glyphs)
-    tables = [] if "table" in unwanted else vote_on_tables(aligned, alphabet.keys(glyphs), "table padding" in unwanted)
+    won = alphabet.keys(glyphs)
+    tables, doubts = ([], []) if "table" in unwanted else vote_on_tables(aligned, won, "table padding" in unwanted)
+    if aligned.task.covers_page:
+        doubts += [
+            *left_out_passages(aligned, won),
+            *(() if "heading" in unwanted else disputed_headings(aligned, won)),
+        ]
     _spell_out(aligned, glyphs, marks, tables)
     if tables:
         marks = _draw_tables(aligned, glyphs, marks, tables)
 
     keys, pieces = alphabet.keys(glyphs), alphabet.write(glyphs)
-    return _assemble(keys, pieces, *_openers_and_closers(aligned, keys, pieces, marks))
+    return _assemble(keys, pieces, *_openers_and_closers(keys, pieces, marks))._replace(doubts=tuple(doubts))
 
 
 def _draw_tables(
@@ -118,7 +130,7 @@ def _join_gaps(alphabet: Alphabet, glyphs: Ints) -> None:
 
 
 def _openers_and_closers(
-    aligned: AlignedReadings, keys: Ints, pieces: list[str], marks: list[AlignedMarkup]
+    keys: Ints, pieces: list[str], marks: list[AlignedMarkup]
 ) -> tuple[dict[int, str], dict[int, str]]:
     """The marks that go before and after graphemes. The gaps around a block's marks become line breaks in `pieces`."""
     openers: dict[int, str] = {}
@@ -137,20 +149,12 @@ def _openers_and_closers(
         if not len(content := mark.span.start + np.flatnonzero(keys[mark.span] > BLANK)):
             continue
         first, last = int(content[0]), int(content[-1])
-        before, after = _line_breaks_around(aligned, mark)
+        before, after = _LINE_BREAKS.get(mark.markup.kind, ("", ""))
         break_line(int(written.searchsorted(first)) - 1, before, openers, first)
         break_line(int(written.searchsorted(last)) + 1, after, closers, last)
         openers[first] = openers.get(first, "") + mark.markup.opener
         closers[last] = mark.markup.closer + closers.get(last, "")
     return openers, closers
-
-
-def _line_breaks_around(aligned: AlignedReadings, mark: AlignedMarkup) -> tuple[str, str]:
-    """The line breaks that markup needs before and after it. Text next to a table would be read as another row."""
-    kind = mark.markup.kind
-    if kind == "table":
-        return "\n\n", "\n\n"
-    return "\n" * (kind in ("heading", "bullet")), "\n" * (kind == "heading")
 
 
 def _assemble(keys: Ints, pieces: list[str], openers: dict[int, str], closers: dict[int, str]) -> MergedText:

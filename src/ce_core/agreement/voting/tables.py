@@ -22,6 +22,7 @@ from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.layout import PLACEHOLDER, Row, Slot, choose_layout
 from ce_core.agreement.voting.markup import AlignedMarkup
 from ce_core.model.blocks import Block
+from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.markdown import write_table
 
 
@@ -36,12 +37,14 @@ class VotedTable(NamedTuple):
         return self.mark.markup.opener.startswith("<")
 
 
-def vote_on_tables(aligned: AlignedReadings, keys: Ints, without_padding: bool) -> list[VotedTable]:
-    """The tables of the text whose winning `keys` are given."""
+def vote_on_tables(aligned: AlignedReadings, keys: Ints, without_padding: bool) -> tuple[list[VotedTable], list[Doubt]]:
+    """The tables of the text whose winning `keys` are given, and a remark on those whose edges are disputed."""
     if not any(reading.tables for reading in aligned.alignment.rows):
-        return []
+        return [], []
     vote = _TableVote(aligned, keys)
-    return [table for rows in vote.rows_by_table() if (table := vote.table(rows, without_padding))]
+    tables = [table for rows in vote.rows_by_table if (table := vote.table(rows, without_padding))]
+    disputed = tuple(dict.fromkeys(vote.disputed_rows()))
+    return tables, [Doubt(Cause.DISPUTED_TABLE, words=disputed, holds=False)] if disputed else []
 
 
 @dataclass
@@ -70,6 +73,7 @@ class _TableVote:
                 slots[cell.row].append(Slot(cell, start, end))
             yield from Row.all_of(reader, source, slots.values())
 
+    @cached_property
     def rows_by_table(self) -> list[list[Row]]:
         """The rows that lie mostly within each table that won."""
         starts, ends = self._extents()
@@ -79,6 +83,16 @@ class _TableVote:
             if at < len(ends) and 2 * (min(row.end, ends[at]) - max(row.start, starts[at])) > row.end - row.start:
                 found[at].append(row)
         return list(filter(None, found))
+
+    def disputed_rows(self) -> Iterator[str]:
+        """The text of each row before which one reading starts or ends a table and the vote does not, or vice versa."""
+        voted = {id(row): number for number, rows in enumerate(self.rows_by_table) for row in rows}
+        for before, row in pairwise(self.rows):
+            is_one_table = id(row) in voted and voted[id(row)] == voted.get(id(before))
+            is_outside = id(row) not in voted and id(before) not in voted
+            if row.reader == before.reader and not is_outside and is_one_table != (row.source is before.source):
+                span = slice(self.columns[row.start], self.columns[row.end - 1] + 1)
+                yield "".join(self.aligned.alignment.alphabet.write(self.keys[span]))
 
     def _extents(self) -> tuple[list[int], list[int]]:
         """The positions at which the tables start, and those at which they end. A table wins a tie."""
