@@ -87,8 +87,8 @@ def test_a_change_with_no_place_is_reported(record, apply, path, text, cause):
 
 def test_two_people_change_one_record_and_one_takes_a_row_back(record, apply):
     first = line(record, *TAR, (["items", 2], None), truth="{}")
-    fixed, _ = apply(record, first, line(record, typed={"/total": "16.5"}, version=2))
-    assert (fixed.value, fixed.reviewed) == (invoice(items=WITH_TAR[:3], total=16.5), True)
+    fixed, errors = apply(record, first, line(record, typed={"/total": "16.5"}, version=2))
+    assert (fixed.value, fixed.reviewed, errors) == (invoice(items=WITH_TAR[:3], total=16.5), True, [])
     later = line(record, withdrawn=[{"path": ["items", 2]}])
     fixed, errors = apply(record, first, later)
     assert (fixed.value, fixed.reviewed, errors) == (invoice(items=WITH_TAR), False, [])
@@ -127,3 +127,32 @@ def test_a_stored_record_gets_its_validators_from_the_schema_that_is_given(recor
     assert (fixed.status, errors) == ("disputed", []) and "do not add up" in fixed.notes[0]
     fixed, [error] = apply(stored, line(stored, typed=wrong), schema=ce_core.Receipt)
     assert fixed.status == "accepted" and "no record of this schema" in error
+
+
+def test_a_tie_on_one_field_still_holds_the_record_after_another_is_settled(apply):
+    other = invoice(vendor="X", date="2020-01-01")
+    [record] = ce_core.Pipeline(readers_of(INVOICE, other), threshold=1).extract(PAGE, Invoice, name="bill.png")
+    fixed, _ = apply(record, line(record, typed={"/vendor": "X"}))
+    assert (fixed.status, fixed.notes) == ("disputed", ("no more likely right than wrong: /date",))
+
+
+def test_a_field_is_corrected_although_another_row_reads_otherwise_now(record, apply):
+    now = extracted(invoice(items=[*ITEMS[:2], ITEMS[2] | {"name": "Sail"}]))
+    fixed, errors = apply(now, line(record, typed={"/items/0/name": "Oil"}))
+    assert ([item["name"] for item in fixed.value["items"]], errors) == (["Oil", "Rope", "Sail"], [])
+
+
+def test_a_record_may_be_given_whole_or_edited_as_json(record, apply):
+    bare = {"source": "bill.png", "question": record.question, "truth": invoice(vendor="X")}
+    assert apply(record, bare)[0].value == invoice(vendor="X")
+    edit = {"start": record.text.index('"date"'), "end": record.text.index('"items"'), "text": ""}
+    assert list(apply(record, line(record, edits=[edit]))[0].value) == ["vendor", "items", "total"]
+
+
+def test_a_row_is_removed_with_a_row_inside_it_and_a_failed_record_is_filled_in(apply):
+    nested = extracted({"rows": [{"tags": ["a", "b"]}, {"tags": ["c"]}]}, {"type": "object"})
+    fixed, errors = apply(nested, line(nested, (["rows", 0], None), (["rows", 0, "tags", 1], None)))
+    assert (fixed.value, errors) == ({"rows": [{"tags": ["c"]}]}, [])
+    failed = extracted("No.")
+    assert apply(failed, line(failed, (["total"], "5")))[0].value == {"total": 5}
+    assert apply(failed, line(failed, (["total"], " "))) == (failed, [])

@@ -272,6 +272,57 @@ def test_results_that_already_hold_what_is_taken_back_are_held_back(scan, correc
     file, errors = corrections(first, later), []
     [again] = apply_corrections([page], file, on_error=errors.append)
     assert (again.status, again.reviewed, again.confidence) == ("disputed", False, None)
-    assert "was taken back" in errors[0].cause
+    assert "was taken back" in errors[0].cause and errors[0].source == str(scan)
+    assert [word.text for word in again.words if word.reviewed] == ["timber", *["clerk"] * page.reviewed]
+    assert [word.confidence for word in again.words if word.text == "ledger"] == [
+        None if page.reviewed else word.confidence for word in page.words if word.text == "ledger"
+    ]
     right, _ = corrected(scan, file)
     assert list(apply_corrections([right], file, on_error=pytest.fail)) == [right]
+
+
+@pytest.mark.parametrize(
+    ("seen", "now", "fits"),
+    [
+        ("430 barrels of salt", "430 barrels of malt", True),
+        ("Barrels of salt 430", "Borrels of salt 430", True),
+        ("Barrels of salt 430.", "Borrels of salt 430.", True),
+        ("(430 barrels of salt", "(430 barrels of malt", True),
+        ("430 barrels of salt", "1430 barrels of salt", False),
+        ("Barrels of salt 430", "Barrels of salt 4301", False),
+        ("Barrels, 430 of salt", "Barrels,1430 of salt", False),
+        ("Barrels, 430 of salt", "Barrels, 4301of salt", False),
+        ("Barrels of salt 430 kg", "Barrels of salt 430", False),
+        ("Dues of 430 pence", "A wholly different letter about dues of 430 pence and much else", False),
+    ],
+)
+def test_an_edit_lands_only_on_the_whole_word_that_was_seen(scan, corrections, seen, now, fits):
+    page, errors = corrected(scan, corrections({"text": seen, "edits": [edit("430", "480", seen)]}), panel(now, now))
+    assert (page.text, len(errors)) == (now.replace("430", "480") if fits else now, int(not fits))
+    assert not any(doubt.holds for doubt in page.doubts)
+
+
+def test_a_bare_truth_replaces_an_unrelated_text_only_if_that_is_in_doubt(scan, corrections):
+    file = corrections({"truth": "Quite another page"})
+    assert corrected(scan, file, panel(TEXT, TEXT))[0].text == TEXT
+    assert corrected(scan, file, panel(TEXT, ""))[0].text == TEXT
+    assert corrected(scan, file, panel("xxx yyy zzz", "kkk www vvv"))[0].text == "Quite another page"
+
+
+def test_any_of_several_right_answers_stands(scan, corrections):
+    assert corrected(scan, corrections({"truth": ["Paid", "paid."]}), panel("paid.", "paid."))[0].text == "paid."
+
+
+def test_what_no_store_can_hold_is_not_taken_from_a_correction(scan, corrections):
+    assert "tim\ufffdber" in corrected(scan, corrections({"edits": [edit("11mber", "tim\0ber")]}))[0].text
+
+
+def test_by_default_a_stale_correction_is_logged(scan, corrections, caplog):
+    list(apply_corrections([], corrections({"truth": TEXT})))
+    assert "scan.png', a correction was not applied: the results have no page 1" in caplog.text
+
+
+def test_a_check_is_taken_back_in_the_next_report(scan, corrections):
+    page, _ = corrected(scan, corrections({"truth": TEXT}))
+    [again] = apply_corrections([page], corrections(taking_back({"check": True}, text=TEXT)))
+    assert (again.text, again.status, again.confidence) == (TEXT, "disputed", None)

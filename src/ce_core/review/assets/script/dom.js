@@ -31,7 +31,8 @@ export const isRepeated = (click) => click.detail > 1;
 
 export const say = (...message) => $("#message").replaceChildren(...message);
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const NUMBERS = new Intl.NumberFormat("en");
+export const counted = (count, noun) => `${NUMBERS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The text as a text area holds it, which is with "\n" for every line break. */
 export const typeable = (text) => text.replace(/\r\n?/g, "\n");
