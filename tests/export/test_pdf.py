@@ -17,7 +17,7 @@ from ce_core.pages.pdf_text import judged_characters, visible_text
 from ce_core.pages.source import open_source
 from ce_core.pages.visibility import Visibility
 from tests.support.placed import PAGE, TEXT, boxed_reading, misplaced, true_boxes
-from tests.support.scans import PITCH, one_page_pdf, pdf_picture, saved
+from tests.support.scans import one_page_pdf, pdf_picture, saved
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler")
 
@@ -80,11 +80,19 @@ def test_text_order_and_places_come_back_from_turned_and_cropped_pages(results_o
     scan = pdf_file(tmp_path, f"{width} 0 0 {height} 30 50 cm /Pic Do", stored, size=(500, 500), page=crop)
     reading = boxed_reading(words=[(word, box.turned(-lies)) for word, box in true_boxes()])
     [path] = export_results(results_of(scan, reading, reading), tmp_path / "out")
-    words = extract(path)
-    if (extract, lies) == (by_poppler, 1):  # it takes the blocks of text that runs upwards from the last to the first
-        words.sort(key=lambda word: round(word.box.centre[0] * PAGE.height / PITCH - 0.4))
-    assert misplaced(words, lies) == []
-    assert pictures(path) == pictures(scan)
+    assert misplaced(extract(path)) == []
+    with pikepdf.open(scan) as upright:
+        upright.pages[0].Rotate = (rotate + 90 * lies) % 360
+        upright.save(tmp_path / "upright.pdf")
+    assert pictures(path) == pictures(tmp_path / "upright.pdf")
+
+
+def test_chinese_in_columns_is_not_turned(results_of, scan, tmp_path):
+    words = [(word, Box(0.5, 0.1 * at, 0.55, 0.1 * at + 0.09)) for at, word in enumerate("港口账簿", 1)]
+    reading = boxed_reading("港口账簿", words)
+    [path] = export_results(results_of(scan, reading, reading), tmp_path / "out")
+    with pikepdf.open(path) as pdf:
+        assert pdf.pages[0].get("/Rotate", 0) == 0
 
 
 @pytest.mark.parametrize("extract", [by_pdfium, by_poppler])

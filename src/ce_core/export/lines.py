@@ -53,10 +53,11 @@ class Sheet:
     def turns_of(self, line: Line) -> int:
         """The clockwise quarter turns by which a line lies: the page's, unless several words all run another way."""
         own = Counter(directions([entry.word for entry in line]))
-        return own.most_common(1)[0][0] if own.total() > 1 and not own[self._turns] else self._turns
+        return own.most_common(1)[0][0] if own.total() > 1 and not own[self.turns] else self.turns
 
     @cached_property
-    def _turns(self) -> int:
+    def turns(self) -> int:
+        """The clockwise quarter turns by which most of the text lies."""
         return quarter_turns(self.result.text, self.result.words)
 
     def pixels(self, box: Box) -> tuple[int, int, int, int]:

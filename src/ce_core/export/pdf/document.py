@@ -13,6 +13,7 @@ from ce_core.export.pdf.unseen_text import remove_unseen_text
 from ce_core.model.box import Box
 from ce_core.model.errors import InputError
 from ce_core.model.page import Status
+from ce_core.model.text import UNSPACED
 from ce_core.pages.files import HEAD_BYTES, FileFormat, format_of
 from ce_core.pages.image import Frame
 from ce_core.pages.source import Document
@@ -56,6 +57,10 @@ def _add_text(page: Page, sheet: Sheet, font: InvisibleFont, taken: list[Box]) -
     page.Resources = Dictionary({**dict(page.resources.items()), "/Font": fonts})  # a copy: pages may share resources
     # Our text goes first. After the page's own content, a transformation left open there would move it.
     page.contents_add(text_layer(sheet, _frame_of(page), font, name, taken), prepend=True)
+    # Poppler scrambles the paragraphs of text that is not upright. Chinese or Japanese in columns is upright already.
+    text = sheet.result.text
+    if sheet.turns and not taken and 2 * len(UNSPACED.findall(text)) < len(text):
+        page.Rotate = (int(page.get(Name.Rotate, 0)) - 90 * sheet.turns) % 360
 
 
 def _frame_of(page: Page) -> Frame:
