@@ -40,11 +40,12 @@ class DigitalText:
         by_angle = defaultdict(list)
         for word in words:
             by_angle[word.angle].append(word)
-        paragraphs = self._paragraphs(by_angle.pop(self._angle, []), None)
+        rules = self._rules()
+        paragraphs = self._paragraphs(by_angle.pop(self._angle, []), None, rules)
         # Sideways text, such as an axis's label or a watermark, follows the page's text.
-        paragraphs += (each for aside in by_angle.values() for each in self._paragraphs(aside, "paragraph"))
+        paragraphs += (each for aside in by_angle.values() for each in self._paragraphs(aside, "paragraph", Rules()))
         bookmarks = {title_key(title): depth for title, depth in reversed(page.bookmarks) if title_key(title)}
-        self.printed = PrintedPage(paragraphs, (bottom - self._top) * _UNITS, self._rules(), bookmarks=bookmarks)
+        self.printed = PrintedPage(paragraphs, (bottom - self._top) * _UNITS, rules, bookmarks=bookmarks)
 
     def written(self, confidence_of: Callable[[SetWord], float | None]) -> tuple[str, tuple[Word, ...]]:
         """The text and its words. As in a scan's text, each row is a line, and blank lines part paragraphs."""
@@ -62,18 +63,47 @@ class DigitalText:
                 gap = "\n"
         return text, tuple(words)
 
-    def _paragraphs(self, words: Sequence[SetWord], kind: BlockKind | None) -> list[PrintedParagraph]:
-        lines = {_line_box(line): line for line in lines_of(words)}
-        arranged = arrange(list(lines), 0, right_to_left=self._is_mirrored, read=lambda box: lines[box].text)
+    def _paragraphs(self, words: Sequence[SetWord], kind: BlockKind | None, rules: Rules) -> list[PrintedParagraph]:
+        boxes = dict(self._boxes(lines_of(words), rules))
+        arranged = arrange(list(boxes), 0, right_to_left=self._is_mirrored, read=lambda box: boxes[box][0].text)
         return [
-            PrintedParagraph([self._phrase([lines[box] for box in row]) for row in rows], kind) for rows in arranged
+            PrintedParagraph([self._phrase([line for box in row for line in boxes[box]]) for row in rows], kind)
+            for rows in arranged
         ]
+
+    def _boxes(self, lines: list[SetLine], rules: Rules) -> Iterator[tuple[LineBox, list[SetLine]]]:
+        """A box for each line. In a ruled table, each row is one box, so that its columns are not read one by one."""
+        for frame in rules.frames(self._size(lines[0])) if lines else ():
+            inner = rules.within(frame)
+            if len(inner.across) > 3 and any(
+                frame.left + 10 * _UNITS < w.at < frame.right - 10 * _UNITS for w in inner.down
+            ):
+                inside = {each: None for each in lines if frame.holds(self._x(each.words[0].left + 1), self._y(each))}
+                lines = [line for line in lines if line not in inside]
+                ends = (
+                    min((e.words[0].left for e in inside), default=0),
+                    max((e.words[-1].right for e in inside), default=0),
+                )
+                rows: list[list[SetLine]] = []
+                for line in sorted(inside, key=self._y):
+                    if not rows or self._y(line) - self._y(rows[-1][0]) > self._size(line) / 3:
+                        rows.append([])
+                    rows[-1].append(line)
+                for row in rows:
+                    yield _line_box(*ends, row[0].main), sorted(row, key=lambda line: self._x(line.words[0].left))
+        yield from ((_line_box(line.words[0].left, line.words[-1].right, line.main), [line]) for line in lines)
+
+    def _y(self, line: SetLine) -> float:
+        return (line.main.baseline - _MIDDLE * line.main.size - self._top) * _UNITS
+
+    def _size(self, line: SetLine) -> float:
+        """Condensed type counts as smaller, since its gaps are."""
+        return _LINE_HEIGHT * math.sqrt(line.main.size * line.main.glyphs[0].typeface.width) * _UNITS
 
     def _phrase(self, row: Sequence[SetLine]) -> Phrase:
         words = []
         for line in row:
-            y = (line.main.baseline - _MIDDLE * line.main.size - self._top) * _UNITS
-            size = _LINE_HEIGHT * math.sqrt(line.main.size * line.main.glyphs[0].typeface.width) * _UNITS
+            y, size = self._y(line), self._size(line)
             for word in line.words[:: -1 if self._is_mirrored else 1]:
                 left, right = sorted((self._x(word.left), self._x(word.right)))
                 words.append(PrintedWord(word.text, left, right, y, size, line, _style_of(word)))
@@ -137,11 +167,10 @@ class DigitalText:
         )
 
 
-def _line_box(line: SetLine) -> LineBox:
+def _line_box(left: float, right: float, main: SetWord) -> LineBox:
     """The box that a detector would find in a scan, with a margin at each end."""
-    left, right, size = line.words[0].left, line.words[-1].right, line.main.size
-    height = _LINE_HEIGHT * size
-    return LineBox((left + right) / 2, line.main.baseline - _MIDDLE * size, right - left + height / 2, height)
+    height = _LINE_HEIGHT * main.size
+    return LineBox((left + right) / 2, main.baseline - _MIDDLE * main.size, right - left + height / 2, height)
 
 
 def _style_of(word: SetWord) -> Style:

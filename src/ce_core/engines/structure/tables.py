@@ -137,12 +137,12 @@ def _table(lines: Sequence[Phrase], rules: Rules, frame: Frame | None) -> Printe
 
 
 def _is_a_grid(lines: Sequence[Line], columns: Columns) -> bool:
-    """Whether rules alone show a table: walls run from top to bottom, and each of its rows has a label.
+    """Whether rules alone show a table: walls pass through most of its lines, and most of its rows hold text.
 
     Such a table may have any number of empty cells, or be the one row that is left after a page break.
     """
     frame, size = columns.frame, lines[0][0].phrase.size
-    has_wall = any(wall.start < lines[0][0].phrase.y and wall.end > frame.bottom - size for wall in columns.walls)
+    walled = sum(any(wall.covers(line[0].phrase.y) for wall in columns.walls) for line in lines)
     heights = sorted({frame.top, frame.bottom, *(r.at for r in columns.level if r.covers(frame.left + size))})
     rows = [(top, bottom) for top, bottom in pairwise(heights) if bottom - top > 0.7 * size]
     filled = sum(any(top < line[0].phrase.y < bottom for line in lines) for top, bottom in rows)
@@ -154,7 +154,9 @@ def _is_a_grid(lines: Sequence[Line], columns: Columns) -> bool:
         for wall in columns.walls
         if entry.last > entry.column
     )
-    return has_wall and is_cut and not is_crossed and filled >= 0.75 * len(rows)
+    # Columns of running text may have a frame and a wall too.
+    is_text = len(lines) > 4 * len(rows) and len(rows) < _FEWEST_ROWS and _is_prose([e for line in lines for e in line])
+    return walled >= 0.75 * len(lines) and filled >= 0.75 * len(rows) and is_cut and not (is_crossed or is_text)
 
 
 def _without_captions(lines: list[Line], columns: Columns) -> list[Line]:
