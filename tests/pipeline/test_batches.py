@@ -1,6 +1,7 @@
 """Batches, through the providers' real SDKs and both frameworks, against loopback."""
 
 import asyncio
+import io
 import json
 import os
 import signal
@@ -20,13 +21,26 @@ import ce_llamaindex
 from ce_core import BatchPendingError, Budget, ConfigurationError, Pipeline, Price, ReaderError, Reading, Usage
 from ce_core.readers.batches import apis
 from tests.support.batches import DROP, EXPIRED, TEXT, Batch, BatchServer
-from tests.support.fakes import FakeReader, inked_page, numbered_pages, pdf_of
+from tests.support.fakes import FakeReader, inked_page
 from tests.support.providers import llamaindex_anthropic, llamaindex_gemini
 from tests.support.records import INVOICE, Invoice
 
 KEY = {"api_key": "secret-key", "max_retries": 0}
 CLAUDE, GEMINI = "claude-haiku-4-5", "gemini-2.5-flash"
-SCAN, OTHER_TEXT = pdf_of(numbered_pages(3)), "Something else entirely was read on this page."
+OTHER_TEXT = "Something else entirely was read on this page."
+
+
+def small_pages(count):
+    return [inked_page(f"Page {number}\n{TEXT}\n{TEXT}", (560, 130)).convert("L") for number in range(count)]
+
+
+def tiff_of(first, *others):
+    """Each test reads its pages many times, and a TIFF is quicker to open than a PDF."""
+    first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=others)
+    return file.getvalue()
+
+
+SCAN = tiff_of(*small_pages(3))
 
 
 def gpt(url, name="gpt-4.1", **settings):
@@ -307,7 +321,7 @@ def test_records_of_several_pages_get_their_expert_together(server, run_to_the_e
     server.answer = lambda model, body: json.dumps(INVOICE if model == "x" else INVOICE | {"total": 1})
     records, rounds = run_to_the_end(
         [gpt(server.url, name) for name in "ab"],
-        lambda pipeline: pipeline.extract_many(numbered_pages(2), Invoice, per="document"),
+        lambda pipeline: pipeline.extract_many(small_pages(2), Invoice, per="document"),
         expert=gpt(server.url, "x"),
         locate=False,
     )
@@ -328,14 +342,15 @@ def test_readers_without_batches_are_asked_directly_once_and_named(server, run_t
 
 def test_the_cap_counts_what_is_submitted_across_runs_at_the_batch_price(server, run, run_to_the_end, caplog):
     def many(pipeline):
-        return pipeline.read_many(numbered_pages(6))
+        return pipeline.read_many(small_pages(6))
 
     panel, options = [gpt(server.url, name) for name in "ab"], {"prices": {"a": 0.02, "b": 0.02}}
     pages, rounds = run_to_the_end(panel, many, max_cost=0.07, **options)
     assert rounds == [{"a": 3, "b": 3}] and Counter(page.status for page in pages) == {"accepted": 3, "failed": 3}
     assert "$0.0600 of $0.07" in caplog.text and "a higher max_cost" in caplog.text
     assert run(panel, many, max_cost=0.07, **options) and len(server.submitted) == 6
-    assert run_to_the_end(panel, max_cost=0.07, **options)[1] == [{"a": 3, "b": 3}]  # other pages are another job
+    _, rounds = run_to_the_end(panel, lambda pipeline: pipeline.read_many(small_pages(9)[6:]), max_cost=0.07, **options)
+    assert rounds == [{"a": 3, "b": 3}]  # other pages are another job
     pages, rounds = run_to_the_end(panel, many, max_cost=0.12, **options)
     assert rounds == [{"a": 3, "b": 3}] and {page.status for page in pages} == {"accepted"}
 
@@ -351,7 +366,7 @@ def test_the_cap_holds_the_longest_reply_until_the_real_one_is_known(provider, s
 def test_the_cap_covers_direct_readers_and_the_expert_of_a_job_that_is_read_file_by_file(server, run_to_the_end):
     def file_by_file(pipeline):
         pages, pending = [], None
-        for image in numbered_pages(4):
+        for image in small_pages(4):
             try:
                 pages += pipeline.read(image)
             except BatchPendingError as error:
@@ -405,6 +420,12 @@ def test_results_end_at_the_first_page_that_waits_and_one_pipeline_can_wait_for_
     pipeline.wait_for_batches()
     asyncio.run(read(second := []))
     assert (first, second) == ([0], [0, 1, 2])
+
+
+def test_a_pipeline_without_batch_is_warned_of_its_models_open_batches(server, run, tmp_path, caplog):
+    run([gpt(server.url, "a")])
+    Pipeline([gpt(server.url, name) for name in "ab"], cache=tmp_path)
+    assert "Batches are out for ['a']" in caplog.text
 
 
 def test_a_run_that_is_cut_short_sends_nothing(server, run):

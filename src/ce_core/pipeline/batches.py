@@ -10,7 +10,7 @@ import json
 import logging
 import time
 import uuid
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -187,6 +187,14 @@ class Job:
         self.spending.awaits_batches = bool(self.in_batches or self.unsent)
         for member in self.members:
             member.priced.dearest = self.ledger.dearest(self.id, member.reader_id) or member.priced.dearest
+
+
+def warn_of_open_batches(cache: str | PathLike[str], readers: Iterable[Reader]) -> None:
+    """For a pipeline without `batch`, which would pay a second time for what is in batches."""
+    if BatchLedger.path_in(cache).exists():
+        ledger = BatchLedger(cache)
+        if names := [each.name for each in readers if each.identity and ledger.jobs_waiting_for(each.identity)]:
+            log.warning("Batches are out for %r. Only a run with batch collects them; this one asks anew.", names)
 
 
 class Route(NamedTuple):

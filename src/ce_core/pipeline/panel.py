@@ -17,7 +17,7 @@ from ce_core.model.errors import ConfigurationError, MissingExtraError
 from ce_core.model.page import expert_label
 from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
-from ce_core.pipeline.batches import Job, JobMember, Route
+from ce_core.pipeline.batches import Job, JobMember, Route, warn_of_open_batches
 from ce_core.pipeline.options import Settings
 from ce_core.readers.prices import BATCH
 from ce_core.readers.protocol import Reader, Traits, Waiting
@@ -115,6 +115,8 @@ class Panel:
             None if expert is None else self._member(_checked(expert).name, expert, settings.budget or Budget())
         )
         settings.method.check_readers([member.name for member in self.members])
+        if settings.cache is not None and not self.job:
+            warn_of_open_batches(settings.cache, filter(None, [*readers, expert]))
         if settings.max_cost is not None:
             self._check_prices()
         has_text_readers = any(member and member.sees_text for member in (*self.members, self.expert))

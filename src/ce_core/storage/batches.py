@@ -84,7 +84,7 @@ class BatchLedger:
     """An SQLite file in the cache's folder. Threads and processes may share it, and each change is atomic."""
 
     def __init__(self, cache: str | PathLike[str]) -> None:
-        self._path = Path(cache).expanduser().absolute() / "batches.sqlite"
+        self._path = self.path_in(cache)
         self._thread_lock = RLock()
         self._file_lock = FileLock(self._path.with_suffix(".lock"))
         with self._reporting_errors():
@@ -94,6 +94,10 @@ class BatchLedger:
                 raise ConfigurationError(f"{self._path}: format version {version} is unknown; upgrade consensus-ocr")
             if not version:
                 self._db.executescript(_TABLES)
+
+    @staticmethod
+    def path_in(cache: str | PathLike[str]) -> Path:
+        return Path(cache).expanduser().absolute() / "batches.sqlite"
 
     def exclusively(self) -> AbstractContextManager[object]:
         """Hold this to send or to collect. Then a batch with no `id` was left by a run that died, not by a live one."""

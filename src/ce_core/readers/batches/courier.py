@@ -18,6 +18,7 @@ from ce_core.model.errors import ConsensusOCRError, ReaderError
 from ce_core.model.reading import Usage
 from ce_core.model.secrets import without_secrets
 from ce_core.readers.batches.apis import BatchApi, Ending, Json, Result, UnconfirmedError
+from ce_core.readers.chat.replies import field as value_at
 from ce_core.readers.faults import FaultKind, diagnose, http_status
 from ce_core.readers.prices import BATCH
 from ce_core.storage.batches import Batch, BatchLedger, Request
@@ -237,5 +238,5 @@ class Courier:
 
 def error_in(request: Request) -> str:
     """The provider's message for a request that failed."""
-    error = json.loads(request.reply or "{}").get("error")
-    return str(error.get("message") if isinstance(error, dict) else error)
+    error = value_at(json.loads(request.reply or "{}"), "error")
+    return str(value_at(error, "message") or error or f"HTTP {request.status}")
