@@ -4,12 +4,14 @@ import asyncio
 import base64
 import io
 import json
+import os
 import re
+import sys
 import threading
 import time
 
 import pytest
-from mcp import Client
+from mcp import Client, StdioServerParameters, stdio_client
 from PIL import Image, ImageFilter, ImageOps
 
 from ce_core import Pipeline, Reading, local_readers
@@ -229,3 +231,54 @@ def test_a_schema_is_never_a_file(folder, tmp_path):
 
 def test_the_sdk_traces_nothing(folder):
     assert not [each for each in Agent(folder, bill_panel()).server.middleware if "otel" in type(each).__module__]
+
+
+NOISY = """
+import ce_core.cli.running as running, ce_core.rag.tool as tool
+from ce_core.cli.main import main
+
+def printing(function):
+    return lambda *given, **named: print("a stray line") or function(*given, **named)
+
+running.pipeline_of, tool.find_files = printing(running.pipeline_of), printing(tool.find_files)
+main()
+"""
+
+
+def test_the_command_serves_a_configured_panel_over_stdio_within_its_cap(folder, server, tmp_path):
+    server.replies |= {name: BILL.format(total) for name, total in zip("abc", TOTALS, strict=True)}
+    models = [f"openai:{name},base_url={server.url}" for name in "abc"]
+    (config := tmp_path / "ce-ocr.toml").write_text(
+        f"models = {models}\nprices = ['a=1', 'b=1', 'c=1']\nmax_pages = 2\nbatch = true\nmax_concurrency = 1"
+    )
+    arguments = ["-c", NOISY, "mcp", str(folder), "--config", str(config), "--max-cost", "3"]
+    errors = []
+
+    async def on_message(message):
+        errors.extend([message] * isinstance(message, Exception))
+
+    async def session(stderr):
+        command = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+        async with Client(stdio_client(command, stderr), message_handler=on_message) as client:
+            assert [tool.name for tool in (await client.list_tools()).tools] == [
+                "list_scans",
+                "read",
+                "extract",
+                "show",
+            ]
+            await client.call_tool("list_scans")
+            return await client.call_tool("read", {"path": "pile.pdf"}), await client.call_tool(
+                "show", {"path": "bill.png"}
+            )
+
+    with (tmp_path / "stderr").open("w") as stderr:
+        read, shown = asyncio.run(session(stderr))
+    first, second = read.content[0].text.split("[page 2 of 6: failed]")
+    assert "1,284.50 [uncertain; or " in first and "max_cost" in second and "first_page=3" in second
+    assert len(server.requests) == 3 and images_in(shown)[0].size == (600, 300)
+    assert not errors and (tmp_path / "stderr").read_text().count("a stray line") == 2
+
+
+def test_the_command_needs_a_folder(ce_ocr):
+    ended = ce_ocr("mcp", "lost")
+    assert (ended.code, ended.out) == (2, "") and "'lost' does not exist" in ended.err

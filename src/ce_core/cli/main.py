@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ce_core.cli.learning import advise, calibrate, evaluate
+from ce_core.cli.mcp import mcp
 from ce_core.cli.read import extract, read
 from ce_core.cli.stored import correct, export, report, revise
 from ce_core.cli.terminal import complain, err, out
@@ -18,7 +19,7 @@ from ce_core.model.errors import BatchPendingError, ConsensusOCRError
 INTERRUPTED = 130
 
 app = typer.Typer(help="OCR that knows when it is wrong.", add_completion=False, rich_markup_mode=None)
-for command in (read, extract, revise, verify, report, correct, export, calibrate, evaluate, advise):
+for command in (read, extract, revise, verify, report, correct, export, calibrate, evaluate, advise, mcp):
     app.command()(command)
 
 

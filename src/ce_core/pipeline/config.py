@@ -36,7 +36,7 @@ LOCAL = "local"
 SETTINGS = ("base_url", "api_key_env", "samples", "prompt", "max_tokens", "context", "sees")
 
 _PYTHON_ONLY = {"route", "embed", "prompts", "limits", "task", "on_error"}
-_COMMAND_ONLY = {"output", "quiet", "dry_run", "wait", "references"}
+_COMMAND_ONLY = {"output", "quiet", "dry_run", "wait", "max_pages", "references"}
 _PATHS = {"cache", "profile", "corrections", "imported", "output", "schema", "references"}
 _SECRET = re.compile(r"(^|_)(key|token|password|secret)$")
 

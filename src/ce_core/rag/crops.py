@@ -19,8 +19,9 @@ from ce_core.model.text import quoted
 from ce_core.pages.image import PageImage
 from ce_core.rag.citations import with_marker
 
-# Margins, in line heights. The outline stays clear of the word, since a faded last digit may lie outside its box.
-_MARKED = 0.4, 0.2
+# Margins along and across a line, in line heights: of the highlight, whose outline must not touch the word, and of
+# the whole crop.
+_MARKED = 0.15, 0.15
 _SHOWN = 12, 2
 _MARKDOWN_ESCAPE = re.compile(r"\\([^\w\s]|_)")
 
