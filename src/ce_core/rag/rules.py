@@ -27,7 +27,7 @@ Action = Literal["drop", "flag", "trim"]
 _DONE = {"drop": "Dropped", "trim": "Dropped", "flag": "Flagged", "downweight": "Down-weighted"}
 
 MIN_CONFIDENCE = 0.7
-"""The default. docs/filtering.md says how it was chosen."""
+"""The default. docs/benchmarks.md says how it was chosen."""
 
 _LINE = re.compile(r"\S(?:.*\S)?")
 

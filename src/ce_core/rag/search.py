@@ -23,7 +23,7 @@ from ce_core.rag.codec import Spelling, text_hash, without_noise
 from ce_core.rag.metadata import MAX_CHARS, Metadata, is_scored, score_in
 
 WEIGHT = 0.5
-"""The default. docs/search.md says how it was chosen."""
+"""The default. docs/benchmarks.md says how it was chosen."""
 
 _MOST_ALTERNATIVES = 2
 _LONGEST_ALTERNATIVE = 30
