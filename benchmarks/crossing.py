@@ -1,6 +1,6 @@
 """Are answers found where a page break cuts a sentence or a table? `mode="document"` beside the other modes.
 
-Usage: python -m benchmarks.crossing REPORTS [--results FOLDER]
+Usage: python -m benchmarks.crossing REPORTS [--results FOLDER] [--skip NAME=PAGES ...]
 
 Each folder in REPORTS holds a PDF and its `truth.md`, whose paragraphs and tables are whole. The questions come from
 the truth and from the pages' own texts, so `assemble` has no say in them. Needs the `bench` group.
@@ -10,7 +10,7 @@ import argparse
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,14 +112,13 @@ def pages_of(folder: Path, results: Path | None) -> list[ce_core.PageResult]:
     return pages
 
 
-def report(reports: Path, results: Path | None = None) -> None:
-    """Each report has an index of its own, which is searched with BM25."""
+def report(reports: Path, results: Path | None = None, skipped: Mapping[str, int] | None = None) -> None:
+    """Each report has an index of its own, which is searched with BM25. `skipped` pages get no questions."""
     answered: dict[tuple[str, str], list[bool]] = defaultdict(list)
     for folder in sorted(path.parent for path in reports.glob("*/truth.md")):
         pages = pages_of(folder, results)
-        asked = list(
-            questions((folder / "truth.md").read_text(encoding="utf-8"), [letters(page.text) for page in pages])
-        )
+        texts = [letters(page.text) if page.index >= (skipped or {}).get(folder.name, 0) else "" for page in pages]
+        asked = list(questions((folder / "truth.md").read_text(encoding="utf-8"), texts))
         for mode in MODES:
             chunks = [each.page_content for each in SPLIT.invoke(to_documents(pages, mode=mode, format="markdown"))]
             index, contents = bm25s.BM25(), list(map(letters, chunks))
@@ -136,8 +135,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("reports", type=Path)
     parser.add_argument("--results", type=Path, help="keeps each report's results between runs")
+    parser.add_argument("--skip", nargs="+", default=[], metavar="NAME=PAGES", help="a report's pages used for tuning")
     given = parser.parse_args()
-    report(given.reports, given.results)
+    report(given.reports, given.results, {name: int(pages) for name, pages in (each.split("=") for each in given.skip)})
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ def random_page(draw, number):
         "10\n20",
         "Figure 1: Ships",
         "港口的收入，\n有所增长",
+        "港口的收入-\n有所增长",
         "\n".join(f"{n} {line}" for n, line in enumerate(prose(some, 10).split("\n"), 1)),
         "```py\nx = 1\n```",
         "$$x^2$$",

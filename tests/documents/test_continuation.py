@@ -31,6 +31,8 @@ def test_a_sentence_goes_on_past_a_footnote_a_footer_and_a_header(read, rest):
 def test_a_finished_paragraph_or_a_label_takes_nothing_from_the_next_page(read):
     assert len(read([prose(0)], [prose(1)]).blocks) == 2
     assert len(read([prose(0), "Signed by the Clerk"], [prose(1)]).blocks) == 3
+    assert len(read([prose(0)], ["open_file takes a name."]).blocks) == 2
+    assert len(read([prose(0) + " Salt, e.g."], ["from the islands."]).blocks) == 1
 
 
 def test_a_sentence_goes_on_in_the_next_column_and_has_a_place_in_each():

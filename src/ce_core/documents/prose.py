@@ -20,6 +20,7 @@ _HYPHENS = "-‐‑\xad¬⸗"
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*(?:-\p{L}[\p{L}\p{M}]*)*")
 _HEAD = regex.compile(rf"(?r)(\p{{L}}[\p{{L}}\p{{M}}]*)[{_HYPHENS}]$")
 _CONJUNCTION = re.compile(r"(?:and|or|und|oder|bzw|en|of|och|og)\b(?!$)")
+_ABBREVIATION = re.compile(r"\b(?:(?:\w\.){2,}|(?:etc|cf|vs|viz|approx|incl|bzw|usw|vgl|ca)\.)$")
 _MARKER = re.compile(r"[(（]?(?:\d{1,3}|[a-z]|[ivx]{2,4}|[一二三四五六七八九十]+)(?:[)）、]|\.(?!\d))")
 
 
@@ -42,8 +43,13 @@ def goes_on(before: Part, after: Part, *, is_interrupted: bool) -> bool:
     is_a_new_page = before.sheet is not after.sheet
     is_a_break = is_a_new_page or bool(last.box and first.box and first.box.is_in_next_column(last.box))
     if first.text[0].islower():
-        is_broken = last.text[-1] in _HYPHENS
-        return (before.is_prose or is_broken or is_a_new_page) and (is_a_new_page or not is_finished(last.text))
+        is_a_phrase = last.text.split()[-1].islower() and not (
+            before.kind == "paragraph" and before.block.text[0].isdigit()
+        )
+        is_running_text = before.is_prose or last.text[-1] in _HYPHENS or (is_a_new_page and is_a_phrase)
+        return is_running_text and (
+            not is_finished(last.text) or (is_a_break and bool(_ABBREVIATION.search(last.text)))
+        )
     # The next word may be a name or a number, and some scripts have no capitals. Then the first part must show it.
     if not is_a_break or is_finished(last.text) or not before.is_prose or (is_interrupted and not is_a_new_page):
         return False
@@ -123,7 +129,7 @@ def with_lines_joined(block: Block, spellings: Spellings, *, is_prose: bool = Tr
 def _seam(text: str, start: int, end: int, spellings: Spellings) -> tuple[int, int, str]:
     """The edit that closes the line end at `start:end`."""
     before, after = text[max(0, start - 40) : start], text[end : end + 40]
-    if (head := _HEAD.search(before)) and (tail := _WORD.match(after)):
+    if (head := _HEAD.search(before)) and (tail := _WORD.match(after)) and not UNSPACED.match(before[-2]):
         if _CONJUNCTION.match(after) and after[len(tail[0]) :].startswith(" "):  # "pre- and post-war"
             return start, end, " "
         is_kept = before[-1] in "-‐‑" and spellings.keeps_hyphen(head[1], tail[0])

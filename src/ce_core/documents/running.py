@@ -41,7 +41,7 @@ _PAGE_NUMBER = re.compile(
 _SECTION_PAGE = re.compile(r"(?:[A-Z]{1,3}|\d{1,2}) ?[-–] ?\d{1,3}")  # as in A-6
 _LETTERED = re.compile(r"\b(?:[A-Z]|[IVX]+)\b")
 _LEADING_NUMBER = re.compile(r"(?:\| *)?(\d{1,4})(?:[ |]+(.*))?")
-_DATE = re.compile(r"\b(?:\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|(?:1[5-9]|20)\d\d)(?!\d)")
+_DATE = re.compile(r"(?<!\d)(?:\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|(?:1[5-9]|20)\d\d)(?!\d)")
 _MONEY = regex.compile(r"\p{Sc} ?\d|\d ?\p{Sc}|\d,\d{3}\b")
 _BUSINESS_WORD = re.compile(
     r"\b(?:invoice|receipt|bill|order|account|(?:sub)?total|balance|due|rechnung|beleg|summe|betrag|fa[ck]?t+ur|сч[её]т"
@@ -141,8 +141,9 @@ class _Edge:
         return line.box.centre[1] if self.side == "header" else 1 - line.box.centre[1]
 
     def is_set_off(self, count: int, gap: float) -> bool:
-        """Whether white space parts the outermost `count` lines from the rest of the page."""
-        if count == len(self.lines):
+        """Whether white space parts the outermost `count` lines from the rest. A page number needs none."""
+        innermost = self.candidates[count - 1]
+        if count == len(self.lines) or (innermost.counts_pages and _PAGE_NUMBER.fullmatch(innermost.text)):
             return True
         outer, inner = self.lines[count - 1 : count + 1]
         if self.has_boxes and outer.size and inner.size:
