@@ -151,3 +151,14 @@ def test_stored_doubts_are_still_marked_split_and_trimmed():
         assert steps.invoke(documents)[-1].page_content.endswith("Total 10.00 [uncertain; or 10.60]")
     [trimmed] = ReliabilityFilter(min_number_confidence=0.8, action="trim").invoke(documents)
     assert (trimmed.page_content, split.invoke(documents)[-1].metadata["ce_terms"]) == ("Dues\n[…]", "10.60")
+
+
+def test_a_stored_assembled_document_gives_the_same_chunks():
+    document = Document(**json.loads((V1 / "document_assembled.json").read_text(encoding="utf-8")))
+    chunks = ReliabilitySplitter(RecursiveCharacterTextSplitter()).invoke([document])
+    assert [
+        (chunk.page_content, *map(chunk.metadata.get, ("ce_section", "page", "ce_last_page"))) for chunk in chunks
+    ] == [
+        ("# Dues\n\nThe dues are paid in winter.", "Dues", 0, 1),
+        ("# Fines\n\nThere are none.", "Fines", 1, 1),
+    ]

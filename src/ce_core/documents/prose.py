@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -97,14 +97,26 @@ class Spellings:
         return hyphenated > whole or (are_words and not whole)
 
 
-def joined(parts: Sequence[Part], spellings: Spellings) -> Block:
-    """One block of the parts, whose lines are joined where the column's edge broke them."""
-    blocks = [with_lines_joined(part.block, spellings, is_prose=part.is_prose) for part in parts]
-    whole, seams, at = blocks[0].joined(blocks[1:], "\n"), [], -1
-    for block in blocks[:-1]:
-        at += len(block.text) + 1
-        seams.append(_seam(whole.text, at, at + 1, spellings))
-    return replace(whole.edited(seams), is_plain=all(block.is_plain for block in blocks))
+class OpenText:
+    """A paragraph, list item or footnote that a later part may go on with.
+
+    Attributes:
+        is_interrupted: A table, figure or footnote has come since the last part.
+    """
+
+    def __init__(self, first: Part, spellings: Spellings) -> None:
+        self.last, self.is_interrupted, self._spellings = first, False, spellings
+        self._pieces = [with_lines_joined(first.block, spellings, is_prose=first.is_prose)]
+
+    def extend(self, part: Part) -> None:
+        before, after = self._pieces[-1], with_lines_joined(part.block, self._spellings, is_prose=part.is_prose)
+        start, _, seam = _seam(before.text + after.text, len(before.text), len(before.text), self._spellings)
+        self._pieces[-1:] = before.edited([(start, len(before.text), seam)]), after
+        self.last, self.is_interrupted = part, False
+
+    def closed(self) -> Block:
+        first, *rest = self._pieces
+        return replace(first.joined(rest, ""), is_plain=all(piece.is_plain for piece in self._pieces))
 
 
 def with_lines_joined(block: Block, spellings: Spellings, *, is_prose: bool = True) -> Block:
