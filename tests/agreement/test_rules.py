@@ -63,3 +63,8 @@ def test_an_unsure_engine_casts_less_doubt_on_a_sure_one_than_a_sure_engine_does
 
 def test_engines_that_share_a_guess_are_no_surer_of_it_together():
     assert consensus({"a": engine("7", 0.3), "b": engine("7", 0.4)}).confidence == 0.4
+
+
+def test_an_engine_that_drops_a_decimal_point_loses_a_close_vote():
+    views = {name: engine("Total 31.00", 0.8) for name in ("a", "a#2")}
+    assert consensus({"b": engine("Total 3100", 0.82), **views}).text == "Total 31.00"

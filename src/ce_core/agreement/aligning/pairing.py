@@ -54,7 +54,8 @@ def _cuts(ours: str, theirs: str, passages: list[Passage], lines: Sequence[tuple
         chosen = [*range(0, len(passage.ours) - 1, _PIECE), -1]
         for cut in zip(passage.ours[chosen].tolist(), passage.theirs[chosen].tolist(), strict=True):
             following = bisect_left(firm, cut, 1)
-            if firm[following - 1][1] <= cut[1] <= firm[following][1]:
+            is_between_lines = following % 2 == 1
+            if is_between_lines and firm[following - 1][1] <= cut[1] <= firm[following][1]:
                 cuts.add(cut)
     yield 0, 0
     for (start, their_start), (end, their_end) in pairwise(sorted(cuts)):
@@ -69,7 +70,8 @@ def _cuts(ours: str, theirs: str, passages: list[Passage], lines: Sequence[tuple
 
 def _longest_chain(lines: Sequence[tuple[Cut, Cut]]) -> list[tuple[Cut, Cut]]:
     """The most lines that both strings have in the same order."""
-    ordered = sorted(lines)
+    if (ordered := sorted(lines)) == list(lines):
+        return ordered
     blocks = Indel.editops(
         [start for (start, _), _ in ordered], [start for (start, _), _ in lines]
     ).as_matching_blocks()

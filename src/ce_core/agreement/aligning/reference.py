@@ -1,9 +1,11 @@
 """The string that every reading is aligned to: the most trusted reading, with what it skipped put back."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Self
+from operator import itemgetter
+from typing import Self
 
 import numpy as np
 
@@ -16,14 +18,6 @@ from ce_core.agreement.folding.fold import Folded
 
 _SHORT_BLOCK = 10  # units; fewer may stand in another reading by chance
 _SIMILAR_LENGTH = 0.75  # a row that is shorter than this share of its partner was split, or its partner joined
-
-
-class _Line(NamedTuple):
-    """A line or table row with the gap before it. `offset`, its place in the text, names it even if blocks move."""
-
-    string: str
-    offset: int
-    is_row: bool
 
 
 @dataclass
@@ -43,17 +37,21 @@ class Reference:
     @classmethod
     def of(cls, readings: Sequence[Folded]) -> Self:
         """The first reading, and each line that it skips and two other readings have."""
-        lines = [_lines(reading) for reading in readings]
-        texts = [_with_blanks(reading) for reading in readings]
-        groups = align_rows(texts, [{at for at, line in enumerate(own) if line.is_row} for own in lines])
-        groups = [_of_similar_length(group, lines) for group in groups]
+        breaks = [np.flatnonzero(reading.line_breaks) for reading in readings]
+        lines = [_cut(reading.string, own) for reading, own in zip(readings, breaks, strict=True)]
+        rows = [_row_offsets(reading, own) for reading, own in zip(readings, breaks, strict=True)]
+        if any(rows):
+            spaced = (as_spaced_string(reading.keys, reading.keys != BLANK) for reading in readings)
+            groups = [_of_similar_length(group, lines) for group in align_rows(list(map(_cut, spaced, breaks)), rows)]
+        else:
+            groups = _equal_lines(lines)
         pieces, length, places = [], 0, [dict[int, tuple[int, int]]() for _ in readings]
         for group in _in_the_leaders_order(groups, lines):
-            reading = min(group)
-            pieces.append(lines[reading][group[reading]].string)
+            first = min(group)
+            pieces.append(lines[first][group[first]])
             for reading, at in group.items():
-                if lines[reading][at].is_row:
-                    places[reading][lines[reading][at].offset] = length, length + len(pieces[-1])
+                if at in rows[reading]:
+                    places[reading][rows[reading][at]] = length, length + len(pieces[-1])
             length += len(pieces[-1])
         return cls("".join(pieces) + chr(BLANK), places)
 
@@ -104,45 +102,51 @@ class Reference:
         ]
 
 
-def _lines(reading: Folded) -> list[_Line]:
-    breaks = np.flatnonzero(reading.line_breaks)
+def _cut(string: str, breaks: Ints) -> list[str]:
+    """The lines and table rows, each with the gap before it."""
+    return [string[start:end] for start, end in pairwise(breaks.tolist())]
+
+
+def _row_offsets(reading: Folded, breaks: Ints) -> dict[int, int]:
+    """For each line that is a table's row, its offset in the text, which names the row even after blocks move."""
+    if not reading.tables:
+        return {}
     firsts = breaks[:-1] + 1
-    strings = (reading.string[start:end] for start, end in pairwise(breaks.tolist()))
-    return list(map(_Line, strings, reading.starts[firsts].tolist(), reading.in_table[firsts].tolist()))
+    rows = np.flatnonzero(reading.in_table[firsts])
+    return dict(zip(rows.tolist(), reading.starts[firsts[rows]].tolist(), strict=True))
 
 
-def _with_blanks(reading: Folded) -> list[str]:
-    """The lines with a space for each gap."""
-    string = as_spaced_string(reading.keys, reading.keys != BLANK)
-    return [string[start + 1 : end] for start, end in pairwise(np.flatnonzero(reading.line_breaks).tolist())]
+def _equal_lines(lines: Sequence[Sequence[str]]) -> list[RowGroup]:
+    """Readers wrap prose differently, so only equal lines are the same line."""
+    leaders = [{0: at} for at in range(len(lines[0]))]
+    groups = {line: group for line, group in zip(lines[0], leaders, strict=True)}
+    for reading, own in enumerate(lines[1:], 1):
+        for at, line in enumerate(own):
+            groups.setdefault(line, {}).setdefault(reading, at)
+    return leaders + [group for group in groups.values() if 0 not in group]
 
 
-def _of_similar_length(group: RowGroup, lines: Sequence[Sequence[_Line]]) -> RowGroup:
-    sizes = {reading: len(lines[reading][at].string) for reading, at in group.items()}
+def _of_similar_length(group: RowGroup, lines: Sequence[Sequence[str]]) -> RowGroup:
+    sizes = {reading: len(lines[reading][at]) for reading, at in group.items()}
     first = sizes[min(group)]
     return {
         each: at for each, at in group.items() if min(sizes[each], first) >= _SIMILAR_LENGTH * max(sizes[each], first)
     }
 
 
-def _in_the_leaders_order(groups: list[RowGroup], lines: Sequence[Sequence[_Line]]) -> list[RowGroup]:
+def _in_the_leaders_order(groups: list[RowGroup], lines: Sequence[Sequence[str]]) -> list[RowGroup]:
     """The leader's lines, and the lines that two other readings have between two neighbouring lines of the leader."""
-    size = len(lines[0])
-    before, after = [np.full(len(own), -1) for own in lines], [np.full(len(own), size) for own in lines]
-    for group in groups:
-        if 0 in group:
+    placed: list[tuple[float, RowGroup]] = [(group[0], group) for group in groups if 0 in group]
+    if skipped := [group for group in groups if len(group) > 1 and 0 not in group]:
+        # For each reading, its lines that the leader has too, as (own position, the leader's position).
+        shared = [[(-1, -1), (len(own), len(lines[0]))] for own in lines]
+        for place, group in placed:
             for reading, at in group.items():
-                before[reading][at] = after[reading][at] = group[0]
-    # For each line of each reading, the nearest line of the leader that the reading has before it, and after it.
-    before = [np.maximum.accumulate(own) for own in before]
-    after = [np.minimum.accumulate(own[::-1])[::-1] for own in after]
-
-    placed: list[tuple[float, RowGroup]] = []
-    for group in groups:
-        if 0 in group:
-            placed.append((group[0], group))
-        elif len(group) > 1:
-            previous = max(before[reading][at] for reading, at in group.items())
-            if min(after[reading][at] for reading, at in group.items()) == previous + 1:
+                shared[reading].append((at, int(place)))
+        shared = list(map(sorted, shared))
+        for group in skipped:
+            following = {reading: bisect(shared[reading], (at,)) for reading, at in group.items()}
+            previous = max(shared[reading][at - 1][1] for reading, at in following.items())
+            if min(shared[reading][at][1] for reading, at in following.items()) == previous + 1:
                 placed.append((previous + 0.5, group))
-    return [group for _, group in sorted(placed, key=lambda each: each[0])]
+    return [group for _, group in sorted(placed, key=itemgetter(0))]

@@ -61,7 +61,7 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
     """The markup, no two sharing a mark; and what only stands between words: borders, rules and `<br>`."""
     found = []
     frames = [rule.span() for rule in _RULE.finditer(text)] if any(map(text.__contains__, _RULE_SIGNS)) else []
-    for table in find_tables(text) if "|" in text or "<" in text else ():
+    for table in find_tables(text) if "|" in text or "<t" in text or "<T" in text else ():
         if filled := [passage for passage in table.passages if passage.text]:
             start, end = filled[0].start, filled[-1].end
             found.append(Markup("table", start, end, text[table.start : start], text[end : table.end], table))

@@ -17,24 +17,31 @@ from ce_core.model.doubts import Cause, Doubt
 PASSAGE = 4
 """An omission of this many columns is judged as a whole, never by its letters."""
 
+_CLEAR_LEAD = 0.5  # votes
 _USUAL_FAULTS = 0.05  # the share of a page that a sound reader omits, or has alone; fewer faults earn no more say
 
 
-def passage_weights(aligned: AlignedReadings) -> Floats:
-    """For each row and column, the share of its vote that the row keeps after any dispute about a passage there.
+def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
+    """For each row and contested column, the share of its vote that the row keeps after a dispute about a passage.
 
     The side that clearly loses has no vote on the letters. Otherwise a gap would beat a word that two readers spell
     differently. A close dispute, or one between only two rows, is left to the vote on the letters.
     """
-    votes = aligned.covers & aligned.can_vote[:, None]
-    omits = votes & (aligned.gap_lengths >= PASSAGE)
-    keeps, writes = votes & ~omits, votes & (aligned.alignment.keys != NOTHING)
-    say_to_keep = _say(faults=keeps.sum(axis=0) < 2, among=writes)
-    say_to_omit = _say(faults=omits, among=votes & (writes.sum(axis=0) > 1))
-    lead = (aligned.shares * say_to_keep) @ keeps - (aligned.shares * say_to_omit) @ omits
-    is_clear = (votes.sum(axis=0) > 2) & (np.abs(lead) > 0.5)  # by more than half a vote
-    is_clear &= (lead < 0) | _in_backed_word(aligned)
-    return np.where(is_clear, np.where(lead > 0, keeps, omits), np.where(omits, say_to_omit[:, None], 1))
+    votes = aligned.covers[:, columns] & aligned.can_vote[:, None]
+    omits = votes & (aligned.gap_lengths[:, columns] >= PASSAGE)
+    if not omits.any():
+        return np.ones(votes.shape)
+    keeps, writes = votes & ~omits, votes & (aligned.alignment.keys[:, columns] != NOTHING)
+    agreed = aligned.alignment.width - len(columns)
+    is_supported = (keeps.sum(axis=0) > 1) & omits.any(axis=0)
+    if is_supported.any():
+        is_supported &= _in_backed_word(aligned)[columns]
+    say_to_keep = _say(keeps.sum(axis=0) < 2, writes, agreed)
+    # An omission by a row that omits much means little, but it still outweighs a passage that has no support.
+    say_to_omit = np.where(is_supported, _say(omits, votes & (writes.sum(axis=0) > 1), agreed)[:, None], 1)
+    lead = (aligned.shares * say_to_keep) @ keeps - aligned.shares @ (say_to_omit * omits)
+    is_clear = (votes.sum(axis=0) > 2) & ((lead < -_CLEAR_LEAD) | ((lead > _CLEAR_LEAD) & is_supported))
+    return np.where(is_clear, np.where(lead > 0, keeps, omits), np.where(omits, say_to_omit, 1))
 
 
 def _in_backed_word(aligned: AlignedReadings) -> Bools:
@@ -43,16 +50,19 @@ def _in_backed_word(aligned: AlignedReadings) -> Bools:
     edges = np.zeros(alignment.width + 1, np.intp)
     for reading, columns in zip(alignment.rows, alignment.columns, strict=True):
         words = stretches(reading.keys != BLANK)
-        is_shared = (alignment.keys[:, columns] == reading.keys).sum(axis=0) > 1
+        is_shared = (alignment.keys.take(columns, axis=1) == reading.keys).sum(axis=0) > 1
         starts, ends = words[2 * count_in(words, is_shared) > words[:, 1] - words[:, 0]].T
         edges[columns[starts - 1]] += 1  # with the gaps on either side
         edges[columns[ends] + 1] -= 1
     return np.asarray(edges.cumsum()[:-1] > 0)
 
 
-def _say(*, faults: Bools, among: Bools) -> Floats:
-    """Each row's weight of evidence, from 0 to 1. The more often a row has a fault, the less one more means."""
-    rates = (faults & among).sum(axis=1) / among.sum(axis=1).clip(1)
+def _say(faults: Bools, among: Bools, agreed: int) -> Floats:
+    """Each row's weight of evidence, from 0 to 1: the more often a row has a fault, the less one more means.
+
+    The rate is that of the `faults` in the contested columns `among`, and in the `agreed` columns, which have none.
+    """
+    rates = (faults & among).sum(axis=1) / (among.sum(axis=1) + agreed).clip(1)
     return np.asarray(np.log(rates.clip(_USUAL_FAULTS)) / np.log(_USUAL_FAULTS))
 
 

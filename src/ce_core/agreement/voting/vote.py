@@ -8,10 +8,11 @@ import numpy as np
 from ce_core.agreement.arrays import Floats, Ints
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.features import candidates
-from ce_core.agreement.voting.support import backed_shares, passage_weights
-from ce_core.agreement.voting.whole_words import replace_splices, restore_words
+from ce_core.agreement.voting.support import PASSAGE, backed_shares, passage_weights
+from ce_core.agreement.voting.whole_words import mend_words
 
 _AFTER_A_LOOP = 0.7  # of a vote, for the sound part of a reading that goes on to loop
+_FOR_A_DROPPED_SIGN = 0.75  # of a vote: an engine drops a letter or a point more often than it invents one
 _STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
 
 
@@ -30,7 +31,7 @@ def vote(aligned: AlignedReadings, learned: Mapping[str, float]) -> Tally:
     weights = vote_weights(aligned, contested)
     heads = _backing(keys, weights * aligned.shares[:, None])
     if not learned and aligned.task.covers_page:  # a profile has learned which passages to believe
-        weights = weights * passage_weights(aligned)[:, contested]
+        weights = weights * passage_weights(aligned, contested)
     support = _backing(keys, weights * aligned.weights[:, None])
     if learned:
         support = heads = _learned_support(aligned, contested, support, learned)
@@ -42,8 +43,7 @@ def vote(aligned: AlignedReadings, learned: Mapping[str, float]) -> Tally:
     if aligned.task.covers_page and len(contested):
         everywhere = np.ones(aligned.alignment.keys.shape)
         everywhere[:, contested] = support * (weights > 0)
-        replace_splices(aligned, winners, everywhere)
-        restore_words(aligned, winners, may_replace=not learned)  # a profile may know better than the majority
+        mend_words(aligned, winners, everywhere, may_replace=not learned)  # a profile may know better than the majority
     support_share[contested] = heads[winners[contested], np.arange(len(contested))]
     return Tally(winners, support_share)
 
@@ -68,6 +68,8 @@ def vote_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
         means = np.minimum([row.mean_probability for row in aligned.alignment.rows], backed_shares(aligned))[:, None]
         own = aligned.alignment.probabilities[:, columns]
         weights *= _certainty(np.where(np.isnan(own), means, own)) * _certainty(means)
+        gaps = aligned.gap_lengths[:, columns]
+        weights[(gaps > 0) & (gaps < PASSAGE) & ~np.isnan(own)] *= _FOR_A_DROPPED_SIGN
     weights[aligned.is_looping] *= _AFTER_A_LOOP
     return weights
 

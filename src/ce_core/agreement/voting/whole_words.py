@@ -16,42 +16,59 @@ from ce_core.agreement.folding.alphabet import NOTHING, as_spaced_string, is_let
 from ce_core.agreement.voting.aligned import AlignedReadings
 
 
-def replace_splices(aligned: AlignedReadings, winners: Ints, support: Floats) -> None:
-    """Give each word that no reading has to the row whose own word there has most `support`, by row and column.
+def mend_words(aligned: AlignedReadings, winners: Ints, support: Floats, *, may_replace: bool) -> None:
+    """Change `winners` in place. `support` is the share of the vote behind each row in each column."""
+    alphabet, rows = aligned.alignment.alphabet, [aligned.alignment.rows[row] for row in aligned.voters]
 
-    In a script without blanks a character is a word, so nothing there is a splice.
-    """
+    def counts(letters: Bools) -> list[Counter[str]]:
+        return [Counter(_words(_spelled(row.keys, letters))) for row in rows]
+
+    # In a script without blanks a character is a word, so nothing there is a splice. But a clause can still be lost.
+    spaced, letters = alphabet.having(is_spaced_letter), alphabet.having(is_letter)
+    _replace_splices(aligned, winners, support, spaced, bags := counts(spaced))
+    _restore_words(aligned, winners, letters, bags if np.array_equal(spaced, letters) else counts(letters), may_replace)
+
+
+def _replace_splices(
+    aligned: AlignedReadings, winners: Ints, support: Floats, letters: Bools, bags: list[Counter[str]]
+) -> None:
+    """Give each word that no reading has to the row whose own word there has most support."""
     alignment, columns = aligned.alignment, np.arange(aligned.alignment.width)
-    letters, won = alignment.alphabet.having(is_spaced_letter), alignment.keys[winners, columns]
-    seen = {word for row in alignment.rows for word in _words(_spelled(row.keys, letters))}
-    spliced = [at for at, word in enumerate(_words(_spelled(won, letters))) if word not in seen]
+    won = alignment.keys[winners, columns]
+    words = _words(_spelled(won, letters))
+    unseen = set(words).difference(*bags)
+    spliced = [at for at, word in enumerate(words) if word in unseen] if unseen else []
     if not spliced:
         return
     written = np.flatnonzero(won != NOTHING)
     bounds = stretches(letters[won[written]])[spliced]
     firsts, lasts = written[bounds[:, 0]], written[bounds[:, 1] - 1]
-    spans, losses = [], []
+    spans, losses, best_support = [], [], support[winners, columns]
     for row in aligned.voters:
         cuts = _cuts(won, alignment.keys[row], letters)
         starts, ends = cuts[np.searchsorted(cuts, firsts, "right") - 1], cuts[np.searchsorted(cuts, lasts, "right")]
-        lost = np.append(0, np.cumsum(support[winners, columns] - support[row]))
+        lost = np.cumsum(best_support - support[row])
         spans.append(np.column_stack([starts, ends]))
-        losses.append(np.where(aligned.covers[row, lasts], lost[ends] - lost[starts], np.inf).round(9))
+        losses.append(
+            np.where(aligned.covers[row, lasts], lost[ends - 1] - lost[np.maximum(starts - 1, 0)], np.inf).round(9)
+        )
     for at, best in enumerate(np.argmin(losses, axis=0).tolist()):
         winners[slice(*spans[best][at])] = aligned.voters[best]
 
 
-def restore_words(aligned: AlignedReadings, winners: Ints, *, may_replace: bool) -> None:
+def _restore_words(
+    aligned: AlignedReadings, winners: Ints, letters: Bools, bags: list[Counter[str]], may_replace: bool
+) -> None:
     """Put back the words that most readings have more often than the winners do, where the best row has them.
 
     They take the place of nothing or, if `may_replace`, of words that only a minority has there.
     """
     alignment = aligned.alignment
-    letters, won = alignment.alphabet.having(is_letter), alignment.keys[winners, np.arange(alignment.width)]
-    spare, votes = _spare_counts(aligned, won, letters), aligned.shares[aligned.voters].sum()
-    for row in aligned.voters:
-        if not (lost := {word for word, count in spare.items() if count < 0}):
-            return
+    won, shares = alignment.keys[winners, np.arange(alignment.width)], aligned.shares[aligned.voters]
+    spare, votes = _spare_counts(Counter(_words(_spelled(won, letters))), bags, shares), shares.sum()
+    for row, bag in zip(aligned.voters, bags, strict=True):
+        if not (lost := {word for word, count in spare.items() if count < 0 and word in bag}):
+            continue
         ours, theirs = _spelled(won, letters), _spelled(alignment.keys[row], letters)
         for span in _differences(aligned, won, row, letters):
             if lost.isdisjoint(new := _words(theirs[span])):
@@ -69,16 +86,15 @@ def restore_words(aligned: AlignedReadings, winners: Ints, *, may_replace: bool)
                 winners[span], won[span] = row, alignment.keys[row, span]
 
 
-def _spare_counts(aligned: AlignedReadings, won: Ints, letters: Bools) -> Counter[str]:
+def _spare_counts(ours: Counter[str], bags: list[Counter[str]], shares: Floats) -> Counter[str]:
     """For each word, how many more times the winners have it than most readings do. A lost word's is negative."""
-    spare = Counter(_words(_spelled(won, letters)))
-    bags = [Counter(_words(_spelled(aligned.alignment.rows[row].keys, letters))) for row in aligned.voters]
-    words = list({word for bag in bags for word, _ in bag.items() - spare.items()})
-    counts, shares = np.array([[bag[word] for word in words] for bag in bags], int), aligned.shares[aligned.voters]
-    held_by_most = [own * (2 * shares @ (counts >= own) > shares.sum() + 1e-9) for own in counts]
-    return Counter(
-        {word: spare[word] - most for word, most in zip(words, np.max(held_by_most, axis=0).tolist(), strict=True)}
-    )
+    # Only a word that two readings have more often than the winners can be lost.
+    more = Counter(word for bag in bags for word, count in bag.items() if count > ours.get(word, 0))
+    if not (words := [word for word, readings in more.items() if readings > 1]):
+        return Counter()
+    counts = np.array([[bag[word] for word in words] for bag in bags])
+    held_by_most = np.max([own * (2 * shares @ (counts >= own) > shares.sum() + 1e-9) for own in counts], axis=0)
+    return Counter({word: ours[word] - most for word, most in zip(words, held_by_most.tolist(), strict=True)})
 
 
 def _differences(aligned: AlignedReadings, won: Ints, row: int, letters: Bools) -> Iterator[slice]:
