@@ -1,17 +1,16 @@
 """The error of our merge beside other ways to combine readings. Needs the `semantic` extra and the `bench` group.
 
 Usage: python -m benchmarks.merging FOLDER
+       python -m benchmarks.merging --growth   (how the time grows with the rows of a table; needs neither)
 """
 
 import random
 import sys
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import permutations
 from statistics import fmean
-
-import pandas as pd
-from crowdkit.aggregation import ROVER
 
 import ce_core
 from benchmarks.data import Item, error, is_right, load, print_table
@@ -22,6 +21,9 @@ ROVER_WORDS = 1000  # on longer pages it takes minutes each
 
 
 def rover(texts: list[str], task: str) -> str:
+    import pandas as pd
+    from crowdkit.aggregation import ROVER
+
     frame = pd.DataFrame({"task": 0, "worker": range(len(texts)), "text": texts})
     return ROVER(str.split, " ".join).fit_predict(frame)[0]
 
@@ -68,10 +70,36 @@ def measure(items: list[Item], size: int) -> dict[str, float]:
     return {name: fmean(values) for name, values in errors.items()}
 
 
-if __name__ == "__main__":
-    columns = {f"`{name}` ×{size}": measure(load(sys.argv[1], name), size) for name, size in CASES}
+def table_seconds(size: int) -> float:
+    """The CPU time to merge three readings of a table, each of which skips every twentieth of its similar rows."""
+    times = []
+    for draw in map(random.Random, range(3)):
+        rows = [f"| Item {at} | {draw.randrange(1, 4)} | {draw.randrange(10, 99)}.50 |" for at in range(size)]
+        kept = ([row for at, row in enumerate(rows) if at % 20 != skipped] for skipped in (0, 1, 10))
+        readings = ["\n".join(["| Item | Count | Price |", "|---|---|---|", *own]) for own in kept]
+        start = time.process_time()
+        merged = ce_core.consensus(readings)
+        times.append(time.process_time() - start)
+        assert merged.text.splitlines()[2:] == rows
+    return min(times)
+
+
+def print_growth() -> None:
+    seconds = {size: table_seconds(size) for size in (100, 1000, 3000)}
+    print_table(["Rows", "Time over that of 100"], [[size, f"{t / seconds[100]:.1f}"] for size, t in seconds.items()])
+
+
+def print_errors(folder: str) -> None:
+    columns = {f"`{name}` ×{size}": measure(load(folder, name), size) for name, size in CASES}
     rows = [
         [name, *(f"{column[name]:.2%}" if name in column else "not run" for column in columns.values())]
         for name in next(iter(columns.values()))
     ]
     print_table(["Error of", *columns], rows)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--growth":
+        print_growth()
+    else:
+        print_errors(sys.argv[1])

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from pydantic_core import to_jsonable_python
 
+from ce_core.agreement.comparison import MergeMode, Metric
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.families import family
 from ce_core.agreement.method import Method, Readings, named
-from ce_core.agreement.options import MergeMode, Metric
 from ce_core.agreement.records.merge import RecordMerge
 from ce_core.agreement.records.replies import is_a_record, json_in, screen_replies
 from ce_core.agreement.records.schema import Schema, SchemaLike

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.comparison import Comparison
+from ce_core.agreement.comparison import Comparison, Options
 from ce_core.agreement.merge import Merge
-from ce_core.agreement.options import Options
 from ce_core.agreement.screening.screen import Screened, screen, unscreened
 from ce_core.agreement.voting.merged_text import verbatim, write
 from ce_core.agreement.voting.vote import tally_for_row, vote

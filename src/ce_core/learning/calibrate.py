@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
+from ce_core.agreement.comparison import Metric
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
-from ce_core.agreement.options import Metric
 from ce_core.agreement.records.merge import DEFAULT_WEIGHTS as RECORD_WEIGHTS
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import task_named

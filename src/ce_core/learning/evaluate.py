@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from ce_core.agreement.arrays import Bools, Floats
+from ce_core.agreement.comparison import Metric
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
-from ce_core.agreement.options import Metric
 from ce_core.agreement.records.replies import is_a_record
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import TEXT, task_named

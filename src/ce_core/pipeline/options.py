@@ -7,9 +7,9 @@ from numbers import Real
 from os import PathLike
 from typing import Any, Literal, Self, TypeAlias, TypedDict, get_args
 
+from ce_core.agreement.comparison import MergeMode, Metric
 from ce_core.agreement.entropy import Aggregate
 from ce_core.agreement.method import Method
-from ce_core.agreement.options import MergeMode, Metric
 from ce_core.agreement.semantic import Embed
 from ce_core.agreement.tasks import TEXT, task_for, task_named
 from ce_core.model.checks import is_count, is_number

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.aligning.anchors import shared_passages
-from ce_core.agreement.aligning.blocks import in_order_of
+from ce_core.agreement.aligning.anchors import in_order_of, shared_passages
 from ce_core.agreement.aligning.pairing import pair
 from ce_core.agreement.aligning.reference import Reference
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches

@@ -119,7 +119,7 @@ def _row_offsets(reading: Folded, breaks: Ints) -> dict[int, int]:
 def _equal_lines(lines: Sequence[Sequence[str]]) -> list[RowGroup]:
     """Readers wrap prose differently, so only equal lines are the same line."""
     leaders = [{0: at} for at in range(len(lines[0]))]
-    groups = {line: group for line, group in zip(lines[0], leaders, strict=True)}
+    groups = dict(zip(lines[0], leaders, strict=True))
     for reading, own in enumerate(lines[1:], 1):
         for at, line in enumerate(own):
             groups.setdefault(line, {}).setdefault(reading, at)

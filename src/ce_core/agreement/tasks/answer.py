@@ -12,8 +12,7 @@ from ce_core.agreement import families
 from ce_core.agreement.arrays import Bools, Floats
 from ce_core.agreement.folding.alphabet import Alphabet
 from ce_core.agreement.folding.fold import Folded, fold
-from ce_core.agreement.folding.readings import FoldedReadings, pairwise_distances
-from ce_core.agreement.tasks.task import Cost, Task
+from ce_core.agreement.tasks.task import Cost, FoldedReadings, Task, pairwise_distances
 from ce_core.model.consensus import TaskName
 from ce_core.model.text import UNSPACED
 

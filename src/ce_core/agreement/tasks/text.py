@@ -8,12 +8,11 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from ce_core.agreement import entropy
-from ce_core.agreement.aligning.blocks import broken_sentences, in_order_of
+from ce_core.agreement.aligning.anchors import broken_sentences, in_order_of
 from ce_core.agreement.arrays import Bools, Floats
 from ce_core.agreement.folding.alphabet import Alphabet
 from ce_core.agreement.folding.fold import find_words, fold
-from ce_core.agreement.folding.readings import FoldedReadings, edit_distance, pairwise_distances
-from ce_core.agreement.tasks.task import Cost, Task
+from ce_core.agreement.tasks.task import Cost, FoldedReadings, Task, edit_distance, pairwise_distances
 from ce_core.model.consensus import TaskName
 
 READER_ERROR_WEIGHT = 4
