@@ -6,8 +6,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont, features
 
 import ce_core
+from ce_core.engines.layout.protocol import Layout
 from ce_core.engines.layout.raised_marks import with_raised
-from ce_core.engines.lines import Token, text_of
+from ce_core.engines.lines import LineBox, Token, text_of
+from ce_core.engines.scanned_page import ScannedPage
 from ce_core.engines.tesseract import installed_languages
 from tests.support.scans import PARAGRAPHS, paper, write
 
@@ -16,6 +18,18 @@ width_of = ImageFont.load_default(26).getlength
 
 def words_of_kind(page, kind):
     return [word.text for word in page.words if word.role.kind == kind]
+
+
+def test_upright_rules_survive_the_crossings_of_tight_rows():
+    scan = paper((640, 240))
+    pen = ImageDraw.Draw(scan)
+    for at in range(5):
+        pen.line((40, 40 + 38 * at, 600, 40 + 38 * at), 0, 3)
+    for x in 40, 320, 600:
+        pen.line((x, 40, x, 192), 0, 3)
+    line = LineBox(180, 59, 200, 30)
+    rules = ScannedPage(Layout(np.asarray(scan.convert("RGB")), [[[line]]]), {line: []}).printed.rules
+    assert rules.down == [pytest.approx((x, 40, 192), abs=5) for x in (40, 320, 600)]
 
 
 BILL = [

@@ -102,17 +102,22 @@ class ScannedPage:
         grey = cv2.cvtColor(self._layout.page, cv2.COLOR_RGB2GRAY)
         level = cv2.warpAffine(grey, self._levelling, grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
         small = np.asarray(cv2.resize(level, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
-        across = _level_rules(small, _SHORTEST_ACROSS, line_height, scale)
-        return Rules(across, _level_rules(cv2.transpose(small), _SHORTEST_DOWN, line_height, scale))
+        across = _level_edges(small, _SHORTEST_ACROSS * line_height * scale)
+        # An upright rule has no edges where a level rule crosses it, and would fall into pieces of one row each.
+        down = _level_edges(cv2.transpose(small), _SHORTEST_DOWN * line_height * scale, crossings=across.T)
+        return Rules(_rules_in(across, line_height, scale), _rules_in(down, line_height, scale))
 
 
-def _level_rules(grey: cv2.typing.MatLike, shortest: float, line_height: float, scale: float) -> list[Rule]:
-    """The dark lines, light lines and edges of shading that run across a page. `grey` is the page at `scale`."""
+def _level_edges(grey: cv2.typing.MatLike, shortest: float, crossings: Pixels | int = 0) -> Pixels:
+    """1 on the dark lines, light lines and edges of shading that run across a page. `crossings` bridge their gaps."""
     steps = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 1), np.uint8))
-    stroke = np.ones((1, round(shortest * line_height * scale) | 1), np.uint8)
-    straight = cv2.morphologyEx(np.asarray(steps >= _FAINTEST_EDGE).view(np.uint8), cv2.MORPH_OPEN, stroke)
-    # Dilating joins the two edges of a printed line.
-    outlines, _ = cv2.findContours(cv2.dilate(straight, np.ones((3, 3))), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    edges = np.asarray(steps >= _FAINTEST_EDGE).view(np.uint8) | crossings
+    return np.asarray(cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones((1, round(shortest) | 1), np.uint8)), np.uint8)
+
+
+def _rules_in(edges: Pixels, line_height: float, scale: float) -> list[Rule]:
+    """The level rules of a page whose `edges` were found at `scale`. Dilating joins the two edges of a printed line."""
+    outlines, _ = cv2.findContours(cv2.dilate(edges, np.ones((3, 3))), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return sorted(
         Rule((y + height / 2) / scale, x / scale, (x + width) / scale)
         for x, y, width, height in map(cv2.boundingRect, outlines)
