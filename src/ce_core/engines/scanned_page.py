@@ -104,7 +104,8 @@ class ScannedPage:
         small = np.asarray(cv2.resize(level, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
         across = _level_edges(small, _SHORTEST_ACROSS * line_height * scale)
         # An upright rule has no edges where a level rule crosses it, and would fall into pieces of one row each.
-        down = _level_edges(cv2.transpose(small), _SHORTEST_DOWN * line_height * scale, crossings=across.T)
+        crossings = np.asarray(cv2.dilate(across, np.ones((3, 3))), np.uint8).T
+        down = _level_edges(cv2.transpose(small), _SHORTEST_DOWN * line_height * scale, crossings)
         return Rules(_rules_in(across, line_height, scale), _rules_in(down, line_height, scale))
 
 
