@@ -47,7 +47,7 @@ def poisoned_pipeline():
 
 
 def local_pipeline():
-    return ce_core.Pipeline(ce_core.local_readers(tesseract=False))
+    return ce_core.Pipeline(ce_core.local_readers(tesseract=False), trust_text=True)
 
 
 if __name__ == "__main__":
@@ -55,6 +55,6 @@ if __name__ == "__main__":
     ce_core.save_results(pipeline(deadly=False).read_many(["scans"]), "single.jsonl")
     ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200_000_000)
     ce_core.read_on_ray(pipeline, ["scans"], "parquet", actors=2, pages_per_task=4, on_error=print)
-    ce_core.read_on_ray(local_pipeline, ["scans/short0.png"], "jsonl", actors=2, format="jsonl")
+    ce_core.read_on_ray(local_pipeline, ["scans/short0.png", "digital.pdf"], "jsonl", actors=2, format="jsonl")
     ce_core.read_on_ray(poisoned_pipeline, [f"scans/short{n}.png" for n in range(3)], "poisoned", actors=1)
     ray.shutdown()

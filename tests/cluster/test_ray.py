@@ -17,6 +17,7 @@ import pytest
 import ce_core
 import ce_langchain
 import ce_llamaindex
+from tests.support import digital
 from tests.support.fakes import inked_page, numbered_pages, pdf_of
 
 ISOLATED = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
@@ -30,6 +31,7 @@ def job(tmp_path_factory):
     (scans := folder / "scans").mkdir()
     (scans / "long.pdf").write_bytes(pdf_of(numbered_pages(14)))
     (scans / "empty.pdf").touch()
+    (folder / "digital.pdf").write_bytes(digital.page(digital.prose()))
     for number in range(5):
         inked_page(f"Receipt number {number} for harbour dues", (600, 80)).save(scans / f"short{number}.png")
     with tempfile.TemporaryDirectory() as short_path:  # Ray's socket paths must be short
@@ -73,9 +75,14 @@ def test_parquet_can_be_queried_by_its_columns(job):
 
 @pytest.mark.parametrize("framework", [ce_langchain, ce_llamaindex])
 def test_the_local_panels_results_load_as_documents(job, framework):
-    [document] = framework.to_documents(ce_core.load_results(job / "jsonl"))
+    [_, document] = framework.to_documents(in_order(job / "jsonl"))
     assert "harbour dues" in (document.page_content if framework is ce_langchain else document.text)
     assert document.metadata["source"] == "scans/short0.png"
+
+
+def test_a_digital_page_is_taken_from_its_text_layer(job):
+    page = in_order(job / "jsonl")[0]
+    assert (page.status, list(page.readings), page.text) == ("accepted", ["text_layer"], "\n".join(digital.SENTENCES))
 
 
 def test_ray_is_never_started_behind_the_users_back(tmp_path):

@@ -109,6 +109,7 @@ def extract(
         bool | None,
         Option("--locate/--no-locate", help="Check each value against the print. By default only with --per document."),
     ] = None,
+    trust_text: flags.TrustText = False,
     corrections: flags.Corrections = None,
     budget: flags.Budget = None,
     budget_tokens: flags.BudgetTokens = None,

@@ -100,7 +100,7 @@ def write_results(
                     for page in summary.follow(list(results) if pipeline.uses_batches and not output else results):
                         writer.write(page)
             finally:
-                summary.close(pipeline.usage)
+                summary.close(pipeline.usage, pipeline.savings.hint("--trust-text"))
             writer.finish()
         return summary.exit_code
 

@@ -59,7 +59,7 @@ class Summary:
                 err.print(_describe(page))
             yield page
 
-    def close(self, usage: Mapping[str, Usage]) -> None:
+    def close(self, usage: Mapping[str, Usage], hint: str | None = None) -> None:
         total, results = self._pages, self._statuses.total()
         if self._unread or self._without_expert:
             left = f"{self._unread} of {total} pages are unread, and {self._without_expert} more lack the expert"
@@ -83,6 +83,8 @@ class Summary:
                 for name, used in usage.items()
             )
             err.print(table(("reader", "calls", "cached", "tokens in", "tokens out", "cost"), rows))
+        if hint:
+            err.print(hint)
 
     @property
     def exit_code(self) -> int:
@@ -101,6 +103,10 @@ def _was_not_affordable(reading: Reading | None) -> bool:
 
 def print_estimate(estimate: Estimate) -> None:
     out.print(f"{estimate.pages} pages, of which {estimate.free_pages} are blank or damaged and cost nothing")
+    if estimate.trusted_pages:
+        out.print(f"{estimate.trusted_pages} are taken from their own text, and cost nothing either")
+    if estimate.digital_pages:
+        out.print(f"{estimate.digital_pages} are digital, and may cost nothing with --trust-text")
     costs = estimate.min_cost, estimate.max_cost
     rows = (
         (name, estimate.min_calls[name], most, estimate.cached[name], *(dollars(cost[name]) for cost in costs))

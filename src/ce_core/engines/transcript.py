@@ -12,10 +12,9 @@ from ce_core.engines.scanned_page import ScannedPage
 from ce_core.model.box import Placed
 from ce_core.model.reading import Outcome, Reading, Span, Usage
 from ce_core.model.role import Role, RoleSpan
-from ce_core.model.text import ILLEGIBLE
+from ce_core.model.text import ILLEGIBLE, STRIKE
 
 FREE_CALL = Usage.of_call(0, 0)
-_STRIKE = "~~"
 _UNREAD_FORMULA = "the page has a formula that the local engines can't write"
 _NAME_THE_LANGUAGE = (
     "the page has accented letters that the local engines can't write; "
@@ -93,7 +92,7 @@ class _Transcript:
         struck = [any(start <= (p[0].start + p[-1].end) / 2 <= end for start, end in strikes) for p in pieces]
         for at, (piece, place) in enumerate(zip(pieces, places, strict=True)):
             self.text += self.gap if id(piece[0]) in firsts else ""
-            self.text += _STRIKE * (struck[at] and not any(struck[at - 1 : at]))
+            self.text += STRIKE * (struck[at] and not any(struck[at - 1 : at]))
             start = len(self.text)
             for token in piece:
                 self.probabilities.append(
@@ -106,7 +105,7 @@ class _Transcript:
                 self.unread.append((self.unread.pop()[0] if goes_on else start, len(self.text)))
             if self.structure:
                 self._add_role(start, self.structure.role_at(line, line.share_along(place.x, place.y)))
-            self.text += _STRIKE * (struck[at] and not any(struck[at + 1 : at + 2]))
+            self.text += STRIKE * (struck[at] and not any(struck[at + 1 : at + 2]))
             self.gap = " "
 
     def _add_role(self, start: int, role: Role) -> None:

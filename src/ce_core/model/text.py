@@ -13,6 +13,9 @@ ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
 BLACKED_OUT = "█"
 """Stands for a black bar over words."""
 
+STRIKE = "~~"
+"""Stands before and after words that are struck out, as in Markdown."""
+
 TICKED, CROSSED, UNTICKED = "☑", "☒", "☐"
 
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")

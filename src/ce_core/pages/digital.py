@@ -103,8 +103,8 @@ class DigitalPage:
         shortest, thickest = _SHORTEST_RULE * self.scale, _THICKEST_RULE * self.scale
         (rows, columns), (rows_down, columns_down) = self._edges
         order = np.argsort(columns_down, kind="stable")
-        level = _lines(rows, columns, shortest, thickest)
-        upright = _lines(columns_down[order], rows_down[order], shortest, thickest)
+        level = _lines(self.grey, rows, columns, shortest, thickest)
+        upright = _lines(self.grey.T, columns_down[order], rows_down[order], shortest, thickest)
         return [
             *(Box(start / width, first / height, end / width, last / height) for first, last, start, end in level),
             *(Box(first / width, start / height, last / width, end / height) for first, last, start, end in upright),
@@ -154,10 +154,13 @@ def area_of(box: Box, shape: Sequence[int], margin: int = 0) -> tuple[slice, sli
     )
 
 
-def _lines(across: NDArray[np.intp], along: NDArray[np.intp], shortest: float, thickest: float) -> list[list[int]]:
+def _lines(
+    grey: NDArray[np.uint8], across: NDArray[np.intp], along: NDArray[np.intp], shortest: float, thickest: float
+) -> list[list[int]]:
     """Long runs of edge pixels, each as its first and last place `across`, and its start and end `along`.
 
-    The pixels are sorted by `across`, then by `along`. The two edges of a printed line give one run.
+    The pixels are sorted by `across`, which counts the rows of `grey`, and then by `along`.
+    The two edges of a printed line give one run.
     """
     if not len(across):
         return []
@@ -165,10 +168,14 @@ def _lines(across: NDArray[np.intp], along: NDArray[np.intp], shortest: float, t
     cuts = np.flatnonzero((np.diff(across) != 0) | (np.diff(along) > thickest)) + 1
     firsts, lasts = np.append(0, cuts), np.append(cuts, len(across)) - 1
     lengths = along[lasts] - along[firsts] + 1
-    is_rule = (lengths >= shortest) & (lasts - firsts >= 0.4 * lengths)  # it may be dotted
+    runs = np.stack([across[firsts], along[firsts], along[lasts], lasts - firsts + 1], axis=1)[lengths >= shortest]
     done: list[list[int]] = []
     near: list[list[int]] = []
-    for at, start, end in np.stack([across[firsts], along[firsts], along[lasts]], axis=1)[is_rule].tolist():
+    for at, start, end, pixels in runs.tolist():
+        # A run with gaps is a dotted rule if it has plain paper on both sides, and else a cut through a row of letters.
+        beside = (grey[min(max(0, at + round(side * thickest)), len(grey) - 1), start:end] for side in (-1, 1))
+        if pixels < 0.9 * (end - start) and sum(np.count_nonzero(np.diff(row)) for row in beside) > (end - start) / 8:
+            continue
         done += (line for line in near if at + 1 - line[0] > thickest)
         near = [line for line in near if at + 1 - line[0] <= thickest]
         if twin := next((line for line in near if start < line[3] and line[2] < end), None):

@@ -82,7 +82,7 @@ class PageImage:
         text_layer: A PDF page's own text, if it was asked for and there is any.
         text_boxes: Where the words of `text_layer` stand.
         digital: What a PDF knows of the page, if that was asked for and the page shows text of its own.
-        is_digital: The page draws text of its own. This is known without asking.
+        is_digital: The page draws text of its own, and is not mostly pictures. This is known without asking.
         origin: The file and page that the image was rendered from; None for an image made from bare pixels.
     """
 

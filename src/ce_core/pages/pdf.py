@@ -21,7 +21,7 @@ from ce_core.pages.image import Frame, PageImage
 from ce_core.pages.limits import Limits, check_pixels
 from ce_core.pages.pdf_text import Judged, judged_characters, painted_characters, visible_text
 from ce_core.pages.pixels import WORKING_PIXELS
-from ce_core.pages.visibility import PageView, annotation_types, is_invisible_text
+from ce_core.pages.visibility import PageView, annotation_types, area_in_points, is_invisible_text
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
 # because the garbage collector may close an abandoned document in a thread that holds it.
@@ -57,15 +57,14 @@ class PdfPages:
 
     def render(self, index: int, *, text_layer: bool, digital: bool = False) -> tuple[PageImage, Frame]:
         with self.viewing(index) as (view, frame):
-            texts = view.page.get_objects([pdfium_c.FPDF_PAGEOBJ_TEXT])
-            is_digital = not all(map(is_invisible_text, texts))
-            judged = judged_characters(view, frame) if text_layer or (digital and is_digital) else []
+            has_text = not all(map(is_invisible_text, view.page.get_objects([pdfium_c.FPDF_PAGEOBJ_TEXT])))
+            has_fields = digital and has_text and not _WITH_TEXT.isdisjoint(annotation_types(view.page))
+            is_wanted = digital and has_text and not has_fields
+            judged = judged_characters(view, frame) if text_layer or is_wanted else []
             text, boxes = visible_text(judged if text_layer else [])
             image = PageImage(view.shown, limits=self._limits, text_layer=text)
-            image.text_boxes, image.is_digital = boxes, is_digital
-            has_fields = digital and is_digital and not _WITH_TEXT.isdisjoint(annotation_types(view.page))
-            if digital and is_digital and not has_fields:
-                image.digital = self._digital(index, view, judged)
+            image.text_boxes, image.is_digital = boxes, has_text and not _is_mostly_pictures(view.page)
+            image.digital = self._digital(index, view, judged) if is_wanted else None
         if has_fields:
             image.digital = self._flattened(index)
         return image, frame
@@ -171,6 +170,11 @@ def _fault(pdf: pdfium.PdfDocument, file: BinaryIO) -> str | None:
     if b"%%EOF" not in file.read() and not pdfium_c.FPDF_DocumentHasValidCrossReferenceTable(pdf):
         return "the PDF is truncated"
     return None
+
+
+def _is_mostly_pictures(page: pdfium.PdfPage) -> bool:
+    area: float = math.prod(page.get_size())
+    return sum(map(area_in_points, page.get_objects([pdfium_c.FPDF_PAGEOBJ_IMAGE]))) > area / 2
 
 
 def _sole_picture(page: pdfium.PdfPage) -> pdfium.PdfImage | None:

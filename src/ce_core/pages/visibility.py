@@ -217,7 +217,7 @@ class PageView:
             if uncovered < 0:
                 beneath.add(owner)
             elif item.type == pdfium_c.FPDF_PAGEOBJ_IMAGE:
-                uncovered -= _area_in_points(item)
+                uncovered -= area_in_points(item)
         return beneath
 
     def _scanned(self, words: list[list[Character]]) -> Iterator[Character]:
@@ -315,8 +315,8 @@ def _look_alike(scan: Pixels, shown: Pixels) -> bool:
     return np.array_equal(scan, shown) or (shown.std() > 0 and np.corrcoef(scan.flat, shown.flat)[0, 1] > _SAME_PRINT)
 
 
-def _area_in_points(picture: pdfium.PdfObject) -> float:
+def area_in_points(picture: pdfium.PdfObject) -> float:
     """A picture is the unit square, stretched by its own matrix and by those of the forms around it."""
     matrix = picture.get_matrix()
     stretch: float = abs(matrix.a * matrix.d - matrix.b * matrix.c)
-    return stretch * (_area_in_points(picture.container) if picture.container else 1)
+    return stretch * (area_in_points(picture.container) if picture.container else 1)

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from ce_core.model.page import expert_label
 from ce_core.model.reading import Usage
 from ce_core.pages.image import PageImage
+from ce_core.pipeline.gate import Verdict
 from ce_core.pipeline.panel import Panel, PanelMember
+from ce_core.pipeline.processor import Processor
 from ce_core.pipeline.rendering import RenderedPage
 from ce_core.pipeline.tasks import PageTask
 from ce_core.readers.prices import BATCH, TYPICAL_REPLY_TOKENS
@@ -26,6 +28,8 @@ class Estimate:
         min_cost, max_cost: Those calls in US dollars; None where the price is unknown. The input is the prompt, and
             the image by its provider's rule; a reply counts as 800 tokens. A reader's cached readings correct both.
         assumed: The readers whose cost rests on an assumed rule for images, since their model's rule is unknown.
+        trusted_pages: With `trust_text`, the pages that are taken from their own text. Nobody is called for them.
+        digital_pages: Without `trust_text`, the pages that it might take.
     """
 
     pages: int
@@ -36,6 +40,8 @@ class Estimate:
     min_cost: dict[str, float | None] = field(default_factory=dict, compare=False)
     max_cost: dict[str, float | None] = field(default_factory=dict, compare=False)
     assumed: tuple[str, ...] = field(default=(), compare=False)
+    trusted_pages: int = field(default=0, compare=False)
+    digital_pages: int = field(default=0, compare=False)
 
 
 class _Forecast:
@@ -99,12 +105,16 @@ def estimate(panel: Panel, task: PageTask, rendered: Iterable[RenderedPage]) -> 
     if panel.expert:
         forecasts[expert_label(panel.expert.name)] = _Forecast(panel.expert)
     budget = panel.settings.budget
-    pages = inked = 0
+    pages = inked = trusted = digital = 0
     for page in rendered:
         pages += 1
         if not isinstance(image := page.image, PageImage) or image.is_blank:
             continue
+        if task.covers_page and isinstance(Processor(panel, task).trusted(image), Verdict):
+            trusted += 1
+            continue
         inked += 1
+        digital += image.is_digital and task.covers_page and not panel.settings.trust_text
         rounds = panel.rounds(image, task.question)
         members = [member for each in rounds for member in each]
         for member in members:
@@ -117,11 +127,13 @@ def estimate(panel: Panel, task: PageTask, rendered: Iterable[RenderedPage]) -> 
             forecasts[expert_label(panel.expert.name)].add_call(image, task.prompt_for(panel.expert), more_input=shown)
     return Estimate(
         pages=pages,
-        free_pages=pages - inked,
+        free_pages=pages - inked - trusted,
         min_calls={name: each.certain.total() for name, each in forecasts.items()},
         max_calls={name: each.possible.total() for name, each in forecasts.items()},
         cached={name: each.cached for name, each in forecasts.items()},
         min_cost={name: each.cost(each.certain) for name, each in forecasts.items()},
         max_cost={name: each.cost(each.possible) for name, each in forecasts.items()},
         assumed=tuple(name for name, each in forecasts.items() if each.is_assumed),
+        trusted_pages=trusted,
+        digital_pages=digital,
     )

@@ -19,6 +19,7 @@ from ce_core.model.reading import Outcome, Reading, Usage
 from ce_core.pages.image import PageImage
 from ce_core.pipeline.batches import Job, JobMember, Route, warn_of_open_batches
 from ce_core.pipeline.options import Settings
+from ce_core.pipeline.trusting import Savings
 from ce_core.readers.prices import BATCH
 from ce_core.readers.protocol import Reader, Traits, Waiting
 from ce_core.readers.retries import CircuitBreaker, Resilient
@@ -107,6 +108,7 @@ class Panel:
         self._spending = None if settings.max_cost is None else Spending(settings.max_cost, spans_runs=settings.batch)
         self.job = Job(settings.cache, self._spending) if settings.batch and settings.cache is not None else None
         self._readers, self._lock = readers, Lock()
+        self.savings = Savings()
         self.locator = locator_for(readers) if settings.locate else None
         self._witness = self._witness_of(self.locator) if self.locator else None
         self._samples.clear()  # where the witness is one of the panel, the two share their cached readings

@@ -29,6 +29,7 @@ from ce_core.pipeline.rendering import OnError, RenderedPage, Scans, page_indexe
 from ce_core.pipeline.revision import Revision
 from ce_core.pipeline.spanning import Spanning
 from ce_core.pipeline.tasks import Extraction, FreeText, PageTask
+from ce_core.pipeline.trusting import Savings
 from ce_core.readers.protocol import Reader
 from ce_core.readers.text_layer import TextLayer
 from ce_core.runtime import CallScope, OrderedExecutor, in_threads
@@ -295,7 +296,7 @@ class Pipeline:
     ) -> Estimate:
         """The pages, calls and dollars that `read_many` would take, or with a `schema`, `extract_many`.
 
-        It renders each page, and calls no reader.
+        It renders each page, and calls no model. With `trust_text`, the local engines check each digital page.
         """
         rendered = render_many(sources, self._panel, password=password, pages=page_indexes(pages), on_error=on_error)
         known = None if schema is None else Schema.of(schema)
@@ -321,6 +322,11 @@ class Pipeline:
     def usage(self) -> dict[str, Usage]:
         """What this pipeline has spent so far, by reader. The expert is listed as `NAME (expert)`."""
         return self._panel.usage
+
+    @property
+    def savings(self) -> Savings:
+        """The digital pages that were read without `trust_text`, and what they took."""
+        return self._panel.savings
 
     @property
     def fingerprint(self) -> str:

@@ -42,7 +42,10 @@ class Processor:
         reply = self._consult_expert(image, verdict)
         if not (reply and reply.correction) and _shows_nothing(image, verdict.panel.readings):
             verdict = Verdict(replace(UNREAD, readings=verdict.panel.readings), is_blank=True)
-        return self._result(page.id, verdict, reply)
+        result = self._result(page.id, verdict, reply)
+        if image.is_digital and self.task.covers_page and not self.task.settings.trust_text:
+            self.panel.savings.add(result)
+        return result
 
     def trusted(self, image: PageImage) -> Verdict | Doubt | None:
         """The verdict on a page's own text, or a remark on why the panel must read the page. None for a scan."""
@@ -53,7 +56,11 @@ class Processor:
             return Doubt(Cause.UNSOUND_TEXT, text, holds=False)
         verdict = judge(text, self.task.settings if self.task.covers_page else self.task.settings.for_transcripts())
         if verdict.status is Status.DISPUTED and not self.panel.is_local:
-            return Doubt(Cause.UNSOUND_TEXT, "the page is in doubt without the panel", holds=False)
+            return Doubt(
+                Cause.UNSOUND_TEXT,
+                "the local engines are in doubt about its pictures" if layer.pictures else "`route` sent it on",
+                holds=False,
+            )
         return verdict
 
     def verify(self, given: Reading, page: RenderedPage) -> PageResult:

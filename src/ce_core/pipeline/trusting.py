@@ -1,8 +1,11 @@
 """With `trust_text`: whether a page can be taken from its text layer, and the page's text if so."""
 
+import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from statistics import fmean
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from ce_core.engines.digital.fonts import FontChecker, FontReport
@@ -11,9 +14,11 @@ from ce_core.engines.digital.text import DigitalText
 from ce_core.engines.digital.words import SetWord, main_angle, words_of
 from ce_core.model.box import Box
 from ce_core.model.consensus import Consensus
+from ce_core.model.display import dollars
 from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.page import PageResult
-from ce_core.model.reading import Reading
+from ce_core.model.reading import Outcome, Reading, Usage
+from ce_core.model.secrets import without_url_secrets
 from ce_core.model.text import ILLEGIBLE, UNSPACED
 from ce_core.pages.digital import DigitalPage
 from ce_core.pages.image import PageImage
@@ -21,6 +26,8 @@ from ce_core.readers.text_layer import TextLayer
 
 if TYPE_CHECKING:
     from ce_core.engines.views import Engine
+
+log = logging.getLogger("ce_core")
 
 _CHECKED = 0.99  # the confidence of a word whose font was checked. Only a sample is read, so it is never 1.
 _FEW = 0.05  # the share of a page's letters, such as those of a formula, that may be in fonts that can't be checked
@@ -50,7 +57,7 @@ class Layer:
             return None
         with_signs, pictures = leftovers_of(page, words)
         layer = cls(page, with_signs, pictures)
-        if fault := _plain_fault(words, pictures):
+        if fault := _plain_fault(words, image):
             return replace(layer, fault=fault)
         if not engines:
             return replace(layer, fault="it has pictures, and no local engine to read them" if pictures else None)
@@ -62,38 +69,44 @@ class Layer:
         """The page's text, or else why the panel must read the page. `read` gives the local panel's reading."""
         if self.fault:
             return self.fault
-        pasted, result = self._read_pictures(read)
+        cutout = Cutout.of(self.page, self.pictures) if self.pictures else None
+        result = self._read(cutout, read) if cutout else None
+        readings = list(result.readings.values()) if result else []
+        has_failed = readings and all(each.outcome in (Outcome.FAILED, Outcome.SKIPPED) for each in readings)
+        if has_failed or (result and not all(word.box for word in result.words)):
+            return "the local engines could not read its pictures"
+        pasted = list(cutout.words(result, self.page, main_angle(self.words))) if cutout and result else []
         own, other = (sum(len(word.text) for word in words) for words in (self.words, pasted))
-        if other > max(2 * own, _SHORT_TEXT):
+        if other > 3 * own:
             return "most of the page's text is in pictures or curves"
-        text, words = DigitalText(self.page, [*self.words, *pasted]).written(self._confidence)
+        figures = tuple(map(cutout.on_page, result.figures)) if cutout and result else ()
+        text, words = DigitalText(self.page, [*self.words, *pasted], figures).written(self._confidence)
+
         # The pictures count by their share of the page's text, as they would in a scan of the whole page.
-        share, readings = other / (own + other), result.readings.values() if result else ()
-        coverage = max((each.coverage for each in readings if each.coverage), default=1.0)
-        reading = Reading(text, kind="stored", coverage=round((own + other) / (own + other / coverage), 3))
+        delta = other / (own + other) * (1 if result.delta is None else result.delta) if result else 0.0
+        unread = other / max((each.coverage for each in readings if each.coverage), default=1.0) - other
+        coverage = round(1 - unread / (own + other + unread), 3)
+        notes = [doubt for doubt in result.doubts if doubt.cause is Cause.READERS_NOTE] if result and pasted else []
         unchecked = sum(len(word.text) for word in self.words if self._confidence(word) is None)
         is_checked = self.report is not None and unchecked <= _FEW * own
-        delta = share * (1 if result.delta is None else result.delta) if result else 0.0
         return Consensus(
             text=text,
             delta=delta if is_checked else None,
-            confidence=sum(word.confidence or 0 for word in words) / len(words) if is_checked else None,
+            confidence=fmean(word.confidence or 0 for word in words) if is_checked else None,
             entropies={},
             weights={TextLayer.name: 1.0},
             words=words,
-            readings={TextLayer.name: reading},
-            doubts=(Doubt(Cause.TRUSTED_TEXT, self._what_was_checked(len(pasted)), holds=False),),
+            readings={TextLayer.name: Reading(text, kind="stored", coverage=coverage, figures=figures)},
+            doubts=(Doubt(Cause.TRUSTED_TEXT, self._what_was_checked(len(pasted)), holds=False), *notes),
         )
 
-    def _read_pictures(self, read: Callable[[PageImage], PageResult]) -> tuple[list[SetWord], PageResult | None]:
-        """The words in the page's pictures. A picture that recurs, such as a logo, is read once for the file."""
-        if not self.pictures:
-            return [], None
-        cutout, memory = Cutout.of(self.page, self.pictures), self.page.memory
-        result = memory.get(key := (Cutout, cutout.image.digest)) or read(cutout.image)
-        if len(result.text) < _SHORT_TEXT:  # a long file's other pictures would fill the memory
-            memory[key] = result
-        return list(cutout.words(result, self.page, main_angle(self.words))), result
+    def _read(self, cutout: Cutout, read: Callable[[PageImage], PageResult]) -> PageResult:
+        """A picture that recurs, such as a logo, is read once for the file."""
+        key = Cutout, cutout.image.digest
+        result: PageResult = self.page.memory.get(key) or read(cutout.image)
+        if len(result.text) < _SHORT_TEXT:  # a long file's larger pictures would fill the memory
+            self.page.memory[key] = result
+        return result
 
     def _confidence(self, word: SetWord) -> float | None:
         if not self.report or (
@@ -116,13 +129,46 @@ class Layer:
         return "; ".join([*parts, "no text was found in its pictures" if self.pictures else "no other ink is left"])
 
 
-def _plain_fault(words: Sequence[SetWord], pictures: Sequence[Box]) -> str | None:
+@dataclass
+class Savings:
+    """What a pipeline without `trust_text` has spent on digital pages. That option would save up to so much.
+
+    Attributes:
+        usage: Of the panel and the expert together.
+    """
+
+    pages: int = 0
+    usage: Usage = field(default_factory=Usage)
+    _lock: Lock = field(default_factory=Lock, repr=False, compare=False)
+
+    def add(self, page: PageResult) -> None:
+        used = sum(page.usage.values(), Usage())
+        with self._lock:
+            self.pages, self.usage = self.pages + 1, self.usage + used
+        if used.calls:
+            message = "Page %d of %r is digital: trust_text=True may save its %s"
+            log.info(message, page.index + 1, without_url_secrets(page.source), _spent(used))
+
+    def hint(self, option: str) -> str | None:
+        """None if there was nothing to save, as when every reading came from the cache."""
+        if not self.usage.calls:
+            return None
+        pages = "1 page was" if self.pages == 1 else f"{self.pages:,} pages were"
+        saved = f"would have saved up to {_spent(self.usage)}"
+        return f"{pages} digital. {option} takes such pages from their own text, and {saved}."
+
+
+def _spent(usage: Usage) -> str:
+    return _count(usage.calls, "reading") + (f" and {dollars(usage.cost)}" if usage.cost else "")
+
+
+def _plain_fault(words: Sequence[SetWord], image: PageImage) -> str | None:
     """What speaks against a layer before any of the print is read."""
     glyphs = [glyph for word in words for glyph in word.glyphs]
     if unknown := next((glyph for glyph in glyphs if ILLEGIBLE in glyph.text), None):
         name = unknown.typeface.font.rpartition("+")[2].partition("/")[0]
         return f"the codes of the font {name}".rstrip() + " are garbled"
-    if len(glyphs) < _SHORT_TEXT and sum(picture.area for picture in pictures) > 0.5:
+    if len(glyphs) < _SHORT_TEXT and not image.is_digital:
         return "most of the page is a picture"
     if 2 * sum(map(_is_stacked, pairwise(words))) > len(glyphs):
         return "its text is written vertically"
@@ -136,4 +182,4 @@ def _is_stacked(pair: tuple[SetWord, SetWord]) -> bool:
 
 
 def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'s' * (number != 1)}"

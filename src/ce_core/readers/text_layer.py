@@ -1,5 +1,7 @@
 """A PDF's own text, as one more reading."""
 
+from collections.abc import Collection
+
 from ce_core.model.reading import Reading
 from ce_core.pages.image import PageImage
 
@@ -15,3 +17,8 @@ class TextLayer:
 
     def read(self, image: PageImage, prompt: str) -> Reading:
         return Reading(image.text_layer or "", boxes=image.text_boxes)
+
+
+def is_layer_alone(readers: Collection[str]) -> bool:
+    """Whether these readers are those of a page that `trust_text` took. Such a page says nothing about a panel."""
+    return set(readers) == {TextLayer.name}

@@ -16,9 +16,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Hamming, Levenshtein
 
-from ce_core.engines.digital.words import Glyph, SetWord, direction
+from ce_core.engines.digital.words import Glyph, SetWord, direction, reads_backwards, turned_round
 from ce_core.engines.languages import foreign_letters
 from ce_core.engines.lines import CLEAR, LineBox, Token
 from ce_core.model.text import UNSPACED
@@ -159,7 +159,7 @@ def _samples(words: Iterable[SetWord], page: DigitalPage) -> Iterator[Sample]:
     width, height = page.size
     for word in words:
         sample: list[tuple[Glyph, Shape]] = []
-        for glyph in word.glyphs:
+        for glyph in turned_round(word.glyphs) if reads_backwards(word.text) else word.glyphs:
             face, (left, top, right, bottom), (x, y) = glyph.typeface, glyph.character.box, glyph.character.origin
             across, down = (face.size, face.width) if face.angle % 180 else (face.width, face.size)
             across, down = 1000 * width / across, 1000 * height / down
@@ -206,7 +206,10 @@ def _compared(sample: Sample, tokens: Sequence[Token]) -> Iterator[tuple[Shape, 
     read = [(letter, token) for token in tokens for letter in _folded(token.text)]
     ours, theirs = ("".join(letter for letter, _ in side) for side in (claimed, read))
     seen: dict[int, str] = {}
-    for edit in Levenshtein.editops(ours.translate(_LOOK_ALIKES), theirs.translate(_LOOK_ALIKES)):
+    # Swapped digits would otherwise be aligned as one lost and one added.
+    for edit in (Hamming if len(ours) == len(theirs) else Levenshtein).editops(
+        ours.translate(_LOOK_ALIKES), theirs.translate(_LOOK_ALIKES)
+    ):
         kind, at, other = edit.tag, edit.src_pos, edit.dest_pos
         is_clear = kind != "delete" and read[other][1].probability >= CLEAR and theirs[other] != _SIGN
         if kind != "insert":

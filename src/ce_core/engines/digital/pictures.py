@@ -138,7 +138,7 @@ class Cutout(NamedTuple):
 
     def words(self, read: PageResult, page: DigitalPage, angle: int) -> Iterator[SetWord]:
         """The words that were read in the cutout, in their places on the page."""
-        located = (self._on_page(word) for word in read.words if word.box)
+        located = (replace(word, box=self.on_page(word.box)) for word in read.words if word.box)
         for _, line in groupby(located, lambda word: read.text.count("\n", 0, word.start)):
             runs: list[list[Word]] = []  # Chinese characters are words of their own, with no blank between them
             for word in line:
@@ -155,11 +155,10 @@ class Cutout(NamedTuple):
                     glyph = replace(glyph, baseline=baseline, typeface=glyph.typeface._replace(size=size, width=size))
                 yield SetWord([glyph], run)
 
-    def _on_page(self, word: Word) -> Word:
-        left, top, right, bottom = self.box
-        box = word.box or Box(0, 0, 1, 1)
-        corners = ((left + x * (right - left), top + y * (bottom - top)) for x, y in (box[:2], box[2:]))
-        return replace(word, box=Box.around(corners))
+    def on_page(self, box: Box) -> Box:
+        """A box of the cutout, in fractions of the page."""
+        left, top, width, height = self.box.left, self.box.top, self.box.width, self.box.height
+        return Box.around((left + x * width, top + y * height) for x, y in (box[:2], box[2:]))
 
 
 def _placed(text: str, box: Box, page: DigitalPage, angle: int) -> SetWord:

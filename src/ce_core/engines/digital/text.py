@@ -1,12 +1,23 @@
 """A digital page's text: its lines in reading order, with the same structure as a scan gets."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
+from operator import attrgetter
 
-from ce_core.engines.digital.words import RIGHT_TO_LEFT, Glyph, SetLine, SetWord, direction, lines_of, main_angle
+from ce_core.engines.digital.words import (
+    RIGHT_TO_LEFT,
+    Glyph,
+    SetLine,
+    SetWord,
+    direction,
+    lines_of,
+    main_angle,
+    reads_backwards,
+)
 from ce_core.engines.layout.order import arrange
 from ce_core.engines.lines import LineBox
 from ce_core.engines.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
@@ -15,7 +26,7 @@ from ce_core.engines.structure.roles import find_roles
 from ce_core.model.box import Box
 from ce_core.model.consensus import Word
 from ce_core.model.role import BlockKind, Role
-from ce_core.model.text import UNSPACED
+from ce_core.model.text import STRIKE, UNSPACED
 from ce_core.pages.digital import DigitalPage
 
 _LINE_HEIGHT = 1.3  # in ems
@@ -30,18 +41,22 @@ class DigitalText:
         printed: The page as the structure code sees it: upright, and mirrored if it reads from right to left.
     """
 
-    def __init__(self, page: DigitalPage, words: Sequence[SetWord]) -> None:
+    def __init__(self, page: DigitalPage, words: Sequence[SetWord], figures: Sequence[Box] = ()) -> None:
         self._page, self._angle = page, main_angle(words)
-        text = "".join(word.text for word in words)
-        self._is_mirrored = 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+        self._is_mirrored = reads_backwards("".join(word.text for word in words))
         self._set_words: dict[PrintedWord, SetWord] = {}
         corners = self._upright(Box(0, 0, 1, 1))
         self._left, self._top, self._right, bottom = corners
-        by_angle = defaultdict(list)
+        by_angle: dict[int, list[SetWord]] = defaultdict(list)
+        labels: dict[Box, list[SetWord]] = defaultdict(list)
         for word in words:
-            by_angle[word.angle].append(word)
+            middle = word.glyphs[len(word.glyphs) // 2].character.box.centre
+            figure = next((box for box in figures if box.holds(*middle)), None)
+            (labels[figure] if figure else by_angle[word.angle]).append(word)
         rules = self._rules()
         paragraphs = self._paragraphs(by_angle.pop(self._angle, []), None, rules)
+        for figure, own in labels.items():
+            self._add_figure(paragraphs, figure, own)
         # Sideways text, such as an axis's label or a watermark, follows the page's text.
         paragraphs += (each for aside in by_angle.values() for each in self._paragraphs(aside, "paragraph", Rules()))
         bookmarks = {title_key(title): depth for title, depth in reversed(page.bookmarks) if title_key(title)}
@@ -53,13 +68,14 @@ class DigitalText:
         for paragraph in self.printed.paragraphs:
             gap = "\n\n" if text else ""
             for line in paragraph.lines:
-                for printed in self._in_reading_order(line.words):
-                    text += gap
-                    word = self._set_words[printed]
-                    for piece in self._pieces(word, confidence_of(word), roles[printed], len(text)):
-                        words.append(piece)
-                        text += piece.text
-                    gap = " "
+                for is_struck, run in groupby(self._in_reading_order(line.words), self._struck(line).__contains__):
+                    gap += STRIKE * is_struck
+                    for printed in run:
+                        word, text, gap = self._set_words[printed], text + gap, " "
+                        pieces = list(self._pieces(word, confidence_of(word), roles[printed], len(text)))
+                        words += pieces
+                        text += "".join(piece.text for piece in pieces)
+                    text += STRIKE * is_struck
                 gap = "\n"
         return text, tuple(words)
 
@@ -70,6 +86,18 @@ class DigitalText:
             PrintedParagraph([self._phrase([line for box in row for line in boxes[box]]) for row in rows], kind)
             for rows in arranged
         ]
+
+    def _add_figure(self, paragraphs: list[PrintedParagraph], figure: Box, labels: Sequence[SetWord]) -> None:
+        """A figure's labels form one paragraph, which follows the last paragraph that starts above the figure."""
+        by_angle = (
+            [word for word in labels if word.angle == angle] for angle in dict.fromkeys(w.angle for w in labels)
+        )
+        lines = [line for words in by_angle for each in self._paragraphs(words, None, Rules()) for line in each.lines]
+        left, top, right, _ = self._upright(figure)
+        left, right = sorted((self._x(left), self._x(right)))
+        firsts = (paragraph.lines[0] for paragraph in paragraphs)
+        above = [at for at, line in enumerate(firsts, 1) if line.y < (top - self._top) * _UNITS and line.left < right]
+        paragraphs.insert(max(above, default=0), PrintedParagraph(lines, "figure"))
 
     def _boxes(self, lines: list[SetLine], rules: Rules) -> Iterator[tuple[LineBox, list[SetLine]]]:
         """A box for each line. In a ruled table, each row is one box, so that its columns are not read one by one."""
@@ -131,6 +159,17 @@ class DigitalText:
             else:
                 down.append(Rule((left + right) / 2, top, bottom))
         return Rules(sorted(across), sorted(down))
+
+    def _struck(self, line: Phrase) -> set[PrintedWord]:
+        """The words that a rule runs through. The rules of a table or a chart run on far beyond a word."""
+        rules = self.printed.rules.across
+        first, last = (bisect_left(rules, line.y + by * line.size, key=attrgetter("at")) for by in (-0.12, 0.17))
+        struck = set()
+        for rule in rules[first:last]:
+            words = [word for word in line.words if rule.covers(word.x) and not self._set_words[word].read]
+            if words and words[0].left - rule.start < line.size / 2 and rule.end - words[-1].right < line.size / 2:
+                struck.update(words)
+        return struck
 
     def _in_reading_order(self, words: Sequence[PrintedWord]) -> list[PrintedWord]:
         """A phrase that runs against the page's direction, such as an English name in Arabic text, is turned round."""

@@ -16,6 +16,7 @@ import regex
 
 from ce_core.model.box import Box
 from ce_core.model.consensus import Word
+from ce_core.model.numbers import MINUS_SIGNS
 from ce_core.model.text import CROSSED, ILLEGIBLE, TICKED, UNSPACED, UNTICKED, raised
 from ce_core.pages.digital import Character, DigitalPage, Typeface
 
@@ -27,8 +28,9 @@ _GUTTER = 0.9  # a gap that ends a line: the next word may be in another column
 _RAISED = 0.2
 
 RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
-_LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\d]")
+_LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=ET}\d]")  # ET is a currency or percent sign
 _LIGATURE = regex.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]")  # with Arabic's joined forms, and Han radicals
+_LAM_ALEF_REVERSED = regex.compile("^([\u0622\u0623\u0625\u0627])(\u0644)$")  # PDFium reverses a ligature's letters
 _MEANINGLESS = regex.compile(r"[\p{Cc}\p{Co}\p{Cn}\p{Cs}]")
 _MARK = regex.compile(r"[\d(),+−*†‡-]+|\(?[a-z]\)?")
 _ACCENTS = dict(
@@ -148,6 +150,7 @@ def _legible(text: str, font: str) -> str:
         return text
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives U+10000 on in halves
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = _LAM_ALEF_REVERSED.sub(r"\2\1", text)
     # A soft hyphen that shows is a hyphen. One that does not show is not among the characters.
     return _MEANINGLESS.sub(ILLEGIBLE, text.replace("\N{SOFT HYPHEN}", "-"))
 
@@ -187,11 +190,11 @@ def lines_of(words: Iterable[SetWord]) -> list[SetLine]:
             line = next((each for each in reversed(open_lines[-2:]) if _goes_on(each[-1], word)), None)
             if line is None:
                 open_lines.append([word])
-            elif word.left - line[-1].right < _LEAST_SPACE / 2 * word.size and not (word.read or line[-1].read):
-                line[-1] = SetWord(line[-1].glyphs + word.glyphs)  # a word that the file draws in separate pieces
+            elif _is_its_rest(line[-1], word):
+                line[-1] = SetWord(line[-1].glyphs + word.glyphs)
             else:
                 line.append(word)
-        lines += (SetLine([_as_read(word, SetLine(line)) for word in line]) for line in open_lines)
+        lines += (_line_as_read(SetLine(line)) for line in open_lines)
     return lines
 
 
@@ -221,25 +224,38 @@ def _goes_on(before: SetWord, word: SetWord) -> bool:
     return -0.6 * em < word.left - before.right < _GUTTER * em
 
 
-def _as_read(word: SetWord, line: SetLine) -> SetWord:
+def _is_its_rest(before: SetWord, word: SetWord) -> bool:
+    """A file may draw a word in separate pieces, and a raised mark a little apart from its word."""
+    is_raised = word.size < 0.85 * before.size and before.baseline - word.baseline > _RAISED * before.size
+    reach = 0.3 * before.size if is_raised else _LEAST_SPACE / 2 * word.size
+    return word.left - before.right < reach and not (word.read or before.read)
+
+
+def _line_as_read(line: SetLine) -> SetLine:
+    is_backwards = reads_backwards(line.text)
+    return SetLine([word if word.read else _as_read(word, line.main, is_backwards) for word in line.words])
+
+
+def reads_backwards(text: str) -> bool:
+    """Whether most of a text's letters are in a script that runs from right to left."""
+    return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+
+
+def _as_read(word: SetWord, main: SetWord, is_backwards: bool) -> SetWord:
     """With its accents on their letters, its marks raised, and its glyphs in the order of reading."""
-    glyphs, main = word.glyphs, line.main
-    if word.read or (
-        word.text.isascii() and "`" not in word.text and min(g.typeface.size for g in glyphs) >= main.size
-    ):
+    is_plain = word.text.isascii() and "`" not in word.text and not is_backwards
+    if is_plain and all(glyph.typeface.size >= 0.85 * main.size for glyph in word.glyphs):
         return word
 
     def is_raised(glyph: Glyph) -> bool:
         return glyph.typeface.size < 0.85 * main.size and main.baseline - glyph.baseline > _RAISED * main.size
 
-    result: list[Glyph] = []
-    for is_up, group in groupby(_with_accents(glyphs), is_raised):
+    glyphs: list[Glyph] = []
+    for is_up, group in groupby(_with_accents(word.glyphs), is_raised):
         run = list(group)
         is_a_mark = is_up and _MARK.fullmatch("".join(glyph.text for glyph in run))  # the "st" of "1st" is none
-        result += (replace(glyph, text=raised(glyph.text)) for glyph in run) if is_a_mark else run
-    if RIGHT_TO_LEFT.search(word.text):
-        result = [glyph for run in reversed(_kept_together(result)) for glyph in run]
-    return SetWord(result)
+        glyphs += (replace(glyph, text=raised(glyph.text)) for glyph in run) if is_a_mark else run
+    return SetWord(turned_round(glyphs) if is_backwards or RIGHT_TO_LEFT.search(word.text) else glyphs)
 
 
 def _with_accents(glyphs: Sequence[Glyph]) -> list[Glyph]:
@@ -262,17 +278,25 @@ def _lies_in(letter: Glyph, x: float, y: float) -> bool:
     return cell.top < y < cell.bottom if letter.typeface.angle % 180 else cell.left < x < cell.right
 
 
-def _kept_together(glyphs: Sequence[Glyph]) -> list[list[Glyph]]:
-    """Each glyph alone, except that a number or a Latin word stays in one run, which reads from left to right."""
+def turned_round(glyphs: Sequence[Glyph]) -> list[Glyph]:
+    """The glyphs from right to left, except within a number or a Latin word."""
     forwards = [at for at, glyph in enumerate(glyphs) if _LEFT_TO_RIGHT.match(glyph.text)]
+    forwards = [0, *forwards] if glyphs[0].text in MINUS_SIGNS and forwards[:1] == [1] else forwards
     inner = {
         at
         for first, last in pairwise(forwards)
         if not any(RIGHT_TO_LEFT.match(glyph.text) for glyph in glyphs[first:last])
         for at in range(first + 1, last + 1)
     }
-    starts = [at for at in range(len(glyphs)) if at not in inner]
-    return [list(glyphs[start:end]) for start, end in pairwise([*starts, len(glyphs)])]
+    runs = list(pairwise([*(at for at in range(len(glyphs)) if at not in inner), len(glyphs)]))
+    turned = [glyph for start, end in reversed(runs) for glyph in glyphs[start:end]]
+    # Files differ on whether a mirrored bracket has the code of its shape or of its meaning, so its place decides.
+    lettered = [at for at, glyph in enumerate(turned) if glyph.text.isalnum()]
+    for at, glyph in enumerate(turned):
+        pair = next((each for each in ("()", "[]") if glyph.text in each), None)
+        if pair and lettered and not lettered[0] < at < lettered[-1]:
+            turned[at] = replace(glyph, text=pair[at > lettered[0]])
+    return turned
 
 
 def main_angle(words: Iterable[SetWord]) -> int:

@@ -1,0 +1,121 @@
+"""A trusted page's words are those that a person sees."""
+
+from functools import partial
+from unicodedata import normalize
+
+import pytest
+
+from tests.support.digital import SENTENCES, embedded_font, lying_font, page, prose, text
+from tests.support.hidden import HIDDEN, NAME
+from tests.support.scans import pdf_stream
+
+pytestmark = pytest.mark.usefixtures("without_engines")
+TEXT = "\n".join(SENTENCES)
+
+
+@pytest.mark.parametrize("how", HIDDEN)
+def test_hidden_text_is_nowhere_in_the_result(read, how):
+    assert NAME not in read(HIDDEN[how]()).model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        text("Quimby", 20, 60, setting="1 g"),
+        text("Quimby", 20, 60) + " 1 g 10 50 100 30 re f ",
+        text("Quimby", 20, 60, setting="200 0 9 9 re W n"),
+        text("Quimby", 400, 60),
+    ],
+    ids=["white", "covered", "clipped", "off the page"],
+)
+def test_the_rest_of_a_page_with_hidden_text_is_taken(read, hidden):
+    assert read(page(prose() + hidden)).text == TEXT
+
+
+def test_a_black_bar_leaves_a_trace(read):
+    assert read(HIDDEN["black box"]()).text == "Paid to █ today"
+
+
+def test_ligatures_and_soft_hyphens(read):
+    font = lying_font({"\1": "ﬁ", "\2": "fl", "\3": "\N{SOFT HYPHEN}"}, differences="1/fi/fl/hyphen")
+    content = text("The \\001rst \\002eet of the har\\003", 20, 100, "Own") + text("bour, in full.", 20, 86, "Own")
+    assert read(page(content, fonts=font)).text == "The first fleet of the har-\nbour, in full."
+
+
+def test_letters_that_are_printed_twice_are_bold(read):
+    twice = "".join(text(each, 20 + 9 * at + shift, 180) for at, each in enumerate("DUES") for shift in (0, 0.4))
+    whole = text("Fees", 20, 110) + text("Fees", 20.4, 110.2)
+    result = read(page(twice + prose() + whole + prose(top=90)))
+    assert result.text.split() == f"DUES {TEXT} Fees {TEXT}".split()
+
+
+def test_a_word_that_is_drawn_in_pieces_and_out_of_order_is_whole(read):
+    content = text("bour", 37.4, 100) + text("dues", 65, 100) + text("har", 20, 100)
+    assert read(page(content)).text == "harbour dues"
+
+
+def test_an_accent_that_is_printed_apart_joins_its_letter(read):
+    content = text("caf", 20, 100) + text("\\302", 37.5, 100) + text("e noir", 36, 100)
+    assert read(page(content)).text == "café noir"
+
+
+def test_a_raised_mark_never_joins_its_number(read):
+    content = text("A target of 220", 20, 100) + text("1", 99, 105, size=7) + text("on the 3", 106, 100)
+    assert read(page(content + text("rd", 149.5, 105, size=7))).text == "A target of 220¹ on the 3rd"
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 200 0 cm", "-1 0 0 -1 320 200 cm"])
+def test_a_turned_page_reads_the_same_and_its_boxes_turn(read, rotation, turn):
+    upright, turned = (read(page(turn + prose(), page=f"/Rotate {each}")) for each in (0, rotation))
+    assert turned.text == TEXT
+    assert turned.words[0].box == pytest.approx(upright.words[0].box.turned(rotation // 90), abs=0.001)
+
+
+def test_sideways_text_follows_the_rest(read):
+    slanting = " q 0.7 0.7 -0.7 0.7 150 20 cm " + text("Draft copy", 0, 0, size=20) + " Q "
+    assert read(page(slanting + prose())).text == f"{TEXT}\n\nDraft copy"
+
+
+@pytest.mark.parametrize(
+    ("drawn", "meant"),
+    [
+        ("הטיח לש ןוט 250 לביק למנה", "הנמל קיבל 250 טון של חיטה"),
+        (".לודג North Star לש למנה", "הנמל של North Star גדול."),
+        ("ריחמה (1,250.50) אוה", "הוא (1,250.50) המחיר"),
+        ("The word םולש ברע means peace", "The word ערב שלום means peace"),
+        ("ﻡﻼﺳ ﻰﻠﻋ", "على سلام"),
+    ],
+)
+@pytest.mark.parametrize("spelling", [str, partial(normalize, "NFKC")], ids=["shaped", "plain"])
+def test_right_to_left_text_is_in_the_order_of_reading(read, drawn, meant, spelling):
+    font, codes = embedded_font(drawn, spelling)
+    assert read(page(text(codes(drawn), 20, 100, "Own"), fonts=font)).text == meant
+
+
+def test_a_filled_form_has_its_values_in_their_places(read):
+    tick = pdf_stream(
+        "/Subtype/Form/BBox[0 0 12 12]/Resources<</Font<</Z<</Type/Font/Subtype/Type1/BaseFont/ZapfDingbats>>>>>>",
+        b"0.5 0.5 11 11 re S BT /Z 9 Tf 2 2.5 Td (4) Tj ET",
+    )
+    name = "<</Type/Annot/Subtype/Widget/FT/Tx/T(name)/V(Alice Marrow)/DA(/Helv 12 Tf 0 g)/Rect[60 95 200 113]/F 4>>"
+    box = "<</Type/Annot/Subtype/Widget/FT/Btn/T(paid)/V/Yes/AS/Yes/AP<</N<</Yes 10 0 R>>>>/Rect[60 68 72 80]/F 4>>"
+    pdf = page(
+        text("Name:", 20, 100) + text("Paid:", 20, 70),
+        objects=(name, box, tick),
+        page="/Annots[8 0 R 9 0 R]",
+        catalog="/AcroForm<</Fields[8 0 R 9 0 R]/DR<</Font<</Helv 5 0 R>>>>>>",
+    )
+    assert read(pdf).text.split() == ["Name:", "Alice", "Marrow", "Paid:", "☑"]
+
+
+def test_drawn_tick_boxes_and_bullets_are_words(read):
+    boxes = " 20 99 9 9 re S 80 99 9 9 re S 81 100 m 88 107 l 81 107 m 88 100 l S "
+    content = boxes + text("Cash", 34, 100) + text("Card", 94, 100) + " 22 72 4 4 re f " + text("Timber", 34, 70)
+    assert read(page(content)).text.split() == ["☐", "Cash", "☑", "Card", "•", "Timber"]
+
+
+def test_struck_out_words_are_marked(read):
+    assert read(page(text("Pay 450.00 390.00 now", 20, 100) + " 43.5 103.5 38 0.7 re f ")).text == (
+        "Pay ~~450.00~~ 390.00 now"
+    )
