@@ -38,15 +38,14 @@ def _disputes(first: list[Token], second: list[Token]) -> Iterator[tuple[int, in
     """The runs of words that need a third look: their `[first, last)` tokens, and their extent along the line."""
     words, others = words_of(first), words_of(second)
     is_open = np.array([min(token.probability for token in word) < CLEAR for word in words], bool)
-    for kind, start, end, other, other_end in Levenshtein.opcodes(
-        list(map(text_of, words)), list(map(text_of, others))
-    ):
-        if kind == "equal":
-            is_open[start:end] |= [word[0].probability < GUESS for word in others[other:other_end]]
-        elif kind == "insert":  # the first reading lacks a word between these two
-            is_open[max(0, start - 1) : end + 1] = True
+    for edit in Levenshtein.opcodes(list(map(text_of, words)), list(map(text_of, others))):
+        own = slice(edit.src_start, edit.src_end)
+        if edit.tag == "equal":
+            is_open[own] |= [word[0].probability < GUESS for word in others[edit.dest_start : edit.dest_end]]
+        elif edit.tag == "insert":  # the first reading lacks a word between these two
+            is_open[max(0, own.start - 1) : own.stop + 1] = True
         else:
-            is_open[start:end] = True
+            is_open[own] = True
     # A lone sign or letter is often missed or misread without its neighbours.
     needs_context = is_open & np.array([sum(map(str.isalnum, text_of(word))) < 2 for word in words], bool)
     is_open[1:] |= needs_context[:-1]

@@ -41,12 +41,13 @@ def transcribe(layout: Layout, lines: Mapping[LineBox, list[Token]], structure: 
     coverage = round(max(0, 1 - unread / ink), 3) if ink else None
     if not transcript.text.replace(ILLEGIBLE, "").strip():
         return Reading(outcome=Outcome.EMPTY, reason="no legible text", usage=FREE_CALL, coverage=coverage)
+    own_notes = {_NAME_THE_LANGUAGE: is_foreign, _UNREAD_FORMULA: bool(formulas)}
     return Reading(
         transcript.text,
         usage=FREE_CALL,
         probabilities=tuple(transcript.probabilities),
         coverage=coverage,
-        notes=(*layout.notes, *[_NAME_THE_LANGUAGE] * is_foreign, *[_UNREAD_FORMULA] * bool(formulas)),
+        notes=(*layout.notes, *filter(own_notes.get, own_notes)),
         boxes=tuple(transcript.boxes),
         roles=tuple(transcript.roles),
         unread=tuple(transcript.unread),
@@ -63,7 +64,7 @@ def _checked(
     checked = {}
     for box, tokens in lines.items():
         lacking = {token for word in unaccented[box] if word.lost_letters for token in word.tokens}
-        # Agreement on a stamp proves little, since the same parts are hidden from every engine. In a foreign
+        # Agreement on a stamp or a formula proves little, since every engine sees the same pieces. In a foreign
         # language, an accent that touches its letter goes unseen, so the whole line is doubted.
         is_all_in_doubt = layout.is_overprint(box) or box in formulas or (is_foreign and unaccented[box])
         tokens = [token.doubted() if is_all_in_doubt or token in lacking else token for token in tokens]
