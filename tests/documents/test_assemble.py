@@ -6,9 +6,20 @@ from pathlib import Path
 
 import pytest
 
-from ce_core import Cause, ConfigurationError, PageResult, apply_corrections, assemble, load_results
+from ce_core import (
+    Cause,
+    ConfigurationError,
+    PageResult,
+    Pipeline,
+    apply_corrections,
+    assemble,
+    load_results,
+    local_readers,
+)
 from ce_core.documents.document import written
 from ce_core.model.correction import Correction
+from tests.support.fakes import pdf_of
+from tests.support.scans import PARAGRAPHS, paper, write
 from tests.support.typeset import Set, footer, header, heading, item, prose, small, table, typeset
 
 STORED = Path(__file__).parents[1] / "contracts" / "v1"
@@ -52,6 +63,17 @@ def test_every_word_of_every_page_is_in_exactly_one_block(reader, seed):
     assert text == document.markdown
     for text, words in [(text, words), *((block.text, block.words) for block in document.blocks)]:  # noqa: B020
         assert all(text[word.start : word.end] in (word.text, "") for word in words)
+
+
+def test_two_scans_that_the_local_panel_read():
+    bodies = [
+        f"{PARAGRAPHS[0]}\n\nEach entry was checked against the bills\nbefore the clerk of the harbour",
+        f"closed the yearly account.\n\n{PARAGRAPHS[1]}",
+    ]
+    scans = [write(write(paper((640, 480)), "Harbour Board", (40, 20), size=20), body, (40, 120)) for body in bodies]
+    document = assemble(Pipeline(local_readers(tesseract=False)).read(pdf_of(scans)))
+    assert "the clerk of the harbour closed the yearly account." in document.markdown
+    assert [block.text for block in document.blocks if block.kind == "header"] == ["Harbour Board"] * 2
 
 
 def test_the_status_and_doubts_come_from_the_pages():

@@ -33,6 +33,11 @@ def test_page_numbers(read, form):
     assert [kind for kind, _ in running(document)] == ["page_number"] * 3
 
 
+def test_a_sections_number_a_charts_label_or_a_picture_is_no_running_line():
+    pages = [["§ 109.", prose(0)], [prose(1), "400", "700"], *(["<!-- image -->", prose(n)] for n in (2, 3))]
+    assert running(assemble(typeset(pages, "model"))) == []
+
+
 def test_a_header_may_be_one_line_on_one_page_and_two_on_the_next():
     heads = ["Harbour Board Annual Report", "Harbour Board\nAnnual Report"]
     document = assemble(typeset([[header(heads[n % 2]), prose(n)] for n in range(2)], "model"))

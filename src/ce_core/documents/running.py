@@ -31,10 +31,10 @@ _DRIFT = 0.025  # how far a line moves from one scan to the next
 _GAP, _LONE_GAP = 0.5, 1.0
 _SMALL, _PROMINENT = 0.95, 1.2
 
-_TAG = re.compile(r"</?\w+>")
+_TAG = re.compile(r"</?\w+>|<!--.*?-->")
 _PAGE_WORD = r"(?:page|seite|p[aá]gina|pag|side|sida|strona|стр(?:аница)?|pg?)"
 _PAGE_NUMBER = re.compile(
-    rf"\W*(?:(?P<named>{_PAGE_WORD}\W*|第\s*)?(?P<number>\d{{1,4}})\s*[页頁]?"
+    rf"[^\w§$€£¥]*(?:(?P<named>{_PAGE_WORD}\W*|第\s*)?(?P<number>\d{{1,4}})\s*[页頁]?"
     r"(?:\s*(?:of|von|de|di|sur|van|из|/|\W*共)\s*\d{1,4}\s*[页頁]?)?|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3}))[^\w%]*",
     re.I,
 )
@@ -118,7 +118,11 @@ class _Edge:
 
     def __init__(self, sheet: Sheet, side: Side) -> None:
         self.sheet, self.side = sheet, side
-        lines = [line for line in sheet.lines if any(map(str.isalnum, line.text)) and not _has_role(line, *RUNNING)]
+        lines = [
+            line
+            for line in sheet.lines
+            if any(map(str.isalnum, _TAG.sub("", line.text))) and not _has_role(line, *RUNNING)
+        ]
         placed = [line for line in lines if line.box]
         self.has_boxes = 2 * len(placed) > len(lines)
         self.lines = sorted(placed, key=self.depth) if self.has_boxes else lines[:: 1 if side == "header" else -1]
@@ -270,7 +274,8 @@ def _is_a_lone_page_number(edge: _Edge) -> bool:
         return True
     is_plausible = found["number"] in (edge.sheet.label, str(edge.sheet.index + 1)) or len(found["number"] or "") < 4
     is_in_the_margin = edge.has_boxes and edge.depth(outermost.line) < _LONE_MARGIN and edge.is_set_off(1, _LONE_GAP)
-    stands_alone = is_in_the_margin or (_has_prose(edge.sheet) and edge.is_set_off(1, _GAP))
+    is_beside_words = not _is_bare(edge.lines[1])  # or it is one of a chart's labels
+    stands_alone = is_in_the_margin or (_has_prose(edge.sheet) and is_beside_words and edge.is_set_off(1, _GAP))
     return is_plausible and stands_alone and not (outermost.is_in_a_table or outermost.is_prominent)
 
 

@@ -131,7 +131,7 @@ class Block(Passage):
 
     Attributes:
         level: A heading's rank, or how deeply a list item is nested, from 1.
-        label: A footnote's mark, or the language of code.
+        label: A footnote's mark, the language of code, or whether a gap's page is "missing" or "failed".
         box: Where a block without words, such as a figure, stands on its page.
         is_plain: The text is as printed, so a `*` in it is an asterisk. Otherwise the text is inline Markdown.
         page: In a document, the index of the page on which the block starts.
