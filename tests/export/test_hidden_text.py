@@ -44,7 +44,11 @@ def drawn(path):
 
 
 def looks_the_same(one, other):
-    return ImageChops.difference(drawn(one), drawn(other)).getbbox() is None
+    """An export shows a sideways page upright, so it is first turned back."""
+    with pikepdf.open(one) as original, pikepdf.open(other) as export:
+        export.pages[0].Rotate = original.pages[0].get("/Rotate", 0)
+        export.save(turned_back := other.with_name("turned back.pdf"))
+    return ImageChops.difference(drawn(one), drawn(turned_back)).getbbox() is None
 
 
 @pytest.mark.parametrize("kind", ["black box within a run", "scan, blacked out"])

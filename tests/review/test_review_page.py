@@ -25,7 +25,7 @@ def test_the_overview_counts_and_the_worst_come_first(review, scan):
     tab.click("#overview summary")
     for cause, held in [("probably wrong", 2), ("disagree too much", 1), ("No reader", 1), ("Only one", 1)]:
         expect(tab.locator("#causes tr", has_text=cause).locator("td").nth(1)).to_have_text(str(held))
-    expect(tab.locator("#word-causes")).to_contain_text("The readers differ")
+    expect(tab.locator("#word-causes")).to_contain_text("A reader has something else here")
     tab.click("#causes >> text=Only one reader")
     expect(tab.locator("#list button:visible .status")).to_have_text(["unverified"])
 

@@ -115,7 +115,7 @@ def disputed_headings(aligned: AlignedReadings, keys: Ints) -> Iterator[Doubt]:
     if not (marks := markup_of(aligned, "heading")):
         return
     marked, lines = marked_columns(aligned, marks), dict[str, None]()
-    is_plain = (aligned.alignment.keys > BLANK) & ~marked & marked.any(axis=1)[:, None]
+    is_plain = (aligned.alignment.keys > BLANK) & ~marked & marked.any(axis=1, keepdims=True)
     for _, _, span in marks:
         if 2 * is_plain[:, span].sum(axis=1).max() > np.count_nonzero(keys[span] > BLANK) > 0:
             lines["".join(aligned.alignment.alphabet.write(keys[span])).strip()] = None
