@@ -3,7 +3,7 @@ from itertools import combinations
 import pytest
 
 from ce_core import Reading, consensus
-from tests.support.prose import doubtful
+from tests.support.prose import PAGE, doubtful
 
 TABLE = "| Ship | Tons |\n|---|---:|\n| Petrel | 120 |\n| Osprey | 95 |\n| Gannet | 310 |"
 PLAINER = TABLE.replace(":", "")  # a table keeps its style only if all readings have the same
@@ -89,6 +89,17 @@ def test_padding_stays_only_if_all_have_it():
     padded = "| Ship     | Tons |\n|----------|------|\n| Petrel   | 120  |"
     assert consensus([padded, padded]).text == padded
     assert consensus([padded, "Ship Tons Petrel 120"]).text == "| Ship | Tons |\n|---|---|\n| Petrel | 120 |"
+
+
+@pytest.mark.parametrize(("formula", "plain", "is_kept"), [(r"$6 2 \%$", "62%", False), ("$x_n$", "xn", True)])
+def test_the_leader_alone_makes_a_formula_but_not_of_a_plain_number(formula, plain, is_kept):
+    texts = [f"{PAGE} It is {each} now." for each in (formula, plain, plain)]
+    readings = [texts[0], texts[1].replace("salt", "zzzzzzzz"), texts[2].replace("brig", "qqqqqqqq")]
+    assert consensus(readings).text == texts[0 if is_kept else 1]
+
+
+def test_asterisks_are_preferred_to_underscores():
+    assert consensus(["The _Petrel_ sailed", "The *Petrel* sailed"]).text == "The *Petrel* sailed"
 
 
 def test_a_formula_is_one_readers():

@@ -68,3 +68,17 @@ def test_engines_that_share_a_guess_are_no_surer_of_it_together():
 def test_an_engine_that_drops_a_decimal_point_loses_a_close_vote():
     views = {name: engine("Total 31.00", 0.8) for name in ("a", "a#2")}
     assert consensus({"b": engine("Total 3100", 0.82), **views}).text == "Total 31.00"
+
+
+def test_of_two_words_the_one_that_both_readers_have_elsewhere_wins():
+    first, second = (f"{PAGE} The {word} is dry now." for word in ("quarxy", "quarry"))
+    assert consensus([first, second]).text == second
+
+
+def test_a_number_gains_nothing_from_standing_elsewhere():
+    first, second = (f"Berth 48 is free, and so is berth {number} now." for number in (43, 48))
+    assert consensus([first, second]).text == first
+
+
+def test_an_accent_wins_a_tie_against_its_bare_letter():
+    assert consensus(["The Zurich ledger", "The Zürich ledger"]).text == "The Zürich ledger"

@@ -2,7 +2,7 @@ import pytest
 
 from ce_core import Reading, consensus
 from ce_core.model.json_text import loads
-from tests.support.prose import PAGE, PARAGRAPHS, doubtful, outcomes
+from tests.support.prose import PAGE, PARAGRAPHS, doubtful, outcomes, page
 
 START = "\n\n".join(PARAGRAPHS[:2])
 SORRY = "I'm sorry, I can't help with that."
@@ -149,6 +149,16 @@ class TestLoops:
         for readings in ([text], [text, text]):
             result = consensus(readings)
             assert (result.text, set(outcomes(result))) == (text, {"complete"})
+
+    def test_a_long_table_with_a_style_on_every_cell_is_no_loop(self):
+        rows, cell = [(page(at, 2), at * 37) for at in range(60)], "<td style='text-align: center; color: black;'>"
+        styled = "<table>" + "".join(f"<tr>{cell}{name}</td>{cell}{tons}</td></tr>" for name, tons in rows) + "</table>"
+        plain = "\n".join(f"{name} {tons}" for name, tons in rows)
+        assert outcomes(consensus([f"{PAGE}\n\n{each}\n\nThe end" for each in (styled, plain)])) == ["complete"] * 2
+
+    def test_long_leaders_that_one_reader_shortens_are_no_loop(self):
+        long, short = ("\n".join(f"{page(at, 2)} {'.' * dots} {at}" for at in range(30)) for dots in (90, 3))
+        assert outcomes(consensus([f"{PAGE}\n{each}" for each in (long, long, short)])) == ["complete"] * 3
 
     def test_a_refrain_that_all_read_is_no_loop(self):
         song = PAGE + "\nHaul away, my boys, haul away." * 8

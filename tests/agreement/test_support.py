@@ -33,6 +33,17 @@ def test_a_model_is_no_surer_than_engines_for_giving_no_probabilities(spoiled):
     assert consensus({"model": misread(spoiled, 1, 0.2), **engines}).text == PAGE
 
 
+@pytest.mark.parametrize("words", [30, 200, 800])
+def test_two_unrelated_tails_are_no_support_for_each_other(words):
+    result = consensus([PAGE, PAGE, f"{PAGE} {OTHER}", f"{PAGE} {page(1, words)}"])
+    assert (result.text, outcomes(result)) == (PAGE, ["complete"] * 4)
+
+
+def test_readers_that_lack_a_short_passage_still_vote_on_its_signs():
+    heads = ["", "", "(110) ", "[110] ", "{110} "]
+    assert "cargo. 110 Grain" in consensus([f"{PARAGRAPHS[0]} {head}{PARAGRAPHS[1]}" for head in heads]).text
+
+
 def test_a_reading_that_never_finished_cannot_vouch_for_its_own_tail():
     assert outcomes(consensus([PAGE, Reading(f"{PAGE} {OTHER}", "truncated")])) == ["complete", "truncated"]
 

@@ -114,3 +114,15 @@ def test_a_row_that_most_readers_have_survives_and_none_appears_that_nobody_has(
             del table[skip]
         text = consensus([write(table) for write, table in zip(notations, tables, strict=True)]).text
         assert cells_of(text) == rows, skips
+
+
+@pytest.mark.parametrize("line_break", ["<br>", r"\n"])
+def test_a_line_break_in_a_cell_needs_a_second_reader(line_break):
+    broken, whole = (html(changed(1, ["Petrel", f"Bergen{gap}Quay", "120", "14.50"])) for gap in (line_break, " "))
+    result = consensus([broken, whole])
+    assert (cells_of(result.text)[1][1], result.delta) == ("Bergen Quay", 0)
+
+
+def test_a_line_break_that_two_readers_have_stays():
+    broken = html(changed(1, ["Petrel", "Bergen<br>Quay", "120", "14.50"]))
+    assert consensus([broken, broken.replace("Leith", "Lcith"), broken.replace("Dover", "Dovcr")]).text == broken

@@ -60,6 +60,12 @@ class Alphabet:
             self._qualities[quality] = np.fromiter(map(_remembered(quality), self.glyphs), bool)
         return self._qualities[quality]
 
+    def without_accents(self, glyphs: Ints) -> Ints:
+        """For each letter with an accent, the number of its bare letter if a reading has that; otherwise -1."""
+        return np.array([self._numbers.get(bare, -1) if bare else -1 for bare in map(_bare_letter, self.glyphs)])[
+            glyphs
+        ]
+
     def write(self, glyphs: Ints) -> list[str]:
         written: list[str] = np.array(self.glyphs, object)[glyphs].tolist()
         return written
@@ -92,6 +98,12 @@ def glyph_key(glyph: str) -> str:
     if plain and unicodedata.decomposition(plain[0]).startswith(_PRESENTATION):
         plain = unicodedata.normalize("NFKC", plain)
     return plain.translate(_STYLES) if plain.strip() else glyph
+
+
+@lru_cache(maxsize=8192)
+def _bare_letter(glyph: str) -> str | None:
+    letter, *marks = unicodedata.normalize("NFD", glyph) or " "
+    return letter if marks and all(map(unicodedata.combining, marks)) else None
 
 
 def is_letter(glyph: str) -> bool:

@@ -53,6 +53,7 @@ _INLINE: list[tuple[MarkupKind, list[str], str]] = [
 _BORDER = r"(?i:</?(?:table|thead|tbody|tfoot|caption|tr|th|td)\b[^<>]*>)|(?<!\\)\|"
 _RULE = re.compile(r"<br ?/?>|&(?:nbsp|e[mn]sp|#160);|^(?:-{3,}|\*{3,}|={3,})(?=\r?$)", re.M)
 _RULE_SIGNS = ("<br", "sp;", "&#160;", "---", "***", "===")
+_BREAK_IN_A_CELL = re.compile(r"\\n(?![a-z])")  # as PaddleOCR-VL writes one; `\nu` is LaTeX
 _PADDING = re.compile(r'(?<=---)-+|(?<= ) +| (?:row|col)span="?1\b"?')
 _TAKEN = "\0"
 
@@ -66,6 +67,7 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
             start, end = filled[0].start, filled[-1].end
             found.append(Markup("table", start, end, text[table.start : start], text[end : table.end], table))
             frames += [(left.end, right.start) for left, right in pairwise(filled)]
+            frames += [each.span() for each in _BREAK_IN_A_CELL.finditer(text, start, end)]
     rest = _without(text, [*frames, *(mark for table in found for mark in _marks(table))])
     for kind, signs, pattern in _INLINE:
         if any(sign in text for sign in signs) and (more := [*_find_inline(kind, pattern, rest, text)]):

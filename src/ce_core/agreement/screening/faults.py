@@ -41,6 +41,10 @@ _SHORTEST_LOOP = 80
 _LONGEST_REAL = 1500  # printed dot leaders, blanks and equal cells repeat too, but for fewer characters
 _NOVELTY = 0.25  # the share of a loop that may be new
 _NUMBER = re.compile(r"\d+")
+# Sound readings repeat these without end: the attributes of a tag, and a leader that leads to something.
+_ATTRIBUTES = re.compile(r"<[a-z]\w{0,9}(\s[^<>]{1,500})>")
+_LEADER = re.compile(r"[._…]((?: ?[._…]){4,300}+)(?= *\w)")
+_TABLE_TAG = re.compile(r"(</?t[dhr]\b[^<>]{0,500}>)")
 
 
 def find_refusals(texts: Mapping[str, str], *, by_length: bool) -> set[str]:
@@ -79,9 +83,9 @@ def _is_a_sentence(text: str) -> bool:
 
 @dataclass(frozen=True)
 class _Grams:
-    """A text's overlapping stretches of `_GRAM` characters, ignoring blanks.
+    """A text's overlapping stretches of `_GRAM` characters, ignoring blanks, the attributes of tags, and leaders.
 
-    With `loosely`, table bars are ignored too and all numbers are alike, so 1906, 1907, 1908 counts as repeating.
+    With `loosely`, cell borders are ignored too and all numbers are alike, so 1906, 1907, 1908 counts as repeating.
     """
 
     text: str
@@ -91,8 +95,11 @@ class _Grams:
     def places(self) -> Ints:
         points = as_numbers(self.text)
         digits = (points >= ord("0")) & (points <= ord("9"))
-        skipped = (digits & np.roll(digits, 1)) | (points == ord("|"))
-        return np.flatnonzero((points > ord(" ")) & ~(skipped & self.loosely))
+        skipped = (points <= ord(" ")) | (self.loosely & ((digits & np.roll(digits, 1)) | (points == ord("|"))))
+        for pattern in (_ATTRIBUTES, _LEADER, *[_TABLE_TAG] * self.loosely):
+            for found in pattern.finditer(self.text):
+                skipped[slice(*found.span(1))] = True
+        return np.flatnonzero(~skipped)
 
     @cached_property
     def hashes(self) -> NDArray[np.uint64]:

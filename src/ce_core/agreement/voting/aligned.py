@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import numpy as np
 
 from ce_core.agreement import families
 from ce_core.agreement.aligning.alignment import Alignment
-from ce_core.agreement.aligning.anchors import BLOCK
+from ce_core.agreement.aligning.anchors import BLOCK, GRAM
 from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING
 from ce_core.agreement.folding.fold import offsets_in
@@ -60,6 +61,19 @@ class AlignedReadings:
         return np.array(enough)
 
     @cached_property
+    def in_common(self) -> Bools:
+        """At `[i, j]`, the columns of the text that two rows share. Runs shorter than an anchor match by chance."""
+        keys = self.alignment.keys
+        common = np.zeros((len(keys), *keys.shape), bool)
+        for i, j in combinations_with_replacement(range(len(keys)), 2):
+            written = np.flatnonzero((keys[i] != NOTHING) | (keys[j] != NOTHING))
+            same = keys[i, written] == keys[j, written]
+            lengths = np.diff(stretches(same)).ravel()
+            columns = written[same][np.repeat(lengths >= GRAM, lengths)]
+            common[i, j, columns] = common[j, i, columns] = True
+        return common
+
+    @cached_property
     def voters(self) -> list[int]:
         """The rows that can vote, most trusted first. The leader always can."""
         return [row for row in self.ranking if self.can_vote[row] or row == self.ranking[0]]
@@ -95,8 +109,7 @@ class AlignedReadings:
 
     def _votes_for_rest(self, row: int, goes_on: Bools) -> float:
         """The votes for the best supported text after a row's end. A row that never finished can't vouch alone."""
-        rests = self.alignment.keys[goes_on, self._ends[row] :]
-        same = np.array([((rests == rest) & (rest != NOTHING)).sum(axis=1) for rest in rests])
+        same = self.in_common[goes_on][:, goes_on, self._ends[row] :].sum(axis=2)
         agree = (same >= BLOCK / 2) & (2 * same > np.minimum.outer(same.diagonal(), same.diagonal()))
         is_vouched = self.is_complete[goes_on] | (agree.sum(axis=1) > 1)
         return float((agree @ self.shares[goes_on] * is_vouched).max())

@@ -64,8 +64,10 @@ def _choose_among(aligned: AlignedReadings, keys: Ints, marks: list[AlignedMarku
     voters = aligned.covers & aligned.can_vote[:, None] if kind == "heading" else alignment.keys > BLANK
     votes = voters * (aligned.shares + first_wins_a_tie)[:, None]
     wanted = (votes * marked).sum(axis=0) * 2 > votes.sum(axis=0)
-    if kind == "formula":  # without its marks a formula is unreadable, so the most trusted row's word is enough
-        wanted |= marked[aligned.ranking[0]]
+    if kind == "formula":
+        # Without its marks a formula is unreadable, so the most trusted row's word is enough. A plain number is not.
+        own = [mark for mark in marks if mark.row == aligned.ranking[0] and not _is_a_plain_number(aligned, mark)]
+        wanted |= marked_columns(aligned, own).any(axis=0)
     wanted &= keys > BLANK
 
     def fit(mark: AlignedMarkup) -> int:
@@ -74,10 +76,19 @@ def _choose_among(aligned: AlignedReadings, keys: Ints, marks: list[AlignedMarku
         return int(2 * ((own == won) & wanted[mark.span]).sum() - (np.maximum(own, won) > BLANK).sum())
 
     taken = np.zeros(alignment.width, bool)
-    for score, mark in sorted(zip(map(fit, marks), marks, strict=True), key=lambda scored: -scored[0]):
+    # Asterisks are preferred, since many search indexes take an underscore for part of the word.
+    for score, mark in sorted(
+        zip(map(fit, marks), marks, strict=True), key=lambda scored: (-scored[0], "_" in scored[1].markup.opener)
+    ):
         if score > 0 and not taken[mark.span].any():
             taken[mark.span] = True
             yield mark
+
+
+def _is_a_plain_number(aligned: AlignedReadings, formula: AlignedMarkup) -> bool:
+    r"""Some parsers write 62% as `$6 2 \%$`, in which no search finds the number."""
+    source = "".join(aligned.alignment.alphabet.write(aligned.alignment.glyphs[formula.row, formula.span]))
+    return not any(sign.isalpha() or sign in "^_" for sign in source)
 
 
 def _with_voted_levels(

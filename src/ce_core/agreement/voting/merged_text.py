@@ -68,10 +68,12 @@ def _draw_tables(
     keys, is_inside, is_border = alphabet.keys(glyphs), *np.zeros((2, len(glyphs)), bool)
     for table in tables:
         own, is_inside[table.mark.span] = glyphs[table.mark.span], True
-        theirs = aligned.alignment.glyphs[table.mark.row, table.mark.span]
+        theirs = aligned.alignment.glyphs[:, table.mark.span]
         is_gap = keys[table.mark.span] == BLANK
-        is_line_break = (alphabet.keys(theirs) == BLANK) & alphabet.having(_is_a_break_in_a_cell)[theirs]
-        own[is_gap] = np.where(is_line_break, theirs, BLANK)[is_gap]
+        breaks = (alphabet.keys(theirs) == BLANK) & alphabet.having(_is_a_break_in_a_cell)[theirs]
+        # One reader alone may have marked where the print happens to wrap.
+        is_line_break = breaks[table.mark.row] & (breaks.sum(axis=0) >= min(2, len(table.readers)))
+        own[is_gap] = np.where(is_line_break, theirs[table.mark.row], BLANK)[is_gap]
         if not table.is_html:
             own[own == alphabet.number("|")] = alphabet.number(r"\|")
         for column, border in table.borders.items():

@@ -24,8 +24,9 @@ _USUAL_FAULTS = 0.05  # the share of a page that a sound reader omits, or has al
 def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     """For each row and contested column, the share of its vote that the row keeps after a dispute about a passage.
 
-    The side that clearly loses has no vote on the letters. Otherwise a gap would beat a word that two readers spell
-    differently. A close dispute, or one between only two rows, is left to the vote on the letters.
+    Rows whose passage clearly loses have no vote on its letters. Nor has a row that skipped a whole block which clearly
+    wins, or its gap would beat every word that the others spell differently. A close dispute, or one between only two
+    rows, is left to the vote on the letters.
     """
     votes = aligned.covers[:, columns] & aligned.can_vote[:, None]
     omits = votes & (aligned.gap_lengths[:, columns] >= PASSAGE)
@@ -41,20 +42,24 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     say_to_omit = np.where(is_supported, _say(omits, votes & (writes.sum(axis=0) > 1), agreed)[:, None], 1)
     lead = (aligned.shares * say_to_keep) @ keeps - aligned.shares @ (say_to_omit * omits)
     is_clear = (votes.sum(axis=0) > 2) & ((lead < -_CLEAR_LEAD) | ((lead > _CLEAR_LEAD) & is_supported))
-    return np.where(is_clear, np.where(lead > 0, keeps, omits), np.where(omits, say_to_omit, 1))
+    is_block = aligned.gap_lengths[:, columns] >= BLOCK
+    loses = is_clear & np.where(lead > 0, omits & is_block, keeps)
+    return np.where(omits, say_to_omit, 1) * ~loses
 
 
 def _in_backed_word(aligned: AlignedReadings) -> Bools:
     """The columns of the words of which another row has most units. Two unlike texts are no support for each other."""
     alignment = aligned.alignment
-    edges = np.zeros(alignment.width + 1, np.intp)
-    for reading, columns in zip(alignment.rows, alignment.columns, strict=True):
+    is_backed = np.zeros(alignment.width, bool)
+    for row, (reading, columns) in enumerate(zip(alignment.rows, alignment.columns, strict=True)):
         words = stretches(reading.keys != BLANK)
-        is_shared = (alignment.keys.take(columns, axis=1) == reading.keys).sum(axis=0) > 1
+        is_shared = aligned.in_common[row].sum(axis=0)[columns] > 1  # a row has all of its text in common with itself
         starts, ends = words[2 * count_in(words, is_shared) > words[:, 1] - words[:, 0]].T
-        edges[columns[starts - 1]] += 1  # with the gaps on either side
+        edges = np.zeros(alignment.width + 1, np.intp)
+        edges[columns[starts - 1]] += 1  # with the blanks on either side
         edges[columns[ends] + 1] -= 1
-    return np.asarray(edges.cumsum()[:-1] > 0)
+        is_backed |= (edges.cumsum()[:-1] > 0) & (aligned.gap_lengths[row] < PASSAGE)
+    return is_backed
 
 
 def _say(faults: Bools, among: Bools, agreed: int) -> Floats:

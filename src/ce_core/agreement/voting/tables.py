@@ -27,10 +27,17 @@ from ce_core.model.markdown import write_table
 
 
 class VotedTable(NamedTuple):
-    """`mark` has the markup before the first cell's text and after the last, and `borders` that between, by column."""
+    """A table of the merged text.
+
+    Attributes:
+        mark: The markup before the first cell's text and after the last.
+        borders: The markup between the cells' texts, by column.
+        readers: The rows of the alignment that have a table here.
+    """
 
     mark: AlignedMarkup
     borders: dict[int, str]
+    readers: set[int]
 
     @property
     def is_html(self) -> bool:
@@ -122,7 +129,8 @@ class _TableVote:
             frame = write_table(table, as_html=lender.source.text.startswith("<")).split(PLACEHOLDER)
         span = slice(int(self.columns[starts[0]]), int(self.columns[end - 1]) + 1)
         mark = AlignedMarkup(lender.reader, Markup("table", 0, 0, frame[0], frame[-1]), span)
-        return VotedTable(mark, dict(zip(self._gaps[starts[1:]].tolist(), frame[1:-1], strict=True)))
+        borders = dict(zip(self._gaps[starts[1:]].tolist(), frame[1:-1], strict=True))
+        return VotedTable(mark, borders, {row.reader for row in rows})
 
     def _common_frame(self, rows: list[Row], filled: int) -> list[str] | None:
         """The markup around the cells' texts, if all readings write it alike. Only then does its style stay."""

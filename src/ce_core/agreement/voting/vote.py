@@ -13,6 +13,7 @@ from ce_core.agreement.voting.whole_words import mend_words
 
 _AFTER_A_LOOP = 0.7  # of a vote, for the sound part of a reading that goes on to loop
 _FOR_A_DROPPED_SIGN = 0.75  # of a vote: an engine drops a letter or a point more often than it invents one
+_FOR_A_DROPPED_ACCENT = 0.6  # so two readers who see an accent outvote three who don't, but one does not outvote two
 _STYLE = 1e-4  # of a vote: settles which of several equivalent glyphs is written, and nothing else
 
 
@@ -70,6 +71,8 @@ def vote_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
         weights *= _certainty(np.where(np.isnan(own), means, own)) * _certainty(means)
         gaps = aligned.gap_lengths[:, columns]
         weights[(gaps > 0) & (gaps < PASSAGE) & ~np.isnan(own)] *= _FOR_A_DROPPED_SIGN
+    keys = aligned.alignment.keys[:, columns]
+    weights[(keys[:, None] == aligned.alignment.alphabet.without_accents(keys)).any(axis=1)] *= _FOR_A_DROPPED_ACCENT
     weights[aligned.is_looping] *= _AFTER_A_LOOP
     return weights
 

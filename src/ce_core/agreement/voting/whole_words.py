@@ -7,13 +7,16 @@ letters and digits. Every mend gives a whole stretch of columns to one row, betw
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import partial
+from itertools import compress, pairwise
 
 import numpy as np
 
 from ce_core.agreement.arrays import Bools, Floats, Ints, count_in, stretches
 from ce_core.agreement.folding.alphabet import NOTHING, as_spaced_string, is_letter, is_spaced_letter
 from ce_core.agreement.voting.aligned import AlignedReadings
+
+_FOR_A_FAMILIAR_WORD = 0.3  # of the whole vote in one column
 
 
 def mend_words(aligned: AlignedReadings, winners: Ints, support: Floats, *, may_replace: bool) -> None:
@@ -25,35 +28,52 @@ def mend_words(aligned: AlignedReadings, winners: Ints, support: Floats, *, may_
 
     # In a script without blanks a character is a word, so nothing there is a splice. But a clause can still be lost.
     spaced, letters = alphabet.having(is_spaced_letter), alphabet.having(is_letter)
-    _replace_splices(aligned, winners, support, spaced, bags := counts(spaced))
+    _settle_open_words(aligned, winners, support, spaced, bags := counts(spaced))
     _restore_words(aligned, winners, letters, bags if np.array_equal(spaced, letters) else counts(letters), may_replace)
 
 
-def _replace_splices(
+def _settle_open_words(
     aligned: AlignedReadings, winners: Ints, support: Floats, letters: Bools, bags: list[Counter[str]]
 ) -> None:
-    """Give each word that no reading has to the row whose own word there has most support."""
-    alignment, columns = aligned.alignment, np.arange(aligned.alignment.width)
-    won = alignment.keys[winners, columns]
-    words = _words(_spelled(won, letters))
-    unseen = set(words).difference(*bags)
-    spliced = [at for at, word in enumerate(words) if word in unseen] if unseen else []
-    if not spliced:
+    """Give each word without a majority to the row whose own word there has most support. A splice never stays.
+
+    A word that most readers have somewhere on the page is more likely right, so that counts as support too.
+    """
+    alignment, columns, rows = aligned.alignment, np.arange(aligned.alignment.width), aligned.voters
+    won, shares = alignment.keys[winners, columns], aligned.shares[rows]
+    ours, written = _spelled(won, letters), np.flatnonzero(won != NOTHING)
+    words, bounds = _words(ours), stretches(letters[won[written]])
+    places = np.column_stack([written[bounds[:, 0]], written[bounds[:, 1] - 1] + 1])
+    has_it = [count_in(places, alignment.keys[row] != won) == 0 for row in rows]
+    is_open = 2 * shares @ has_it <= shares @ aligned.covers[rows][:, places[:, 1] - 1]
+    if splices := set(words).difference(*bags):
+        is_open |= [word in splices for word in words]
+    if not is_open.any():
         return
-    written = np.flatnonzero(won != NOTHING)
-    bounds = stretches(letters[won[written]])[spliced]
-    firsts, lasts = written[bounds[:, 0]], written[bounds[:, 1] - 1]
-    spans, losses, best_support = [], [], support[winners, columns]
-    for row in aligned.voters:
-        cuts = _cuts(won, alignment.keys[row], letters)
-        starts, ends = cuts[np.searchsorted(cuts, firsts, "right") - 1], cuts[np.searchsorted(cuts, lasts, "right")]
-        lost = np.cumsum(best_support - support[row])
+
+    places, best_support = places[is_open], support[winners, columns]
+    has_digit = alignment.alphabet.having(str.isdigit)[alignment.keys].any(axis=0)
+    familiarity = partial(_familiarity, bags, (shares / shares.sum()).tolist())
+    spans, gains = [], []
+    for row in rows:
+        cuts, theirs = _cuts(won, alignment.keys[row], letters), _spelled(alignment.keys[row], letters)
+        starts, ends = cuts[np.searchsorted(cuts, places[:, 0], "right") - 1], cuts[np.searchsorted(cuts, places[:, 1])]
         spans.append(np.column_stack([starts, ends]))
-        losses.append(
-            np.where(aligned.covers[row, lasts], lost[ends - 1] - lost[np.maximum(starts - 1, 0)], np.inf).round(9)
-        )
-    for at, best in enumerate(np.argmin(losses, axis=0).tolist()):
-        winners[slice(*spans[best][at])] = aligned.voters[best]
+        running = np.append(0, np.cumsum(support[row] - best_support))
+        more_familiar = [familiarity(theirs[at:end]) - familiarity(ours[at:end]) for at, end in spans[-1].tolist()]
+        is_text = count_in(spans[-1], has_digit) == 0  # a number may recur by chance
+        gain = running[ends] - running[starts] + _FOR_A_FAMILIAR_WORD * is_text * more_familiar
+        gains.append(np.where(aligned.covers[row, places[:, 1] - 1], gain, -np.inf).round(9))
+    for at, (best, word) in enumerate(zip(np.argmax(gains, axis=0).tolist(), compress(words, is_open), strict=True)):
+        if gains[best][at] > 0 or word in splices:
+            winners[slice(*spans[best][at])] = rows[best]
+
+
+def _familiarity(bags: list[Counter[str]], shares: list[float], spelled: str) -> float:
+    """The share of a stretch's words that most readers have somewhere. The readers' `shares` add up to 1."""
+    words = _words(spelled)
+    backing = (sum(share for share, bag in zip(shares, bags, strict=True) if word in bag) for word in words)
+    return sum(each > 0.5 + 1e-9 for each in backing) / max(1, len(words))
 
 
 def _restore_words(
