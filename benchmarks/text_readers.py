@@ -13,7 +13,7 @@ from pathlib import Path
 
 import ce_core
 from benchmarks.data import print_table
-from ce_core.cli.models import hosted
+from ce_core.pipeline.config import hosted
 
 SCHEMA = {
     "title": "Receipt",

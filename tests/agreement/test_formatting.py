@@ -98,6 +98,17 @@ def test_the_leader_alone_makes_a_formula_but_not_of_a_plain_number(formula, pla
     assert consensus(readings).text == texts[0 if is_kept else 1]
 
 
+def test_two_headings_that_one_reader_joins_stay_two():
+    joined, apart = (f"{heading}\n\n{PAGE}" for heading in ("# 2 The lost brig", "# 2\n\n# The lost brig"))
+    assert consensus([joined, apart, apart]).text == apart
+
+
+def test_a_heading_that_wins_stays_on_one_line():
+    lines = PAGE.replace(", ", ",\n")
+    readings = [f"# The lost brig\n\n{PAGE}", f"The lost\nbrig\n\n{lines}"]
+    assert consensus(readings).text.startswith("# The lost brig\n")
+
+
 def test_asterisks_are_preferred_to_underscores():
     assert consensus(["The _Petrel_ sailed", "The *Petrel* sailed"]).text == "The *Petrel* sailed"
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ce_core.agreement.arrays import Bools, Ints
 from ce_core.agreement.folding.alphabet import BLANK
-from ce_core.agreement.folding.markup import Markup, MarkupKind
+from ce_core.agreement.folding.markup import Markup, MarkupKind, breaks_line
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.model.doubts import Cause, Doubt
 
@@ -76,10 +76,14 @@ def _choose_among(aligned: AlignedReadings, keys: Ints, marks: list[AlignedMarku
         return int(2 * ((own == won) & wanted[mark.span]).sum() - (np.maximum(own, won) > BLANK).sum())
 
     taken = np.zeros(alignment.width, bool)
-    # Asterisks are preferred, since many search indexes take an underscore for part of the word.
-    for score, mark in sorted(
-        zip(map(fit, marks), marks, strict=True), key=lambda scored: (-scored[0], "_" in scored[1].markup.opener)
-    ):
+    is_line_break = alignment.alphabet.having(breaks_line)[alignment.glyphs] & (alignment.keys == BLANK)
+    most_break = 2 * aligned.shares @ is_line_break > aligned.shares.sum()
+
+    def preference(score: int, mark: AlignedMarkup) -> tuple[bool, int, bool]:
+        """The lowest goes first. Many search indexes take an underscore for part of the word, so `*` is preferred."""
+        return kind == "heading" and bool(most_break[mark.span].any()), -score, "_" in mark.markup.opener
+
+    for score, mark in sorted(zip(map(fit, marks), marks, strict=True), key=lambda scored: preference(*scored)):
         if score > 0 and not taken[mark.span].any():
             taken[mark.span] = True
             yield mark

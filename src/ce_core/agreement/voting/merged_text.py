@@ -45,7 +45,10 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
             glyphs[span] = alignment.glyphs[row, span]
     _fill_gaps(aligned, glyphs)
     _join_gaps(alphabet, glyphs)
-    won = alphabet.keys(glyphs)
+    won, is_line_break = alphabet.keys(glyphs), alphabet.having(breaks_line)[glyphs]
+    for _, markup, span in marks:
+        if markup.kind == "heading":  # a heading ends with its line
+            glyphs[span][is_line_break[span]] = BLANK
     tables, doubts = ([], []) if "table" in unwanted else vote_on_tables(aligned, won, "table padding" in unwanted)
     if aligned.task.covers_page:
         doubts += [
