@@ -10,6 +10,7 @@ from ce_core.review.report import bundled_script
 from tests.review.support import (
     BACK,
     MISREAD,
+    REDO,
     SKIP,
     TRUTH,
     UNDO,
@@ -92,6 +93,47 @@ def test_an_input_method_types_at_once_and_keeps_its_keys(tab, keys):
     keyboard.send("Input.imeSetComposition", {"text": "口", "selectionStart": 1, "selectionEnd": 1})
     tab.click("#next")
     reads(tab, MISREAD.replace("430", "港口"))
+
+
+def test_an_input_method_and_the_deleting_keys_reach_the_word_after_a_click_beside_it(tab):
+    for beside in "#scan p", "#overview summary", "#originals summary":
+        tab.click(beside)
+        current(tab, "430")
+    tab.context.new_cdp_session(tab).send("Input.insertText", {"text": "港口"})
+    tab.focus("#reading")
+    press(tab, "Backspace")
+    reads(tab, MISREAD.replace("430", "港"))
+    tab.locator("#originals .text").first.click(click_count=3, position={"x": 40, "y": 10})
+    assert "ledger" in tab.evaluate("String(getSelection())")  # so a reading can still be copied
+
+
+def test_a_double_click_presses_nothing_that_moved_under_the_pointer(tab):
+    tab.click("#next")
+    box = tab.locator("#checked").bounding_box()
+    tab.mouse.move(box["x"] + 5, box["y"] + 5)
+    tab.mouse.down(click_count=2)
+    tab.mouse.up(click_count=2)
+    expect(tab.locator("#checked")).not_to_be_checked()
+    tab.click("#toolbar label")
+    expect(tab.locator("#checked")).to_be_checked()
+
+
+def test_undo_in_the_editor_takes_back_the_last_typing_and_not_all_of_it(tab):
+    press(tab, "Control+e", "Control+End")
+    tab.keyboard.type(" A long addition.")
+    press(tab, "Control+Home")
+    tab.keyboard.type("X")
+    press(tab, UNDO)
+    current(tab, f"{MISREAD} A long addition.")
+    press(tab, REDO, "Escape")
+    reads(tab, f"X{MISREAD} A long addition.")
+
+
+def test_the_key_for_downloading_works_in_the_filter(tab):
+    press(tab, "ArrowDown")
+    tab.click("#search")
+    press(tab, "Control+s")
+    expect(tab.locator("#message")).to_contain_text("Downloaded 1 page")
 
 
 def test_a_pasted_page_settles_only_the_words_that_differ(review, tmp_path):

@@ -34,7 +34,7 @@ import { hasUnsavedWork, isSamePlace, redo, undo, whenAnotherTabSaves } from "./
 
 const downloadAll = () => download(keysInThisReport());
 
-// Each of these works wherever the focus is, except in the filter.
+// Each of these works wherever the focus is, unless that is in a control that keeps the key for itself.
 const COMMANDS = {
   "Alt+ArrowDown": () => stepToDoubt(1),
   "Alt+ArrowUp": () => stepToDoubt(-1),
@@ -60,6 +60,15 @@ const IN_THE_FIELD = {
   "Ctrl+Enter": accept,
 };
 
+// All typing in the editor is one step of the page's undo. The browser's own undo there takes back a little at a time.
+const UNDO_KEYS = ["Ctrl+Z", "Ctrl+Shift+Z", "Ctrl+Y"];
+const keepsForItself = (target, chord) =>
+  target.matches("#search") ? chord !== "Ctrl+S" : target.matches("#editor") && UNDO_KEYS.includes(chord);
+
+/** Whether a key changes the text of a field. "Dead" is an accent that waits for its letter. */
+const isTyping = ({ key, ctrlKey, metaKey }, chord) =>
+  chord === "Ctrl+V" || (!ctrlKey && !metaKey && ([...key].length === 1 || /^(Backspace|Delete|Dead)$/.test(key)));
+
 /** Such as "Ctrl+Shift+Z". A Mac's Command counts as Ctrl. A letter that is not Latin is named by its key's place. */
 function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
   const name = key.length > 1 ? key : /[ -~]/.test(key) ? key.toUpperCase() : code.replace("Key", "");
@@ -69,17 +78,17 @@ function chordOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
 function onKey(event) {
   const { target, key } = event;
   const isForInputMethod = event.isComposing || event.keyCode === 229;
-  if (isForInputMethod || target.matches("#search, select")) return;
-  if (key === "Escape" && $("#help").matches(":popover-open")) return;
   const [chord, isInField] = [chordOf(event), Boolean(view.spot) && target === fieldInView()];
-  const isOnControl = target.matches("button, summary, input, #editor");
+  if (isForInputMethod || keepsForItself(target, chord)) return;
+  if (key === "Escape" && $("#help").matches(":popover-open")) return;
+  const isOnControl = target.matches("button, summary, input, select, #editor");
   const command =
     COMMANDS[chord] ?? (isInField ? IN_THE_FIELD[chord] : null) ?? (isOnControl ? null : OUTSIDE_THE_EDITOR[chord]);
   if (event.repeat && key === "Enter" && !target.matches("#editor")) {
     event.preventDefault(); // a key that is held down would settle words faster than anyone can see them
   } else if (command) {
     if (command() !== false) event.preventDefault();
-  } else if ([...key].length === 1 && !event.ctrlKey && !event.metaKey && !(key === " " && isOnControl)) {
+  } else if (isTyping(event, chord) && !(key === " " && isOnControl)) {
     // The browser types the character into whatever has the focus once this handler returns.
     if (fieldInView()) focusField();
     else say("No word is open. Click one, or press Enter for the next doubt.");
@@ -92,6 +101,28 @@ function onClick(selector, action) {
     action(click);
     if (click.detail) (fieldInView() ?? $("#reading")).focus({ preventScroll: true });
   };
+}
+
+const controlAt = (target) => target.closest("button, label, summary");
+
+function listenToThePointer() {
+  // The first click of a double click may move the page, and so put another control under the second.
+  let firstPressed;
+  addEventListener("mousedown", (press) => isRepeated(press) || (firstPressed = controlAt(press.target)), true);
+  const dropStray = (click) => {
+    if (!isRepeated(click) || [null, firstPressed].includes(controlAt(click.target))) return;
+    click.preventDefault();
+    click.stopPropagation();
+    focusField();
+  };
+  addEventListener("click", dropStray, true);
+
+  // An input method starts only in a field that has the focus, so a click beside the field gives the focus back.
+  // Not so a tap, which would call up the keyboard, a selection of text to copy, or a label, which has yet to act.
+  addEventListener("click", ({ detail, pointerType, target }) => {
+    const isInUse = document.activeElement.matches("textarea, select, #search") || !getSelection().isCollapsed;
+    if (detail && pointerType !== "touch" && !isInUse && !target.closest("label")) focusField();
+  });
 }
 
 function listenToTyping() {
@@ -124,7 +155,8 @@ function listenToTheSheets() {
   };
   $("#form").onclick = (click) => {
     if (!click.target.rowCommand || isRepeated(click)) return;
-    const { open, ...changes } = rowChange(view.page, click.target.rowCommand);
+    const { open, refusal, ...changes } = rowChange(view.page, click.target.rowCommand);
+    if (refusal) return say(refusal);
     changePage(changes);
     moveTo(view.page, open, { isClicked: !open });
   };
@@ -162,6 +194,7 @@ function start() {
   adoptFirstReleaseWork();
   showOtherWork();
   listenToTyping();
+  listenToThePointer();
   listenToTheSheets();
   listenToButtons();
   whenAnotherTabSaves(() => (refreshFromOutside(), showOtherWork()));
