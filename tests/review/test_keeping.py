@@ -70,6 +70,33 @@ def test_loading_a_file_keeps_newer_work_unless_the_person_says_otherwise(review
     reads(tab, TRUTH.replace("480", "400"))
 
 
+def test_an_older_file_changes_no_word_of_a_page_that_was_vouched_for_since(review, tmp_path):
+    tab, start = review([PAGE]), MISREAD.index("ship")
+    press(tab, VOUCH)
+    edit = {"start": start, "end": start + 4, "text": "shop", "at": 5}
+    load(tab, tmp_path / "old", {"version": 2, "source": PAGE.source, "text": MISREAD, "edits": [edit]})
+    reads(tab, MISREAD)
+    tab.click("text=Take the file's instead")
+    reads(tab, MISREAD.replace("ship", "shop"))
+
+
+@pytest.mark.parametrize(("own", "is_overruled"), [("400", False), ("480", False), ("480", True)])
+def test_what_a_loaded_file_holds_can_be_taken_back_however_it_met_the_persons_work(
+    review, tmp_path, own, is_overruled
+):
+    tab, start = review([PAGE]), MISREAD.index("430")
+    tab.keyboard.type(own)
+    edit = {"start": start, "end": start + 3, "text": "400"}
+    load(tab, theirs := tmp_path / "theirs", {"version": 2, "source": PAGE.source, "text": MISREAD, "edits": [edit]})
+    if is_overruled:
+        tab.click("text=Take the file's instead")
+    answer(tab, yes=True)
+    tab.click("#reset")
+    expect(tab.locator("#download")).to_be_enabled()
+    downloaded(tab, mine := tmp_path / "mine")
+    assert next(ce_core.apply_corrections([PAGE], [theirs, mine])).text == MISREAD
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["in order", "latest first"])
 def test_two_downloads_give_the_same_work_in_another_browser(review, tmp_path, order):
     tab, files = review([PAGE]), [tmp_path / "first.jsonl", tmp_path / "second.jsonl"]
@@ -118,6 +145,15 @@ def test_the_storage_of_earlier_releases_still_loads(review, tmp_path, release, 
     tab.click("#reset")
     tab.reload()
     reads(tab, MISREAD)
+
+
+def test_work_from_the_first_release_is_not_said_to_be_downloaded(review):
+    tab = review([PAGE])
+    stored = json.loads((CONTRACTS / "v1" / "browser_storage.json").read_text(encoding="utf-8"))
+    tab.evaluate("(stored) => Object.assign(localStorage, stored)", stored)
+    tab.reload()
+    tab = review([voted("Dues", "Dues", source="dues.png")], name="other.html")
+    expect(tab.locator("#others li", has_text="ledger.pdf")).not_to_contain_text("(downloaded)")
 
 
 def test_other_reports_work_is_named_and_downloaded_and_deleted_report_by_report(review, tmp_path, monkeypatch):

@@ -106,7 +106,7 @@ function workIn(line, page) {
       (each) => Array.isArray(each.path) && !isSpan(each) && (each.text === null || typeof each.text === "string"),
     );
   if (!isSound) throw new SyntaxError("its edits do not fit its text");
-  const marks = withdrawn.map((mark) => ({ ...placeOf(mark), at: mark.at, inFile: true }));
+  const marks = withdrawn.map((mark) => ({ ...placeOf(mark), at: mark.at }));
   if (truth === undefined) return { page, decisions: [...edits, ...changes], withdrawn: marks };
   const at = Number(line.checked_at) || 0;
   const isSpelledOut =
@@ -184,7 +184,7 @@ export function adoptFirstReleaseWork() {
   if (!found.length) return;
   const asWork = ({ page, truth, checked }) => {
     const decisions = [...editsTowards(segmentsOf(page, []), typeable(truth)).added, ...(checked ? [CHECK] : [])];
-    return { page, decisions: decisions.map((decision) => ({ ...decision, at: 1 })), withdrawn: [] };
+    return { page, decisions: decisions.map((decision) => ({ ...decision, at: 1, inFile: false })), withdrawn: [] };
   };
   takeIn(found.map(asWork));
   say(`Work on ${counted(found.length, "page")} was taken over from a report of an earlier release.`);

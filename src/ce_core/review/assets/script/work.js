@@ -7,7 +7,8 @@
 //   { check: true }        the person vouches for the whole page
 //
 // A decision also has the time `at` which it was made, and `inFile`: whether a corrections file holds it. Removing
-// such a decision leaves its place in `withdrawn`, so that the next download can take it back.
+// such a decision leaves its place in `withdrawn`, so that the next download can take it back. Every place in a loaded
+// file is noted there too. A download takes back only those places at which no decision stands.
 
 import { $ } from "./dom.js";
 import { pageByKey, thisReport } from "./pages.js";
@@ -120,8 +121,11 @@ rereadAll();
 
 // Changes. A step is `{ key, removed, added }`. It holds only what it changed, so undoing it spares another tab's work.
 
-/** Makes a step, and returns what it really did. Only decisions that come `fromFile` keep their own times. */
-function perform({ key, removed = [], added = [] }, fromFile) {
+/**
+ * Makes a step, and returns what it really did. Only decisions that come `fromFile` keep their own times.
+ * `filed` has the places that a file speaks of.
+ */
+function perform({ key, removed = [], added = [] }, { fromFile = false, filed = [] } = {}) {
   reread(key);
   const page = pageByKey.get(key);
   const { decisions, withdrawn } = workOn(page);
@@ -134,13 +138,13 @@ function perform({ key, removed = [], added = [] }, fromFile) {
     ...placeOf(each),
     text: each.text,
     at: fromFile ? each.at : at,
-    inFile: Boolean(fromFile),
+    inFile: fromFile && each.inFile !== false,
   }));
   // The previous release did not note what was downloaded, so any of its decisions may be in a file.
   const takenBack = gone
     .filter((old) => old.inFile !== false)
     .map((old) => ({ ...placeOf(old), at: fromFile ? old.at : at }));
-  const marks = [...withdrawn, ...takenBack, ...(fromFile?.withdrawn ?? [])].sort((a, b) => a.at - b.at);
+  const marks = [...withdrawn, ...takenBack, ...filed].sort((a, b) => a.at - b.at);
   const { source, index, question, text } = page;
   save(key, {
     ...{ source, index, question, text, ...thisReport },
@@ -191,17 +195,20 @@ export function takeIn(incoming, overrule = false) {
   const steps = incoming.map(({ page, decisions, withdrawn }) => {
     reread(page.key);
     const own = workOn(page);
+    const vouchedAt = own.decisions.find((old) => old.check)?.at ?? 0; // which is a decision on every word
     const isBeaten = (each) =>
-      !overrule && [...own.decisions, ...own.withdrawn].some((old) => overlap(old, each) && old.at > each.at);
+      !overrule &&
+      (vouchedAt > each.at ||
+        [...own.decisions, ...own.withdrawn].some((old) => overlap(old, each) && old.at > each.at));
     const isKnown = (each, among) => among.some((other) => isSameDecision(each, other));
     const different = decisions.filter((each) => !isKnown(each, own.decisions));
     const added = different.filter((each) => !isBeaten(each));
-    const isTakenBack = (old) => withdrawn.some((mark) => overlap(mark, old) && (overrule || mark.at >= old.at));
+    const isTakenBack = (old) =>
+      withdrawn.some((mark) => overlap(mark, old) && (overrule || mark.at >= Math.max(old.at, vouchedAt)));
     const removed = own.decisions.filter((old) => isTakenBack(old) && !isKnown(old, decisions));
     kept += different.length - added.length;
-    return overrule
-      ? perform({ key: page.key, removed, added })
-      : perform({ key: page.key, removed, added }, { withdrawn });
+    const filed = [...withdrawn, ...decisions].map((each) => ({ ...placeOf(each), at: each.at, inFile: true }));
+    return perform({ key: page.key, removed, added }, { fromFile: !overrule, filed });
   });
   remember(steps.filter((step) => step.added.length || step.removed.length));
   return kept;
