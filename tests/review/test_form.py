@@ -1,6 +1,7 @@
 """Records as a form, from the browser through to the corrected record. In a real browser."""
 
 import json
+import random
 from dataclasses import replace
 from typing import Literal
 
@@ -10,8 +11,11 @@ from playwright.sync_api import expect
 from pydantic import BaseModel, Field
 
 import ce_core
+from ce_core.agreement.records.schema import Schema
 from ce_core.cli.main import run
-from tests.review.support import UNDO, VOUCH, answer, current, downloaded, press
+from ce_core.review.report import bundled_script
+from ce_core.schemas import SCHEMAS
+from tests.review.support import BACK, REDO, UNDO, VOUCH, answer, current, downloaded, press
 from tests.support import records as shop
 from tests.support.fakes import FakeReader, inked_page, pdf_of
 from tests.support.records import INVOICE, ITEMS, Invoice, invoice, readers_of
@@ -115,7 +119,9 @@ def test_a_record_that_nobody_could_read_is_typed_in_and_becomes_truth(review, s
     assert corrected(tab, records, tmp_path / "again") == fixed
 
 
-def test_a_record_of_several_pages_shows_each_field_on_its_own_page(review, tmp_path):
+@pytest.fixture
+def long_bill(tmp_path):
+    """A record with one row on each of its three pages, and a doubted total."""
     (scan := tmp_path / "bill.pdf").write_bytes(pdf_of([inked_page(), inked_page().rotate(180), inked_page()]))
     parts = [{"vendor": "Harbour Stores", "items": ITEMS[:1]}, {"items": ITEMS[1:2]}, {"items": ITEMS[2:]}]
     totals = {"a": 1234.5, "b": 1284.5}
@@ -126,8 +132,13 @@ def test_a_record_of_several_pages_shows_each_field_on_its_own_page(review, tmp_
 
     [record] = ce_core.Pipeline(list(map(reader, totals)), locate=False).extract(scan, Invoice, per="document")
     words = tuple(replace(word, box=ce_core.Box(0.1, 0.1, 0.5, 0.2)) for word in record.words)
-    tab = review([record.model_copy(update={"words": words})], max_images=2)
+    return record.model_copy(update={"words": words})
+
+
+def test_a_record_of_several_pages_shows_each_field_on_its_own_page(review, long_bill):
+    tab = review([long_bill], max_images=2)
     expect(tab.locator("#title")).to_contain_text("bill.pdf, pages 1–3")
+    expect(tab.locator("#vouching, #reset")).to_have_text(["Whole record checked", "Clear record"])
     current(tab, "1234.5")
     expect(tab.locator("#scans")).to_have_value("2")
     expect(tab.locator("#mark")).to_be_visible()
@@ -135,6 +146,158 @@ def test_a_record_of_several_pages_shows_each_field_on_its_own_page(review, tmp_
     tab.get_by_label("Items, row 2, Price").click()
     expect(tab.locator("#scans")).to_have_value("1")
     expect(tab.locator("#scan p")).to_contain_text("Scans are included for the worst 2")
+
+
+def test_a_new_row_shows_a_page_that_it_can_be_on_and_typing_keeps_the_chosen_page(review, long_bill):
+    tab = review([long_bill])
+    tab.get_by_label("Add a row below Items, row 1").click()
+    expect(tab.locator("#scans")).to_have_value("0")
+    tab.focus("#scans")
+    press(tab, "ArrowDown")
+    tab.keyboard.type("Pitch\n")
+    expect(tab.get_by_label("Items, row 2, Name")).to_have_value("Pitch")
+    expect(tab.locator("#scans")).to_have_value("1")
+    tab.get_by_label("Total").click()
+    tab.select_option("#scans", "0")
+    tab.keyboard.type("12")
+    expect(tab.locator("#scans")).to_have_value("0")
+
+
+ADD_ROWS = """(isBelowTheLast) => {
+  for (let n = 0; n < 60; n++) {
+    document.querySelector(`[title="Add a row below Items, row ${isBelowTheLast ? n + 2 : 2}"]`).click();
+    if (document.querySelector("#message").textContent) return n;
+    document.execCommand("insertText", false, `New ${n}`);
+  }
+}"""
+
+
+@pytest.mark.parametrize("is_below_the_last", [True, False])
+def test_no_number_of_new_rows_runs_into_a_row_that_was_read(review, scan, tmp_path, is_below_the_last):
+    tab = review(records := extract(scan, *[invoice(items=ITEMS * 2)] * 2))
+    tab.get_by_label("Remove Items, row 6").click()
+    refused_at = tab.evaluate(ADD_ROWS, is_below_the_last)
+    new = [f"New {n}" for n in (range(60) if is_below_the_last else reversed(range(refused_at or 60)))]
+    names = [item["name"] for item in corrected(tab, records, tmp_path / "out").value["items"]]
+    assert names == ["Lamp oil", "Rope", *new, "Canvas", "Lamp oil", "Rope"] and len(new) > 30
+
+
+def test_the_queue_passes_over_a_removed_row_in_both_directions(review, scan):
+    tab = review(extract(scan, INVOICE, invoice(price=72, vendor="Other", date="2020-01-01")))
+    tab.get_by_label("Remove Items, row 2").click()
+    seen = set()
+    for _ in range(3):
+        press(tab, BACK)
+        seen.add(tab.evaluate("document.activeElement.ariaLabel"))
+    assert seen == {"Vendor", "Date"}
+
+
+class Address(BaseModel):
+    street: str
+
+
+class Letter(BaseModel):
+    note: str | None
+    address: Address | None
+    tags: list[str] | None
+
+
+def test_what_is_put_in_the_place_of_a_null_is_kept(review, scan, tmp_path):
+    blank = {"note": None, "address": None, "tags": None}
+    full = blank | {"address": {"street": "Quay"}, "tags": ["a"]}
+    tab = review(records := extract(scan, blank, blank, full, schema=Letter))
+    expect(tab.locator("#checks .fails")).to_have_count(0)
+    for name, text in [("Note", "nulla"), ("Street", "Pier")]:
+        fill(tab, name, text)
+    tab.get_by_role("textbox", name="Address").click()
+    press(tab, "Enter")  # which confirms its null
+    tab.get_by_role("textbox", name="Tags").click()
+    press(tab, "ArrowDown", VOUCH)
+    expect(tab.locator("#checks .fails")).to_have_count(0)
+    typed = {"note": "nulla", "address": {"street": "Pier"}, "tags": ["a"]}
+    assert corrected(tab, records, tmp_path / "out").value == typed
+    assert json.loads(json.loads((tmp_path / "out").read_text())["truth"]) == typed
+
+
+def test_the_sums_of_a_ready_made_schema_are_checked_as_the_person_types(review, scan, tmp_path):
+    short = {"number": "7", "items": [{"description": "Rope", "amount": 12}], "total": 16.5}
+    tab = review(records := extract(scan, short, short, schema=ce_core.Invoice))
+    expect(tab.locator("#checks")).to_have_text("Fails a check: the amounts add up to 12.00, and the total is 16.50")
+    tab.click("text=Add a row")
+    tab.keyboard.type("Oil\n\n\n5.5\n")
+    expect(tab.locator("#checks")).to_have_text("Fails a check: the amounts add up to 17.50, and the total is 16.50")
+    expect(tab.locator("#message")).to_contain_text("Still held back for other causes: 1 page")
+    fill(tab, "Items, row 2, Amount", "4,50")
+    expect(tab.locator("#checks")).to_contain_text("This page can't check that again")
+    press(tab, "Control+a")
+    tab.keyboard.type("4.5\n")
+    expect(tab.locator("#checks")).to_have_text("The sums add up.")
+    expect(tab.locator("#message")).to_contain_text("No doubt is left")
+    assert corrected(tab, records, tmp_path / "out").status == "corrected"
+
+
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_the_page_and_python_agree_on_the_sums(visit, tmp_path, name):
+    schema, pick = Schema.of(SCHEMAS[name]), random.Random(1).choice
+    figures = [key for key in schema.json["properties"] if "number" in schema.kinds_at((key,))]
+    bills = [
+        {"number": "7", "items": [{"description": "", "amount": pick([0.1, 0.2])}] * pick([0, 1, 2])}
+        | {key: pick([0, 0.1, 0.2, 0.3, -0.1, *[None] * 4 * (key != "total")]) for key in figures}
+        for _ in range(2000)
+    ]
+    (tmp_path / "bare.html").write_text("<p>")
+    script = f"([name, bills]) => {{ {bundled_script('sums.js')}; return bills.map(SUMS[name]); }}"
+    faults = visit(tmp_path / "bare.html").evaluate(script, [name, bills])
+    assert faults == [next(iter(schema.errors(bill)), None) for bill in bills]
+    assert None in faults and any(faults)
+
+
+def test_a_record_that_fails_a_check_is_left_to_check_even_if_vouched_for(review, scan):
+    tab = review(extract(scan, INVOICE, INVOICE))
+    fill(tab, "Total", "much")
+    press(tab, VOUCH, "Enter")
+    expect(tab.locator("#message")).to_contain_text("Still held back for other causes: 1 page")
+    expect(tab.locator("#list")).to_contain_text("to check")
+
+
+def test_confirming_a_blank_field_does_not_put_a_failed_check_in_the_past(review, scan):
+    wrong = {key: value for key, value in invoice(total=1).items() if key != "date"}
+    tab = review(extract(scan, wrong, wrong))
+    tab.get_by_label("Date").click()
+    press(tab, "Enter")
+    expect(tab.locator("#checks")).to_have_text("Fails a check: the items do not add up to the total")
+
+
+ON_THE_FORM = """() => [...document.querySelectorAll("#form tbody:has(textarea)")]
+  .map((row) => [...row.querySelectorAll("textarea")].map((field) => field.value))"""
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_all_downloads_together_give_the_rows_that_the_form_shows(review, long_bill, tmp_path, seed):
+    tab, chance, files = review([long_bill], max_images=0), random.Random(seed), []
+
+    def click(selector):
+        if count := tab.locator(selector).count():
+            tab.locator(selector).nth(chance.randrange(count)).click()
+
+    def type_in_a_row():
+        click("#form tbody textarea")
+        press(tab, "Control+a")
+        tab.keyboard.type(str(chance.randrange(1, 99)))
+
+    def download_and_compare():
+        if tab.is_enabled("#download"):
+            files.append(tmp_path / f"{len(files)}.jsonl")
+            downloaded(tab, files[-1])
+        [fixed] = ce_core.apply_corrections([long_bill], files, on_error=pytest.fail)
+        rows = [[row["name"] or "", str(row["price"] or "")] for row in fixed.value["items"]]
+        assert rows == [row for row in tab.evaluate(ON_THE_FORM) if any(row)]
+
+    actions = {type_in_a_row: 4, lambda: click("#form button"): 4, lambda: press(tab, UNDO): 3}
+    actions |= {lambda: press(tab, REDO): 1, lambda: press(tab, VOUCH): 1, tab.reload: 1, download_and_compare: 3}
+    for action in [*chance.choices(list(actions), list(actions.values()), k=40), download_and_compare]:
+        action()
+    assert files
 
 
 def test_free_edits_of_the_json_from_an_earlier_release_are_kept_as_text(review, scan, tmp_path):

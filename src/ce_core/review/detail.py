@@ -26,6 +26,7 @@ from ce_core.model.page import PageResult, expert_label
 from ce_core.model.text import CROSSED, TICKED, UNSPACED, UNTICKED
 from ce_core.pages.limits import Limits
 from ce_core.pages.source import Source, reopen_source
+from ce_core.schemas import SCHEMAS
 
 log = logging.getLogger("ce_core")
 
@@ -106,7 +107,14 @@ def report_data(pages: Sequence[PageResult], scans: Sequence[Mapping[int, Scan]]
             schemas.append(page.json_schema)
         schema = None if page.json_schema is None else schemas.index(page.json_schema)
         listed.append(_page_data(page, own_scans) | {"name": names[page.source], "schema": schema})
-    return {"pages": listed, "schemas": schemas, "folder": _digest(str(Path.cwd()))}
+    ready_made = list(map(_ready_made_name, schemas))
+    return {"pages": listed, "schemas": schemas, "readyMade": ready_made, "folder": _digest(str(Path.cwd()))}
+
+
+def _ready_made_name(schema: dict[str, Any]) -> str | None:
+    """Which of our own schemas this is, if any. The page's script knows their sums by these names."""
+    model = Schema.of_result(dict(schema)).model
+    return next((name for name, ours in SCHEMAS.items() if ours is model), None)
 
 
 def _page_data(page: PageResult, scans: Mapping[int, Scan]) -> dict[str, Any]:

@@ -129,8 +129,9 @@ def _by_field(text: str, values: dict[Path, Json], line: Correction, schema: Sch
         for change in line.changes
         if change.text and change.text.strip()
     }
-    for path, value in (filled | values).items():
-        _parent_of(path, top)[path[-1] if path else ""] = value
+    # Values go first: one may be a null, or a whole group, in whose place the person has filled in fields.
+    for path, value in (values | filled).items():
+        _parent_of(path, top)[path[-1] if path else ""] = _with_rows(value)
     removed: list[_SeenPath] = [change.path for change in line.changes if change.text is None]
     for path in sorted(removed, key=len, reverse=True):  # a row within a row goes first
         if not path or _parent_of(path, top).pop(path[-1], ...) is ...:

@@ -1,7 +1,8 @@
-// The checks on a record that the page can run: the JSON Schema's rules for single values.
-// Validators, such as sums, exist only in Python.
+// The checks on a record that the page can run: the JSON Schema's rules for single values, and the sums of the
+// ready-made schemas. The validators of a user's own model exist only in Python.
 
-import { nodesIn, optionsIn, treeOf, typesIn, valueOf } from "./record.js";
+import { fieldsIn, nodesIn, optionsIn, recordAsJson, treeOf, typesIn, valueOf } from "./record.js";
+import { SUMS } from "./sums.js";
 
 const TYPE_NAMES = {
   string: "text",
@@ -26,7 +27,8 @@ function matches(pattern, text) {
 
 function brokenRule(value, branch) {
   const [types, options] = [typesIn([branch]), optionsIn(branch)];
-  const own = value === null ? ["null"] : [typeof value, Number.isInteger(value) && "integer"];
+  const kind = value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+  const own = [kind, Number.isInteger(value) && "integer"];
   if (options && !options.includes(value)) return `must be one of ${options.join(", ")}`;
   if (types.length && !types.some((type) => own.includes(type)))
     return value === null ? "must be filled in" : `must be ${TYPE_NAMES[types[0]] ?? `a whole ${types[0]}`}`;
@@ -74,6 +76,21 @@ export function faultOf(node) {
     ? { message: `is left for Python to read. To be sure of it, write it like ${example}`, isSure: false }
     : { message, isSure: true };
 }
+
+/** Why a record's sums fail now, or null if they hold. Undefined unless it has sums and all its figures are plain. */
+export function faultOfSums(page) {
+  if (!SUMS[page.readyMade]) return undefined;
+  // A new row that is all blank is no part of the record.
+  const isInBlankRow = ({ newRow }, fields) => newRow && !fields.some((each) => each.newRow === newRow && each.text);
+  const isUnknown = (field, _, fields) =>
+    typesIn(field.branches).includes("number") && faultOf(field) && !isInBlankRow(field, fields);
+  if (fieldsIn(treeOf(page)).some(isUnknown)) return undefined;
+  const record = JSON.parse(recordAsJson(page));
+  return Array.isArray(record.items) ? SUMS[page.readyMade](record) : undefined;
+}
+
+export const failsNow = (page) =>
+  nodesIn(treeOf(page)).some((node) => faultOf(node)?.isSure) || Boolean(faultOfSums(page));
 
 /** Whether the page's own checks see the fault that Python found at a JSON Pointer, and so can tell when it is gone. */
 export function canRecheck(page, pointer) {

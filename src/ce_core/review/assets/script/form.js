@@ -1,6 +1,6 @@
 // A record shown as a form: labelled fields and tables of rows, each with its crop, and the checks that fail.
 
-import { canRecheck, faultOf } from "./checks.js";
+import { canRecheck, faultOf, faultOfSums } from "./checks.js";
 import { $, element, typeable } from "./dom.js";
 import { decisionFor, fieldsIn, isChanged, nodesIn, optionsFor, shownAs, treeOf, valueOf } from "./record.js";
 import { drawCrop, regionsOf } from "./scan.js";
@@ -158,8 +158,11 @@ function showChecks(page, faults) {
   const item = (className, ...text) => element("li", { className }, ...text);
   const own = faults.map(([name, { message, isSure }]) => item(isSure ? "fails" : "open", `${name} ${message}.`));
   const command = (needsModel) => element("code", {}, `ce-ocr correct${needsModel ? " --schema FILE.py:MODEL" : ""}`);
+  const sums = faultOfSums(page);
+  const isSummed = sums !== undefined;
+  if (sums) own.push(item("fails", `Fails a check: ${sums}`));
   const pythons = page.errors
-    .filter(({ pointer, needsModel }) => needsModel || !canRecheck(page, pointer))
+    .filter(({ pointer, needsModel }) => needsModel || !(pointer ? canRecheck(page, pointer) : isSummed))
     .map(({ message, needsModel }) =>
       isChanged(page)
         ? item(
@@ -170,10 +173,10 @@ function showChecks(page, faults) {
           )
         : item("fails", `Fails a check: ${message}`),
     );
-  const scope =
-    isChanged(page) && !pythons.length
-      ? [item("muted", "This page checks single values only. Validators, such as sums, run in Python.")]
-      : [];
+  const remark = isSummed
+    ? "The sums add up."
+    : "This page checks single values only. Validators, such as sums, run in Python.";
+  const scope = isChanged(page) && !pythons.length && !sums ? [item("muted", remark)] : [];
   $("#checks").replaceChildren(...own, ...pythons, ...scope);
 }
 

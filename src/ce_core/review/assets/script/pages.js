@@ -13,6 +13,7 @@ class Page {
 
   constructor({ words, doubts, schema, ...facts }) {
     Object.assign(this, facts, { compactWords: words, schema: data.schemas[schema] });
+    this.readyMade = this.schema && data.readyMade[schema];
     this.doubts = doubts.map(([start, end, cost]) => ({ page: this, start, end, cost }));
   }
 

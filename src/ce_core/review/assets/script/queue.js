@@ -1,8 +1,9 @@
 // What is left to do: the list of pages with its filter, and the queue of doubts across those pages.
 
+import { failsNow } from "./checks.js";
 import { $, counted, element } from "./dom.js";
 import { pages } from "./pages.js";
-import { isChanged, isInRemovedRow } from "./record.js";
+import { isChanged, isInRemovedRow, usesForm } from "./record.js";
 import { decisionsOn, isChecked, overlap } from "./work.js";
 
 const rows = new Map();
@@ -73,17 +74,32 @@ export function stepThroughQueue(direction, { isSkipping = false } = {}) {
   const from = direction > 0 && !isSkipping ? reached - 1 : reached;
   for (let steps = 1; steps <= queue.length; steps++) {
     const doubt = queue[(from + direction * steps + queue.length) % queue.length];
-    if (isListed(doubt.page) && (direction < 0 || !isSettled(doubt))) return doubt;
+    const isPassedOver = direction < 0 ? isInRemovedRow(doubt.page, doubt) : isSettled(doubt);
+    if (isListed(doubt.page) && !isPassedOver) return doubt;
   }
   return null;
 }
 
 const doubtsAmong = (some) => some.reduce((sum, page) => sum + openDoubtsOn(page).length, 0);
 
-/** Whether a page stays held back however its doubtful words are settled. */
-const awaitsCheck = (page) => (page.needsCheck || (page.errors.length > 0 && !isChanged(page))) && !isChecked(page);
+const failing = new WeakMap(); // by a page's list of decisions
 
-export const nextToCheck = () => pages.find((page) => isListed(page) && awaitsCheck(page));
+/** Whether a record fails a check, as far as the page can tell. Vouching mends none that Python will run again. */
+function failsACheck(page) {
+  if (!isChanged(page)) return page.errors.some((error) => !error.needsModel || !isChecked(page));
+  const decisions = decisionsOn(page);
+  if (!failing.has(decisions)) failing.set(decisions, usesForm(page) && failsNow(page));
+  return failing.get(decisions);
+}
+
+/** Whether a page stays held back however its doubtful words are settled. */
+const awaitsCheck = (page) => (page.needsCheck && !isChecked(page)) || (Boolean(page.schema) && failsACheck(page));
+
+/** A bill that is misprinted fails for ever, so pages that were vouched for come last. */
+export function nextToCheck() {
+  const held = pages.filter((page) => isListed(page) && awaitsCheck(page));
+  return held.find((page) => !isChecked(page)) ?? held[0];
+}
 
 export function showProgress() {
   const [listed, all] = [doubtsAmong(pages.filter(isListed)), doubtsAmong(pages)];

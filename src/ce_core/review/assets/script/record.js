@@ -7,7 +7,7 @@
 import { decisionsOn, idOf, isSpan, placeOf } from "./work.js";
 
 const DEEPEST_BLANK = 3; // levels of groups to offer where the record has none, since a schema may refer to itself
-const PLAIN_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+const ROW_STEP = 2 ** -10; // from a row to a new one below it: small, to leave room for a whole page of missed rows
 
 const isWithin = (path, outer) => outer.every((step, at) => path[at] === step);
 const isObject = (value) => Boolean(value) && typeof value === "object" && !Array.isArray(value);
@@ -72,10 +72,9 @@ export const shownAs = (written) => (written === "null" || written === '""' ? ""
 /** The decision that gives a field the text that was typed. */
 export function decisionFor(field, typed) {
   if (field.path) return { path: field.path, text: typed };
-  return {
-    ...placeOf(field),
-    text: typed === field.ownText ? field.words[0].text : JSON.stringify(typed).slice(1, -1),
-  };
+  const [own, escaped] = [field.words[0].text, JSON.stringify(typed).slice(1, -1)];
+  // The field's own JSON confirms its value. So the letters "null", typed over a null, are written with an escape.
+  return { ...placeOf(field), text: typed === field.ownText ? own : escaped === own ? "\\u006eull" : escaped };
 }
 
 /** The field's value, as far as the page can tell. Python reads more ways of writing numbers and dates. */
@@ -86,9 +85,11 @@ export function valueOf({ text, ownText, ownValue, branches }) {
     ? types.includes("string") && !types.some((type) => ["number", "integer"].includes(type))
     : typeof ownValue === "string";
   if (!text.trim()) return isText && !types.includes("null") ? "" : null;
-  return !isText && (PLAIN_NUMBER.test(text.trim()) || /^(true|false|null)$/.test(text.trim()))
-    ? JSON.parse(text)
-    : text;
+  try {
+    return isText ? text : JSON.parse(text);
+  } catch {
+    return text;
+  }
 }
 
 /** The values that the schema offers for a field, if it is a choice. */
@@ -139,10 +140,11 @@ export function treeOf(page, decisions = decisionsOn(page)) {
 
   function group(node, value, blanks) {
     const named = node.branches.flatMap((branch) => Object.keys(branch.properties ?? {}));
+    const isBegun = decisions.some(({ path, text }) => path && text?.trim() && isWithin(path, node.steps));
+    const isThere = value != null || isBegun || (node.isRequired && !typesIn(node.branches).includes("null"));
     const child = (key) => {
       const branches = below(node.branches, (branch) => branch.properties?.[key] ?? branch.additionalProperties);
-      const isRequired =
-        (value != null || node.isRequired) && node.branches.some((branch) => branch.required?.includes(key));
+      const isRequired = isThere && node.branches.some((branch) => branch.required?.includes(key));
       const title = node.branches.find((branch) => branch.properties?.[key]?.title)?.properties[key].title;
       const own = value && Object.hasOwn(value, key) ? value[key] : undefined;
       return build(
@@ -202,7 +204,7 @@ export function nodesIn(node) {
 
 export const fieldsIn = (node) => nodesIn(node).filter((each) => each.words);
 
-/** What a row's button does: the decisions to add and remove, and the field to `open` then. */
+/** What a row's button does: the decisions to add and remove, and the field to `open` then; or a `refusal`. */
 export function rowChange(page, { command, steps }) {
   const decisions = decisionsOn(page);
   if (command === "restore") return { removed: [{ path: steps, text: null }] };
@@ -217,7 +219,10 @@ export function rowChange(page, { command, steps }) {
   }
   // A row is added after the one at `steps`, or first if there is none.
   const [before, after] = [rows[at]?.steps.at(-1) ?? -1, rows[at + 1]?.steps.at(-1)];
-  const path = [...steps.slice(0, -1), (before + (after ?? Math.floor(before) + 1)) / 2];
+  const limit = after ?? Math.floor(before) + 1;
+  const position = Math.min(before + ROW_STEP, (before + limit) / 2);
+  if (position === before || position === limit) return { refusal: "No more rows fit here. Add it below a new row." };
+  const path = [...steps.slice(0, -1), position];
   const blank = rowsIn(treeOf(page, [...decisions, { path, text: "" }]))[at + 1];
   const added = fieldsIn(blank).map((field) => ({ path: field.steps, text: "" }));
   return { added: added.length ? added : [{ path, text: "" }], open: added[0] };
@@ -234,10 +239,14 @@ function asJson(node, ownValue) {
         ? undefined
         : JSON.stringify(value);
   }
-  const parts = (node.children ?? node.rows)
+  const own = (node.children ?? node.rows)
     .map((each) => [each.steps.at(-1), asJson(each, ownValue?.[each.steps.at(-1)])])
     .filter(([, json]) => json);
-  if (!parts.length && ownValue == null) return JSON.stringify(ownValue);
+  // A reader's whole group or list may have been picked in place of a null. What is typed below it is added to it.
+  const picked = node.doubtedNull && valueOf(node.doubtedNull);
+  if (!own.length && ownValue == null) return JSON.stringify(picked ?? ownValue);
+  const given = Object.entries(picked ?? {}).map(([key, value]) => [key, JSON.stringify(value)]);
+  const parts = node.rows ? [...own, ...given] : [...new Map([...given, ...own])];
   return node.rows
     ? `[${parts.map(([, json]) => json).join(", ")}]`
     : `{${parts.map(([key, json]) => `${JSON.stringify(key)}: ${json}`).join(", ")}}`;
@@ -245,5 +254,16 @@ function asJson(node, ownValue) {
 
 export const recordAsJson = (page) => asJson(treeOf(page), ownParts(page).value) ?? "";
 
+/** Confirming a field changes nothing, and neither does a field or a new row that is left blank. */
 export const isChanged = (page) =>
-  decisionsOn(page).some((each) => each.path || (isSpan(each) && each.text !== page.textAt(each)));
+  decisionsOn(page).some((each) => (each.path ? each.text !== "" : isSpan(each) && each.text !== page.textAt(each)));
+
+/** The first and last page on which a new row can be printed: those of the rows that were read around it. */
+export function pagesAround(page, field) {
+  const list = field.steps.slice(0, field.steps.findLastIndex(Number.isFinite));
+  const fields = fieldsIn(treeOf(page)).filter((each) => isWithin(each.steps, list));
+  const wordsOf = (some) => some.flatMap((each) => each.words);
+  const at = fields.indexOf(field);
+  const [above, below] = [wordsOf(fields.slice(0, at)).at(-1), wordsOf(fields.slice(at))[0]];
+  return [(above ?? page.scans[0]).index, (below ?? page.scans.at(-1)).index];
+}

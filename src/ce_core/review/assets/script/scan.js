@@ -54,6 +54,12 @@ export function showScan(page, region) {
   });
 }
 
+/** Shows one of a record's pages from `first` to `last`, with no mark. If the scan in view is among them, it stays. */
+export function showScanAmong(page, [first, last]) {
+  const isAmong = shown.page === page && first <= shown.scan.index && shown.scan.index <= last;
+  showScan(page, { scan: isAmong ? shown.scan : page.scanOf(first) });
+}
+
 /** Goes to the next zoom, around a point of the scan in fractions of its size; by default, around the mark. */
 export function zoomScan(x, y) {
   zoom = (zoom + 1) % ZOOMS.length;

@@ -24,8 +24,8 @@ import {
   stepThroughQueue,
   whatRemains,
 } from "./queue.js";
-import { usesForm } from "./record.js";
-import { drawCrop, regionsOf, showScan } from "./scan.js";
+import { pagesAround, usesForm } from "./record.js";
+import { drawCrop, regionsOf, showScan, showScanAmong } from "./scan.js";
 import { editsTowards, segmentsOf, textOf, textSheet } from "./text.js";
 import {
   CHECK,
@@ -69,6 +69,7 @@ export function goTo(page, place, { isClicked = false } = {}) {
   if (spot) resumeAt(page, spot);
   lastPlace.set({ key: page.key, place: spot && placeOf(spot) });
   refresh();
+  showPlaceOnScan();
   if (!spot) return document.activeElement.matches("textarea, body") && $("#reading").focus({ preventScroll: true });
   if (!isClicked) bringIntoView();
   focusField();
@@ -252,6 +253,10 @@ function showFacts(page) {
     );
   };
   $("#problems").replaceChildren(...remarks.map(item));
+  const whole = page.schema ? "record" : "page"; // a record may have many pages, and these act on them all
+  $("#vouching").title = `You vouch for every word of this ${whole}`;
+  $("#vouching span").textContent = `Whole ${whole} checked`;
+  $("#reset").textContent = `Clear ${whole}`;
   $("#reading").scrollTo(0, 0);
   $("#originals").replaceChildren();
   markInList(page);
@@ -277,11 +282,18 @@ function showEvidence({ readings, expert, changes }) {
   );
 }
 
+/** Only opening a word does this, so a person can turn to another of a record's pages and type what stands there. */
+function showPlaceOnScan() {
+  const { page, spot } = view;
+  if (spot?.newRow) return showScanAmong(page, pagesAround(page, spot));
+  const [region] = spot ? regionsOf(page, spot.words) : [];
+  showScan(page, region ?? (spot?.words[0] && { scan: page.scanOf(spot.words[0].index) }));
+}
+
 /** The open word's crop, choices and standing. */
 function showCard() {
   const { page, spot } = view;
   const [region] = spot ? regionsOf(page, spot.words) : [];
-  showScan(page, region ?? (spot?.words[0] && { scan: page.scanOf(spot.words[0].index) }));
   $("#card").classList.toggle("idle", !spot);
   $("#crop").hidden = !region;
   if (!spot) return;
