@@ -1,4 +1,4 @@
-"""How many more pages the rule on numbers sends to the expert, on recorded readings.
+"""The share of pages that go to the expert: by δ alone, with outvoted passages, and with doubted numbers too.
 
 Usage: python -m benchmarks.gate FOLDER
 """
@@ -22,8 +22,11 @@ def main(folder: Path) -> None:
         pages = [json.loads(line)["readings"] for line in (folder / f"{name}.jsonl").read_text("utf-8").splitlines()]
         draw = random.Random(0).sample
         merges = [ce_core.consensus(dict(draw(sorted(page.items()), 3))) for page in pages * PANELS if len(page) >= 3]
-        before, after = (fmean(judge(m, s).status != "accepted" for m in merges) for s in (by_delta, Settings.of({})))
-        print(f"| `{name}` | {before:.0%} | {after:.0%} |", flush=True)
+        held = [[merged.delta is None or merged.delta > Settings.of({}).theta for merged in merges]]
+        held += (
+            [judge(merged, each).status != "accepted" for merged in merges] for each in (by_delta, Settings.of({}))
+        )
+        print(f"| `{name}` |", " | ".join(f"{fmean(each):.0%}" for each in held), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -29,10 +29,10 @@ def stretches(mask: Bools) -> Ints:
 
 
 def count_in(spans: Ints, marks: Bools) -> Ints:
-    """How many places in each `[start, end]` are marked."""
-    running = np.zeros(len(marks) + 1, np.intp)
-    marks.cumsum(out=running[1:])
-    counts: Ints = running[spans[:, 1]] - running[spans[:, 0]]
+    """How many places in each `[start, end]` are marked; for each row, if `marks` has several."""
+    running = np.zeros((*marks.shape[:-1], marks.shape[-1] + 1), np.intp)
+    marks.cumsum(axis=-1, out=running[..., 1:])
+    counts: Ints = running.take(spans[:, 1], axis=-1) - running.take(spans[:, 0], axis=-1)
     return counts
 
 

@@ -85,6 +85,15 @@ def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:
     return hashes
 
 
+def span_hashes(units: Ints, spans: Ints) -> Ints:
+    """A hash of the units in each `[start, end]`. Equal runs get equal hashes, wherever they stand."""
+    sizes = spans[:, 1] - spans[:, 0]
+    powers = np.full(sizes.max(initial=0), _MIXER, np.uint64).cumprod().view(np.intp)
+    firsts = sizes.cumsum() - sizes
+    offsets = np.arange(sizes.sum()) - np.repeat(firsts, sizes)
+    return np.add.reduceat(units[np.repeat(spans[:, 0], sizes) + offsets] * powers[offsets], firsts)
+
+
 @lru_cache(maxsize=16)  # the distances and the alignment ask about the same pairs
 def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
     """Where each anchor starts in `ours` and in `theirs`.

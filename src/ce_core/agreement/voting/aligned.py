@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import combinations
 
 import numpy as np
 
@@ -65,12 +65,13 @@ class AlignedReadings:
         """At `[i, j]`, the columns of the text that two rows share. Runs shorter than an anchor match by chance."""
         keys = self.alignment.keys
         common = np.zeros((len(keys), *keys.shape), bool)
-        for i, j in combinations_with_replacement(range(len(keys)), 2):
-            written = np.flatnonzero((keys[i] != NOTHING) | (keys[j] != NOTHING))
-            same = keys[i, written] == keys[j, written]
+        is_written = common[np.diag_indices(len(keys))] = keys != NOTHING
+        for i, j in combinations(range(len(keys)), 2):
+            written = (is_written[i] | is_written[j]).nonzero()[0]
+            same = (keys[i] == keys[j])[written]
             lengths = np.diff(stretches(same)).ravel()
-            columns = written[same][np.repeat(lengths >= GRAM, lengths)]
-            common[i, j, columns] = common[j, i, columns] = True
+            common[i, j, written[same]] = np.repeat(lengths >= GRAM, lengths)
+            common[j, i] = common[i, j]
         return common
 
     @cached_property

@@ -36,7 +36,7 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     agreed = aligned.alignment.width - len(columns)
     is_supported = (keeps.sum(axis=0) > 1) & omits.any(axis=0)
     if is_supported.any():
-        is_supported &= _in_backed_word(aligned)[columns]
+        is_supported &= _in_backed_word(aligned, columns)
     say_to_keep = _say(keeps.sum(axis=0) < 2, writes, agreed)
     # An omission by a row that omits much means little, but it still outweighs a passage that has no support.
     say_to_omit = np.where(is_supported, _say(omits, votes & (writes.sum(axis=0) > 1), agreed)[:, None], 1)
@@ -47,18 +47,16 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     return np.where(omits, say_to_omit, 1) * ~loses
 
 
-def _in_backed_word(aligned: AlignedReadings) -> Bools:
-    """The columns of the words of which another row has most units. Two unlike texts are no support for each other."""
-    alignment = aligned.alignment
-    is_backed = np.zeros(alignment.width, bool)
-    for row, (reading, columns) in enumerate(zip(alignment.rows, alignment.columns, strict=True)):
+def _in_backed_word(aligned: AlignedReadings, columns: Ints) -> Bools:
+    """Which `columns` lie in a word that a row mostly shares with another. Unlike texts don't support each other."""
+    alignment, is_backed = aligned.alignment, np.zeros(len(columns), bool)
+    for row, (reading, own) in enumerate(zip(alignment.rows, alignment.columns, strict=True)):
         words = stretches(reading.keys != BLANK)
-        is_shared = aligned.in_common[row].sum(axis=0)[columns] > 1  # a row has all of its text in common with itself
+        is_shared = np.delete(aligned.in_common[row], row, axis=0).any(axis=0)[own]
         starts, ends = words[2 * count_in(words, is_shared) > words[:, 1] - words[:, 0]].T
-        edges = np.zeros(alignment.width + 1, np.intp)
-        edges[columns[starts - 1]] += 1  # with the blanks on either side
-        edges[columns[ends] + 1] -= 1
-        is_backed |= (edges.cumsum()[:-1] > 0) & (aligned.gap_lengths[row] < PASSAGE)
+        # More words start than end before a column that is in a word, or in the blank on either side of it.
+        is_inside = own[starts - 1].searchsorted(columns, "right") > own[ends].searchsorted(columns)
+        is_backed |= is_inside & (aligned.gap_lengths[row, columns] < PASSAGE)
     return is_backed
 
 

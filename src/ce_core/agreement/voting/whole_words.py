@@ -6,144 +6,171 @@ letters and digits. Every mend gives a whole stretch of columns to one row, betw
 """
 
 from collections import Counter
-from collections.abc import Iterator
-from functools import partial
-from itertools import compress, pairwise
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from ce_core.agreement.aligning.anchors import span_hashes
 from ce_core.agreement.arrays import Bools, Floats, Ints, count_in, stretches
-from ce_core.agreement.folding.alphabet import NOTHING, as_spaced_string, is_letter, is_spaced_letter
+from ce_core.agreement.folding.alphabet import NOTHING, is_letter, is_spaced_letter
 from ce_core.agreement.voting.aligned import AlignedReadings
 
 _FOR_A_FAMILIAR_WORD = 0.3  # of the whole vote in one column
 
 
+class _Words(NamedTuple):
+    """The words of a row of keys.
+
+    Attributes:
+        places: Each word's `[start, end]` of columns.
+        numbers: Equal for equal words.
+        follows_a_letter, opens_with_a_letter: For each column, what is written last before it, and first from it on.
+    """
+
+    keys: Ints
+    places: Ints
+    numbers: Ints
+    follows_a_letter: Bools
+    opens_with_a_letter: Bools
+
+    @classmethod
+    def of(cls, keys: Ints, letters: Bools) -> "_Words":
+        """The numbers are hashes as yet. `letters` says of each key whether it is part of words."""
+        is_written = keys != NOTHING
+        columns, written = is_written.nonzero()[0], keys[is_written]
+        is_a_letter, upcoming = letters[written], is_written.cumsum() - is_written
+        bounds = stretches(is_a_letter)
+        places = columns[bounds - (0, 1)] + (0, 1)
+        return cls(keys, places, span_hashes(written, bounds), is_a_letter[upcoming - 1], is_a_letter[upcoming])
+
+    def share_of(self, is_wanted: Bools, spans: Ints) -> Floats:
+        """For each `[start, end]` of columns, the share of its words whose number is wanted; 0 if it has none."""
+        words = self.places[:, 0].searchsorted(spans)
+        return np.asarray(count_in(words, is_wanted[self.numbers]) / np.maximum(1, words[:, 1] - words[:, 0]))
+
+    def sized(self, span: Ints) -> list[tuple[int, int]]:
+        """The number and the length of each word in a `[start, end]` of columns."""
+        own = slice(*self.places[:, 0].searchsorted(span))
+        sizes = (int(np.count_nonzero(self.keys[start:end])) for start, end in self.places[own].tolist())
+        return list(zip(self.numbers[own].tolist(), sizes, strict=True))
+
+
+@dataclass
+class _Voters:
+    """The voting rows, most trusted first. They are laid end to end, so that one pass finds the words of all."""
+
+    aligned: AlignedReadings
+    letters: Bools
+
+    def __post_init__(self) -> None:
+        self.keys, self.shares = (
+            self.aligned.alignment.keys[self.aligned.voters],
+            self.aligned.shares[self.aligned.voters],
+        )
+        self.offsets = np.arange(len(self.keys))[:, None] * self.aligned.alignment.width
+        words = _Words.of(self.keys.ravel(), self.letters)
+        self._hashes, numbers = np.unique(words.numbers, return_inverse=True)
+        self.words = words._replace(numbers=numbers)
+        self.splice = len(self._hashes)  # the number of every word that no voter has
+
+    @cached_property
+    def counts(self) -> Ints:
+        """At `[voter, number]`, how often a voter has a word."""
+        voters, size = self.words.places[:, 0] // self.aligned.alignment.width, self.splice + 1
+        return np.bincount(voters * size + self.words.numbers, minlength=len(self.keys) * size).reshape(-1, size)
+
+    def are_most(self, agree: Bools) -> Bools:
+        return np.asarray(2 * self.shares @ agree > self.shares.sum() + 1e-9)
+
+    def words_won(self, winners: Ints) -> _Words:
+        words = _Words.of(self.aligned.alignment.keys[winners, np.arange(len(winners))], self.letters)
+        numbers = self._hashes.searchsorted(words.numbers)
+        is_known = np.append(self._hashes, 0)[numbers] == words.numbers
+        return words._replace(numbers=np.where(is_known, numbers, self.splice))
+
+    def cuts(self, ours: _Words) -> Bools:
+        """For each voter, the columns before which it can take over from `ours`, without cutting or joining words."""
+        before, after = self.words.follows_a_letter, self.words.opens_with_a_letter
+        before, after = before.reshape(self.keys.shape), after.reshape(self.keys.shape)
+        return ~((before | ours.follows_a_letter) & (after | ours.opens_with_a_letter))
+
+
 def mend_words(aligned: AlignedReadings, winners: Ints, support: Floats, *, may_replace: bool) -> None:
     """Change `winners` in place. `support` is the share of the vote behind each row in each column."""
-    alphabet, rows = aligned.alignment.alphabet, [aligned.alignment.rows[row] for row in aligned.voters]
-
-    def counts(letters: Bools) -> list[Counter[str]]:
-        return [Counter(_words(_spelled(row.keys, letters))) for row in rows]
-
     # In a script without blanks a character is a word, so nothing there is a splice. But a clause can still be lost.
-    spaced, letters = alphabet.having(is_spaced_letter), alphabet.having(is_letter)
-    _settle_open_words(aligned, winners, support, spaced, bags := counts(spaced))
-    _restore_words(aligned, winners, letters, bags if np.array_equal(spaced, letters) else counts(letters), may_replace)
+    spaced, letters = (aligned.alignment.alphabet.having(each) for each in (is_spaced_letter, is_letter))
+    _settle_open_words(voters := _Voters(aligned, spaced), winners, support)
+    _restore_words(voters if np.array_equal(spaced, letters) else _Voters(aligned, letters), winners, may_replace)
 
 
-def _settle_open_words(
-    aligned: AlignedReadings, winners: Ints, support: Floats, letters: Bools, bags: list[Counter[str]]
-) -> None:
+def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
     """Give each word without a majority to the row whose own word there has most support. A splice never stays.
 
     A word that most readers have somewhere on the page is more likely right, so that counts as support too.
     """
-    alignment, columns, rows = aligned.alignment, np.arange(aligned.alignment.width), aligned.voters
-    won, shares = alignment.keys[winners, columns], aligned.shares[rows]
-    ours, written = _spelled(won, letters), np.flatnonzero(won != NOTHING)
-    words, bounds = _words(ours), stretches(letters[won[written]])
-    places = np.column_stack([written[bounds[:, 0]], written[bounds[:, 1] - 1] + 1])
-    has_it = [count_in(places, alignment.keys[row] != won) == 0 for row in rows]
-    is_open = 2 * shares @ has_it <= shares @ aligned.covers[rows][:, places[:, 1] - 1]
-    if splices := set(words).difference(*bags):
-        is_open |= [word in splices for word in words]
+    aligned, rows, ours = voters.aligned, voters.aligned.voters, voters.words_won(winners)
+    has_it = count_in(ours.places, voters.keys != ours.keys) == 0
+    covers, is_splice = aligned.covers[rows][:, ours.places[:, 1] - 1], ours.numbers == voters.splice
+    is_open = is_splice | (2 * voters.shares @ has_it <= voters.shares @ covers)
     if not is_open.any():
         return
 
-    places, best_support = places[is_open], support[winners, columns]
-    has_digit = alignment.alphabet.having(str.isdigit)[alignment.keys].any(axis=0)
-    familiarity = partial(_familiarity, bags, (shares / shares.sum()).tolist())
-    spans, gains = [], []
-    for row in rows:
-        cuts, theirs = _cuts(won, alignment.keys[row], letters), _spelled(alignment.keys[row], letters)
-        starts, ends = cuts[np.searchsorted(cuts, places[:, 0], "right") - 1], cuts[np.searchsorted(cuts, places[:, 1])]
-        spans.append(np.column_stack([starts, ends]))
-        running = np.append(0, np.cumsum(support[row] - best_support))
-        more_familiar = [familiarity(theirs[at:end]) - familiarity(ours[at:end]) for at, end in spans[-1].tolist()]
-        is_text = count_in(spans[-1], has_digit) == 0  # a number may recur by chance
-        gain = running[ends] - running[starts] + _FOR_A_FAMILIAR_WORD * is_text * more_familiar
-        gains.append(np.where(aligned.covers[row, places[:, 1] - 1], gain, -np.inf).round(9))
-    for at, (best, word) in enumerate(zip(np.argmax(gains, axis=0).tolist(), compress(words, is_open), strict=True)):
-        if gains[best][at] > 0 or word in splices:
-            winners[slice(*spans[best][at])] = rows[best]
+    # Each voter offers its own text, from the last cut before an open word to the first cut after it.
+    cuts, (starts, ends) = np.flatnonzero(voters.cuts(ours)), ours.places[is_open].T[:, None] + voters.offsets
+    offers = cuts[np.stack([cuts.searchsorted(starts, "right") - 1, cuts.searchsorted(ends)], axis=2)].reshape(-1, 2)
+    columns = offers % aligned.alignment.width
+    running = np.append(0, (support[rows] - support[winners, np.arange(len(winners))]).cumsum())
+    is_familiar = voters.are_most(voters.counts > 0)
+    more_familiar = voters.words.share_of(is_familiar, offers) - ours.share_of(is_familiar, columns)
+    has_digit = aligned.alignment.alphabet.having(str.isdigit)[voters.keys].any(axis=0)
+    is_text = count_in(columns, has_digit) == 0  # a number may recur by chance
+    gains = running[offers[:, 1]] - running[offers[:, 0]] + _FOR_A_FAMILIAR_WORD * is_text * more_familiar
+    gains = np.where(covers[:, is_open], gains.reshape(starts.shape).round(6), -np.inf)
+    taken = np.flatnonzero((gains.max(axis=0) > 0) | is_splice[is_open])
+    best = gains.argmax(axis=0)[taken]
+    for voter, span in zip(best.tolist(), columns.reshape(len(rows), -1, 2)[best, taken].tolist(), strict=True):
+        winners[slice(*span)] = rows[voter]
 
 
-def _familiarity(bags: list[Counter[str]], shares: list[float], spelled: str) -> float:
-    """The share of a stretch's words that most readers have somewhere. The readers' `shares` add up to 1."""
-    words = _words(spelled)
-    backing = (sum(share for share, bag in zip(shares, bags, strict=True) if word in bag) for word in words)
-    return sum(each > 0.5 + 1e-9 for each in backing) / max(1, len(words))
-
-
-def _restore_words(
-    aligned: AlignedReadings, winners: Ints, letters: Bools, bags: list[Counter[str]], may_replace: bool
-) -> None:
+def _restore_words(voters: _Voters, winners: Ints, may_replace: bool) -> None:
     """Put back the words that most readings have more often than the winners do, where the best row has them.
 
     They take the place of nothing or, if `may_replace`, of words that only a minority has there.
     """
-    alignment = aligned.alignment
-    won, shares = alignment.keys[winners, np.arange(alignment.width)], aligned.shares[aligned.voters]
-    spare, votes = _spare_counts(Counter(_words(_spelled(won, letters))), bags, shares), shares.sum()
-    for row, bag in zip(aligned.voters, bags, strict=True):
-        if not (lost := {word for word, count in spare.items() if count < 0 and word in bag}):
+    counts, ours = voters.counts, voters.words_won(winners)
+    held_by_most = (counts * voters.are_most(counts >= counts[:, None])).max(axis=0)
+    spare = np.bincount(ours.numbers, minlength=voters.splice + 1) - held_by_most  # negative for a lost word
+    for voter, row in enumerate(voters.aligned.voters):
+        if not counts[voter, spare < 0].any():
             continue
-        ours, theirs = _spelled(won, letters), _spelled(alignment.keys[row], letters)
-        for span in _differences(aligned, won, row, letters):
-            if lost.isdisjoint(new := _words(theirs[span])):
-                continue
-            old = _words(ours[span])
+        spans, offset, is_changed = _differences(voters, voter, ours), voters.offsets[voter], False
+        for span in spans[voters.words.share_of(spare < 0, spans + offset) > 0]:
+            old, new, columns = ours.sized(span), voters.words.sized(span + offset), slice(*span)
             if old and (
-                not may_replace or 2 * aligned.shares @ (alignment.keys[:, span] == won[span]).all(axis=1) > votes
+                not may_replace or voters.are_most((voters.keys[:, columns] == ours.keys[columns]).all(axis=1))
             ):
                 continue
-            change = Counter(new)
-            change.subtract(old)
-            gain = sum(len(word) * (min(spare[word] + more, 0) - min(spare[word], 0)) for word, more in change.items())
-            if 2 * gain > max(sum(map(len, old)), sum(map(len, new))):  # most of the letters are in lost words
-                spare.update(change)
-                winners[span], won[span] = row, alignment.keys[row, span]
+            change, sizes = Counter(word for word, _ in new), dict(old + new)
+            change.subtract(word for word, _ in old)
+            gain = sum(
+                sizes[word] * (min(spare[word] + more, 0) - min(spare[word], 0)) for word, more in change.items()
+            )
+            if 2 * gain > max(sum(size for _, size in side) for side in (old, new)):  # most letters are in lost words
+                spare[list(change)] += list(change.values())
+                winners[columns], is_changed = row, True
+        ours = voters.words_won(winners) if is_changed else ours
 
 
-def _spare_counts(ours: Counter[str], bags: list[Counter[str]], shares: Floats) -> Counter[str]:
-    """For each word, how many more times the winners have it than most readings do. A lost word's is negative."""
-    # Only a word that two readings have more often than the winners can be lost.
-    more = Counter(word for bag in bags for word, count in bag.items() if count > ours.get(word, 0))
-    if not (words := [word for word, readings in more.items() if readings > 1]):
-        return Counter()
-    counts = np.array([[bag[word] for word in words] for bag in bags])
-    held_by_most = np.max([own * (2 * shares @ (counts >= own) > shares.sum() + 1e-9) for own in counts], axis=0)
-    return Counter({word: ours[word] - most for word, most in zip(words, held_by_most.tolist(), strict=True)})
-
-
-def _differences(aligned: AlignedReadings, won: Ints, row: int, letters: Bools) -> Iterator[slice]:
-    """The stretches of whole words in which a row differs from the winners, cut at the row's line breaks."""
-    alignment = aligned.alignment
-    cuts = _cuts(won, alignment.keys[row], letters)
-    differs = count_in(np.column_stack([cuts[:-1], cuts[1:]]), (alignment.keys[row] != won) & aligned.covers[row]) > 0
+def _differences(voters: _Voters, voter: int, ours: _Words) -> Ints:
+    """The stretches of whole words in which a voter differs from `ours`, cut at the voter's line breaks."""
+    alignment, row = voters.aligned.alignment, voters.aligned.voters[voter]
+    cuts = np.flatnonzero(voters.cuts(ours)[voter])
+    is_other = (voters.keys[voter] != ours.keys) & voters.aligned.covers[row]
+    differs = count_in(np.column_stack([cuts[:-1], cuts[1:]]), is_other) > 0
     is_break = np.zeros(alignment.width, bool)
     is_break[alignment.columns[row][alignment.rows[row].line_breaks]] = True
     is_edge = np.append(differs, False) != np.append(False, differs)
     edges = np.flatnonzero(is_edge | is_break[cuts])
-    return (slice(*span) for span, at in zip(pairwise(cuts[edges].tolist()), edges, strict=False) if differs[at])
-
-
-def _cuts(ours: Ints, theirs: Ints, letters: Bools) -> Ints:
-    """The columns before which two rows can take over from each other, without cutting a word or joining two."""
-    before, after = np.zeros((2, len(ours)), bool)
-    for keys in (ours, theirs):
-        is_written = keys != NOTHING
-        is_a_letter, upcoming = letters[keys[is_written]], np.cumsum(is_written) - is_written
-        before |= is_a_letter[upcoming - 1]
-        after |= is_a_letter[upcoming]
-    return np.flatnonzero(~(before & after))
-
-
-def _spelled(keys: Ints, letters: Bools) -> str:
-    """A character for each column: NUL for nothing, and a space for whatever is no letter."""
-    return as_spaced_string(keys, letters[keys] | (keys == NOTHING))
-
-
-def _words(spelled: str) -> list[str]:
-    return spelled.replace("\0", "").split()
+    return np.column_stack([cuts[edges[:-1]], cuts[edges[1:]]])[differs[edges[:-1]]]
