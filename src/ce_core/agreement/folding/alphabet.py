@@ -102,8 +102,8 @@ def glyph_key(glyph: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _bare_letter(glyph: str) -> str | None:
-    letter, *marks = unicodedata.normalize("NFD", glyph) or " "
-    return letter if marks and all(map(unicodedata.combining, marks)) else None
+    parts = unicodedata.normalize("NFD", glyph)
+    return parts[0] if len(parts) > 1 and all(map(unicodedata.combining, parts[1:])) else None
 
 
 def is_letter(glyph: str) -> bool:

@@ -44,7 +44,7 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     is_clear = (votes.sum(axis=0) > 2) & ((lead < -_CLEAR_LEAD) | ((lead > _CLEAR_LEAD) & is_supported))
     is_block = aligned.gap_lengths[:, columns] >= BLOCK
     loses = is_clear & np.where(lead > 0, omits & is_block, keeps)
-    return np.where(omits, say_to_omit, 1) * ~loses
+    return np.where(loses, 0, np.where(omits, say_to_omit, 1))
 
 
 def _in_backed_word(aligned: AlignedReadings, columns: Ints) -> Bools:

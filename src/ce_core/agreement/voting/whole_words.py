@@ -124,7 +124,7 @@ def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
     running = np.append(0, (support[rows] - support[winners, np.arange(len(winners))]).cumsum())
     is_familiar = voters.are_most(voters.counts > 0)
     more_familiar = voters.words.share_of(is_familiar, offers) - ours.share_of(is_familiar, columns)
-    has_digit = aligned.alignment.alphabet.having(str.isdigit)[voters.keys].any(axis=0)
+    has_digit = np.logical_or.reduce(aligned.alignment.alphabet.having(str.isdigit)[voters.keys])
     is_text = count_in(columns, has_digit) == 0  # a number may recur by chance
     gains = running[offers[:, 1]] - running[offers[:, 0]] + _FOR_A_FAMILIAR_WORD * is_text * more_familiar
     gains = np.where(covers[:, is_open], gains.reshape(starts.shape).round(6), -np.inf)
