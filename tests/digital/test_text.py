@@ -64,6 +64,28 @@ def test_a_raised_mark_never_joins_its_number(read):
     assert read(page(content + text("rd", 149.5, 105, size=7))).text == "A target of 220¹ on the 3rd"
 
 
+@pytest.mark.parametrize(
+    ("before", "small", "rise", "after", "written"),
+    [
+        ("220", "1\\2263", 5, "", "220¹⁻³"),  # \226 is an en dash
+        ("220", "4;5", 5, "", "220⁴;⁵"),
+        ("150", "2a", 5, "", "150²ᵃ"),
+        ("10", "1.5", 5, "", "10¹.⁵"),
+        ("2", "n-1", 5, "", "2ⁿ⁻¹"),
+        ("19", ".99", 5, "", "19.99"),
+        ("220", "[12]", 5, "", "220[12]"),
+        ("TOTAL  ", "1,250.00", 3, "", "TOTAL 1,250.00"),
+        ("101", "2", -2, "", "101₂"),
+        ("log", "2", -2, "8", "log₂8"),
+        ("H", "2", -2, "O", "H2O"),
+    ],
+)
+def test_small_digits_off_the_line_never_make_another_number(read, before, small, rise, after, written):
+    shown = f"/Helv 12 Tf (Take {before}) Tj /Own 7 Tf {rise} Ts ({small}) Tj /Helv 12 Tf 0 Ts ({after} of them) Tj"
+    font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>"
+    assert read(page(f"BT 20 100 Td {shown} ET", fonts=[font])).text == f"Take {written} of them"
+
+
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 @pytest.mark.parametrize("turn", ["", "0 1 -1 0 200 0 cm", "-1 0 0 -1 320 200 cm"])
 def test_a_turned_page_reads_the_same_and_its_boxes_turn(read, rotation, turn):

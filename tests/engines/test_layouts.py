@@ -124,6 +124,15 @@ def test_a_raised_mark_never_joins_a_number_and_a_quotation_mark_stays(read):
     assert page.text == 'The dues rose to 220¹.\nOf 1,450²³ ships, few paid\nfor "Berth 12" at 50% of the rate.'
 
 
+def test_a_raised_range_or_exponent_never_joins_a_number(read):
+    scan, marks = paper((640, 210)), ["12-14", "1.5", "4;5", "-6"]
+    for top, mark in zip(range(30, 190, 40), marks, strict=True):
+        left = 41 + width_of("The dues rose to 10")
+        write(write(scan, "The dues rose to 10", (40, top)), mark, (left, top + 1), size=17)
+        write(scan, " in that year", (left + 10 * len(mark), top))
+    assert [line.split()[4] for line in read(scan).text.splitlines()] == ["10¹²⁻¹⁴", "10¹.⁵", "10⁴;⁵", "10⁻⁶"]
+
+
 @pytest.mark.parametrize(
     "tokens", [[("220.", 0, 0.6)], [("220", 0, 0.4), (" ", 0.4, 0.5), (".", 0.55, 0.6)]], ids=["one word", "a gap"]
 )

@@ -19,7 +19,8 @@ STRIKE = "~~"
 TICKED, CROSSED, UNTICKED = "☑", "☒", "☐"
 
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")
-_RAISED = str.maketrans("0123456789+-−=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
+_RAISED = str.maketrans("0123456789+-−–=()abcdefghijklmnoprstuvwxyz", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 # Controls other than tab and line feed, overrides of the writing direction, and undecodable bytes of file names.
 CONTROLS = regex.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
@@ -34,6 +35,11 @@ def storable(text: str) -> str:
 def raised(mark: str) -> str:
     """A footnote mark or exponent in Unicode's superscripts, so that "220¹" can never be taken for 2201."""
     return mark.translate(_RAISED)
+
+
+def lowered(index: str) -> str:
+    """An index with its digits in Unicode's subscripts, so that "101₂" can never be taken for 1012."""
+    return index.translate(_LOWERED)
 
 
 def without_controls(text: str) -> str:

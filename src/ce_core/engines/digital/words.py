@@ -17,7 +17,7 @@ import regex
 from ce_core.model.box import Box
 from ce_core.model.consensus import Word
 from ce_core.model.numbers import MINUS_SIGNS
-from ce_core.model.text import CROSSED, ILLEGIBLE, TICKED, UNSPACED, UNTICKED, raised
+from ce_core.model.text import CROSSED, ILLEGIBLE, TICKED, UNSPACED, UNTICKED, lowered, raised
 from ce_core.pages.digital import Character, DigitalPage, Typeface
 
 # In ems.
@@ -25,7 +25,7 @@ _LEAST_SPACE = 0.1  # a narrower gap is none, whatever the file says
 _SPACE = 0.2  # a gap between two text objects that parts words
 _WIDE_SPACE = 0.6  # a gap that parts words even within a text object, or between Chinese characters
 _GUTTER = 0.9  # a gap that ends a line: the next word may be in another column
-_RAISED = 0.2
+_RAISED, _LOWERED = 0.2, 0.05
 
 RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=ET}\d]")  # ET is a currency or percent sign
@@ -33,6 +33,7 @@ _LIGATURE = regex.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]")  # with A
 _LAM_ALEF_REVERSED = regex.compile("^([\u0622\u0623\u0625\u0627])(\u0644)$")  # PDFium reverses a ligature's letters
 _MEANINGLESS = regex.compile(r"[\p{Cc}\p{Co}\p{Cn}\p{Cs}]")
 _MARK = regex.compile(r"[\d(),+−*†‡-]+|\(?[a-z]\)?")
+_EXPONENT = regex.compile(r"(?![.\[]).*\d")  # not the cents of "19.99", nor "[12]", which its brackets set apart
 _ACCENTS = dict(
     zip("`´ˆ˜¯˘˙¨˚˝ˇ¸", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", strict=True)
 )
@@ -247,14 +248,22 @@ def _as_read(word: SetWord, main: SetWord, is_backwards: bool) -> SetWord:
     if is_plain and all(glyph.typeface.size >= 0.85 * main.size for glyph in word.glyphs):
         return word
 
-    def is_raised(glyph: Glyph) -> bool:
-        return glyph.typeface.size < 0.85 * main.size and main.baseline - glyph.baseline > _RAISED * main.size
+    def step(glyph: Glyph) -> int:
+        """1 for small type above the line, and -1 for small type below it."""
+        rise = (main.baseline - glyph.baseline) / main.size if glyph.typeface.size < 0.85 * main.size else 0
+        return 1 if rise > _RAISED else -1 if rise < -_LOWERED else 0
 
+    runs = [(side, list(run)) for side, run in groupby(_with_accents(word.glyphs), step)]
+    texts = ["", *("".join(glyph.text for glyph in run) for _, run in runs), ""]
     glyphs: list[Glyph] = []
-    for is_up, group in groupby(_with_accents(word.glyphs), is_raised):
-        run = list(group)
-        is_a_mark = is_up and _MARK.fullmatch("".join(glyph.text for glyph in run))  # the "st" of "1st" is none
-        glyphs += (replace(glyph, text=raised(glyph.text)) for glyph in run) if is_a_mark else run
+    for (side, run), before, own, after in zip(runs, texts, texts[1:], texts[2:], strict=False):
+        is_in_a_number = before[-1:].isdecimal() or after[:1].isdecimal()
+        if side > 0 and (_MARK.fullmatch(own) or (is_in_a_number and _EXPONENT.match(own))):  # "1st" is neither
+            glyphs += (replace(glyph, text=raised(glyph.text)) for glyph in run)
+        elif side < 0 and is_in_a_number:  # "CO2" stays as people search for it
+            glyphs += (replace(glyph, text=lowered(glyph.text)) for glyph in run)
+        else:
+            glyphs += run
     return SetWord(turned_round(glyphs) if is_backwards or RIGHT_TO_LEFT.search(word.text) else glyphs)
 
 

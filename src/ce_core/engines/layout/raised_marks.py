@@ -19,7 +19,8 @@ from ce_core.engines.recogniser import Recogniser
 from ce_core.engines.views import crop
 from ce_core.model.text import raised
 
-_MARK = regex.compile(r"[1-9]\d{0,2}(?:,[1-9]\d{0,2})*")  # a raised 0 is a degree sign, or the top of a faded digit
+# A list or range of notes, or an exponent. A raised 0 alone is a degree sign, or the top of a faded digit.
+_MARK = regex.compile(r"[-−–]?[1-9]\d{0,2}(?:\.\d{1,2}|(?:[-−–,;][1-9]\d{0,2})*)")
 _NO_MARK = regex.compile(r"[%*†‡/]|(?![lIo])[\p{Lu}\p{Ll}\p{Han}]")
 _CLOSING = regex.compile(r"\p{P}*$")
 
