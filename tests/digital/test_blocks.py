@@ -142,3 +142,17 @@ def test_the_table_of_contents_ranks_headings_that_look_alike(models):
 def test_a_line_that_only_starts_in_bold_is_no_heading(read):
     content = text("Notice to all masters", 50, 760, "Bold", 10) + text("from Monday", 152, 760, size=10)
     assert "#" not in read(page(content + row(720, (50, BODY)) + row(707, (50, BODY)), size=A4)).markdown
+
+
+@pytest.mark.parametrize(
+    ("x", "second", "headings"),
+    [
+        (50, "1 Traffic", ["Annual Report", "1 Traffic"]),
+        (195, "of the Harbour Board", ["Annual Report of the Harbour Board"]),
+    ],
+)
+def test_a_centred_title_goes_on_beneath_itself_but_not_at_the_margin(read, x, second, headings):
+    body = "".join(text(BODY, 50, 700 - 14 * at) for at in range(4))
+    content = text("Annual Report", 225, 760, "Bold", 18) + text(second, x, 733, "Bold", 18) + body
+    document = assemble([read(page(content, size=A4))])
+    assert [block.text for block in document.body if block.kind == "heading"] == headings

@@ -12,6 +12,7 @@ from ce_core.model.text import UNSPACED
 
 _LARGER = 1.25  # the ratio of sizes at which a line stands out from the body
 _LONGEST_HEADING = 40  # in line heights, over all of its lines
+_DEEPEST_INDENT = 3  # of a heading's first line, in line heights
 
 _SENTENCE_END = re.compile(r"[.,;。，；、]\W?$")
 _SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})+\.? +\w|[IVX]{1,4}\. |[一二三四五六七八九十]{1,3} ?[、，]")
@@ -59,7 +60,9 @@ def _body_style(lines: Sequence[Phrase], page: PrintedPage) -> Style:
 def _may_be_one_heading(above: Phrase, line: Phrase, page: PrintedPage) -> bool:
     is_numbered = _SECTION_NUMBER.match(line.text) or _MINOR_NUMBER.match(line.text)
     is_close = 0 < line.y - above.y < 1.5 * line.size and line.style.is_like(above.style)
-    return is_close and not is_numbered and not bookmark_depth([above], page)
+    # The lines of one heading share an edge or a middle. One that lies wholly further left follows a centred title.
+    is_shifted = min(above.left - line.left, above.right - line.right) > _DEEPEST_INDENT * line.size
+    return is_close and not (is_numbered or is_shifted or bookmark_depth([above], page))
 
 
 def bookmark_depth(lines: Sequence[Phrase], page: PrintedPage) -> int:
