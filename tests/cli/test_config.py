@@ -104,6 +104,11 @@ def test_verify_keeps_the_file_s_cap(ce_ocr, toml, scan, server, tmp_path):
     [
         ("max_costs = 5", "unknown key 'max_costs'; did you mean 'max_cost'?"),
         ("[experts]\nname = 1", "did you mean 'expert'"),
+        ("[read]\ncascade = true", "[read]: this file has no sections"),
+        ("[tool.ce-ocr]\ncascade = true", "[tool]: this file has no sections"),
+        ("max_tokens = 8000", "is a setting of one model; write it after the model's name"),
+        ('base-url = "http://me:hunter2@localhost"', '"openai:gpt-4.1,base_url=..."'),
+        ('expert = "openai:a,openai:b"', "openai:a: a second model follows its comma"),
         ('api_key = "hunter2"', "api_key_env=VARIABLE"),
         ('password = "hunter2"', "CE_OCR_PASSWORD"),
         ('expert = "openai:x,api_key=hunter2"', "unknown setting 'api_key'"),

@@ -95,6 +95,26 @@ def test_an_unverified_page_gets_its_expert_only_when_it_is_revised(models, path
     assert pipeline.revise(pages)[0].status == "corrected"
 
 
+def test_without_any_extra_digital_pages_are_read_and_a_scan_names_what_it_needs(path, without_engines, capsys):
+    [result] = pickle.loads(pickle.dumps(Pipeline(trust_text=True))).read(path)
+    assert (result.status, result.confidence, TEXT in result.text) == ("unverified", None, True)
+    assert run(["read", str(path), "--trust-text"]) == 0
+    assert TEXT in capsys.readouterr().out
+    with pytest.raises(ce_core.MissingExtraError, match=r'pile.pdf: page 2 needs OCR.*pip install "\.\[local\]"'):
+        list(Pipeline(trust_text=True).read(bound(page(prose()), pdf_of([inked_page()])), name="pile.pdf"))
+    for flags in [], ["--trust-text", "--tesseract"]:
+        assert run(["read", str(path), *flags]) == 2
+
+
+def test_an_agent_is_told_of_a_layer_only_if_it_is_unchecked(models, path, request):
+    def reply():
+        return ConsensusOCR(models, trust_text=True).as_tool(root=path.parent).invoke({"path": path.name})
+
+    assert reply().startswith("[page 1 of 1: accepted]\n# Harbour dues")
+    request.getfixturevalue("without_engines")
+    assert "[doubt: taken from the PDF's own text: it was not checked" in reply()
+
+
 def test_a_trusted_page_is_stored_and_exported(read, path, tmp_path):
     ce_core.save_results([result := read(path)], tmp_path / "results.jsonl")
     assert list(ce_core.load_results(tmp_path / "results.jsonl")) == [result]
@@ -118,7 +138,9 @@ def test_the_command_takes_the_flag_and_else_hints_at_it(path, capsys):
     run(["read", str(path), "--no-tesseract"])
     assert "1 page was digital. --trust-text" in capsys.readouterr().err
     run(["read", str(path), "--no-tesseract", "--trust-text", "--dry-run"])
-    assert "1 are taken from their own text" in capsys.readouterr().out
+    assert (
+        "1 page, of which 0 are blank or damaged and cost nothing\n1 is taken from its own" in capsys.readouterr().out
+    )
 
 
 def test_both_adapters_take_the_option(models, path):

@@ -154,9 +154,15 @@ print(len(sys.modules["ce_langchain"].__all__) > 0)
 for name in [name for name in sys.modules if name.startswith(("ce_langchain", "langchain_core"))]:
     del sys.modules[name]
 without("langchain_core", "ce_langchain")
+
+from ce_core.pipeline.config import hosted
+try:
+    hosted("openai:gpt-4.1", timeout=None)
+except MissingExtraError as error:
+    print(str(error).split()[-1])
 """
 
 
 def test_a_missing_framework_gives_the_install_command():
     lines = subprocess.check_output([sys.executable, "-c", WITHOUT], text=True).split()
-    assert lines == ['".[llamaindex]"', '".[openai]"', "True", '".[langchain]"']
+    assert lines == ['".[llamaindex]"', '".[openai]"', "True", '".[langchain]"', '".[openai]"']

@@ -102,11 +102,16 @@ def _was_not_affordable(reading: Reading | None) -> bool:
 
 
 def print_estimate(estimate: Estimate) -> None:
-    out.print(f"{estimate.pages} pages, of which {estimate.free_pages} are blank or damaged and cost nothing")
-    if estimate.trusted_pages:
-        out.print(f"{estimate.trusted_pages} are taken from their own text, and cost nothing either")
-    if estimate.digital_pages:
-        out.print(f"{estimate.digital_pages} are digital, and may cost nothing with --trust-text")
+    def say(count: int, of_one: str, of_several: str) -> str:
+        return f"{count} {of_one if count == 1 else of_several}"
+
+    free = say(estimate.free_pages, "is blank or damaged and costs", "are blank or damaged and cost")
+    out.print(f"{say(estimate.pages, 'page', 'pages')}, of which {free} nothing")
+    if count := estimate.trusted_pages:
+        trusted = say(count, "is taken from its own text, and costs", "are taken from their own text, and cost")
+        out.print(f"{trusted} nothing either")
+    if count := estimate.digital_pages:
+        out.print(f"{say(count, 'is', 'are')} digital, and may cost nothing with --trust-text")
     costs = estimate.min_cost, estimate.max_cost
     rows = (
         (name, estimate.min_calls[name], most, estimate.cached[name], *(dollars(cost[name]) for cost in costs))

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn, Protocol, runtime_checkable
 
-from ce_core.model.errors import needs_extra
+from ce_core.model.errors import MissingExtraError, needs_extra
+from ce_core.model.secrets import without_url_secrets
+from ce_core.pages.image import PageImage
 from ce_core.readers.protocol import Reader
 
 if TYPE_CHECKING:
@@ -33,6 +36,32 @@ def local_readers(
     with needs_extra("local"):
         from ce_core.engines.lineup import line_up  # the engines take a while to import
     return list(line_up(tesseract, languages, model_folder, layout))
+
+
+def default_readers(*, trust_text: bool) -> list[Reader]:
+    """The local panel. Trusted pages need no reader, so with `trust_text` a missing extra stops only a scan."""
+    try:
+        return local_readers()
+    except MissingExtraError as error:
+        if not trust_text:
+            raise
+        return [_Uninstalled(str(error))]
+
+
+@dataclass(frozen=True)
+class _Uninstalled:
+    """Takes the local panel's place, and says how to install it at the first page that needs it."""
+
+    advice: str
+    name: str = "local"
+    identity: str | None = None
+    kind = "engine"
+    local = True
+
+    def read(self, image: PageImage, prompt: str) -> NoReturn:
+        origin = image.origin
+        page = f"{without_url_secrets(origin.source)}: page {origin.index + 1}" if origin else "a page"
+        raise MissingExtraError(f"{page} needs OCR, but {self.advice}")
 
 
 def reading_less(panel: Sequence[Reader]) -> list[Reader]:

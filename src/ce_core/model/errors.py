@@ -69,10 +69,14 @@ class BatchPendingError(ConsensusOCRError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import inside the block into the command that installs it."""
+    """Turn a failed import inside the block into the command that installs it.
+
+    Of nested blocks the outermost names the extra, since that one brings all that the caller needs.
+    """
     try:
         yield
-    except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f'{error.name} is not installed. In a clone of consensus-ocr, run: pip install ".[{extra}]"'
-        ) from error
+    except (ModuleNotFoundError, MissingExtraError) as error:
+        if isinstance(error, MissingExtraError) and not error.name:
+            raise
+        message = f'{error.name} is not installed. In a clone of consensus-ocr, run: pip install ".[{extra}]"'
+        raise MissingExtraError(message, name=error.name) from error

@@ -20,7 +20,7 @@ from platformdirs import user_cache_path
 from pydantic import TypeAdapter, ValidationError
 
 from ce_core.engines.local import local_readers
-from ce_core.model.errors import ConfigurationError, InputError
+from ce_core.model.errors import ConfigurationError, InputError, needs_extra
 from ce_core.pipeline.options import PipelineOptions, Settings
 from ce_core.readers.imported import imported
 from ce_core.readers.prices import Price
@@ -76,12 +76,23 @@ def load_config(path: str | PathLike[str], types: Mapping[str, Any]) -> dict[str
             advice = "use a model's api_key_env=VARIABLE, or CE_OCR_PASSWORD for PDFs"
             raise ConfigurationError(f"{path}: {written!r}: secrets don't belong in this file; {advice}")
         if key not in types:
-            [nearest] = get_close_matches(key, [each for each in types if not _SECRET.search(each)], 1, 0)
-            raise ConfigurationError(f"{path}: unknown key {written!r}; did you mean {nearest!r}?")
+            raise ConfigurationError(f"{path}: {_why_unknown(written, value, types)}")
         if key in values:
             raise ConfigurationError(f"{path}: {key} is given twice")
         values[key] = _typed(_beside(path, key, value), types[key], f"{path}: {written}")
     return values
+
+
+def _why_unknown(written: str, value: object, known: Collection[str]) -> str:
+    key, keys = written.replace("-", "_"), [each for each in known if not _SECRET.search(each)]
+    if key in SETTINGS:
+        return (
+            f'{written} is a setting of one model; write it after the model\'s name, as in "openai:gpt-4.1,{key}=..."'
+        )
+    # A table is a section, such as [read], unless its name is nearly a key.
+    if nearest := get_close_matches(key, keys, 1, 0.8 if isinstance(value, dict) else 0):
+        return f"unknown key {written!r}; did you mean {nearest[0]!r}?"
+    return f"[{written}]: this file has no sections; remove that line, and keep the keys below it"
 
 
 def _beside(file: Path, key: str, value: object) -> object:
@@ -146,8 +157,11 @@ def prices_of(given: list[str] | None) -> dict[str, Price | float] | None:
     return prices or None
 
 
-def _panel_of(setup: Setup, timeout: float | None) -> list[Reader]:
+def _panel_of(setup: Setup, timeout: float | None) -> list[Reader] | None:
+    """None for the pipeline's default."""
     specs, languages = setup.models or [LOCAL], re.findall(r"[^,+\s]+", setup.languages or "") or None
+    if list(specs) == [LOCAL] and setup.tesseract is None and not (languages or setup.imported):
+        return None
     if LOCAL not in specs and (setup.tesseract or languages):
         raise ConfigurationError("--tesseract and --languages are for the local panel; add --model local")
     readers: list[Reader] = []
@@ -170,7 +184,9 @@ def hosted(spec: str, *, timeout: float | None) -> Reader:
     for name, value in counts.items():
         if not value.isdecimal() or not int(value):
             raise ConfigurationError(f"{model}: {name} must be a whole number, 1 or more, not {value!r}")
-    reader: Reader = entry_points(group="ce_core.models")["langchain"].load()(
+    with needs_extra("openai"):
+        build = entry_points(group="ce_core.models")["langchain"].load()
+    reader: Reader = build(
         model,
         base_url=settings.get("base_url"),
         api_key=os.environ[variable] if variable else None,
@@ -190,6 +206,9 @@ def _parse(spec: str) -> tuple[str, dict[str, str]]:
         # Only its start is quoted: with a comma missing, the rest may be an address with a password.
         start = re.split(r"[^\w.-]", model)[0]
         raise ConfigurationError(f"{start!r}… is not a model; write provider:name,setting=value, as in openai:gpt-4.1")
+    if several := re.match(r"([^,]+),(?:[\w-]+:|local$)", model):
+        advice = "give each its own --model, or its own item in `models`"
+        raise ConfigurationError(f"{several[1]}: a second model follows its comma; {advice}")
     if unknown := settings.keys() - SETTINGS:
         raise ConfigurationError(f"{model}: unknown setting {min(unknown)!r}; there are {', '.join(SETTINGS)}")
     return model, settings

@@ -12,7 +12,7 @@ from os import PathLike
 from typing import Any, Self, Unpack, get_args
 
 from ce_core.agreement.records.schema import Schema, SchemaLike
-from ce_core.engines.local import local_readers
+from ce_core.engines.local import default_readers
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.page import PageResult
 from ce_core.model.reading import Reading, Usage
@@ -78,7 +78,7 @@ class Pipeline:
         self._settings = Settings.of(options)
         files = options.get("corrections")
         self._corrections = Corrections([] if files is None else files)
-        self._readers = local_readers() if readers is None else list(readers)
+        self._readers = default_readers(trust_text=self._settings.trust_text) if readers is None else list(readers)
         if not self._readers:
             raise ConfigurationError("the panel has no readers; leave them out for the local panel")
         self._expert = expert

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from ce_core.model.checks import is_count
 from ce_core.model.consensus import DOUBTFUL
+from ce_core.model.doubts import Cause
 from ce_core.model.errors import ConfigurationError, InputError
 from ce_core.model.page import PageResult, Status
 from ce_core.model.text import one_line, without_controls
@@ -113,7 +114,9 @@ def reasons_of(result: PageResult) -> list[str]:
     """Why a page or record may be wrong. If a page has failed, also what went wrong with each reader."""
     summaries = (doubt.cause.summary for doubt in result.doubts if doubt.holds and not doubt.note)
     failures = (each for page in result.parts or [result] if page.status is Status.FAILED for each in page.problems)
-    return list(dict.fromkeys([*summaries, *result.notes, *failures]))
+    # A trusted page has a δ only if it was checked. Its note then says what passed, which is no reason for doubt.
+    passed = {each.note for each in result.doubts if each.cause is Cause.TRUSTED_TEXT and result.delta is not None}
+    return [each for each in dict.fromkeys([*summaries, *result.notes, *failures]) if each not in passed]
 
 
 def _described(page: PageResult) -> str:
