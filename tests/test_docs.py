@@ -1,5 +1,6 @@
 """The README and the manual, run as a reader would: each page's blocks in order, in a folder with the examples."""
 
+import logging
 import re
 import shlex
 import shutil
@@ -63,11 +64,12 @@ def engines_read_once(monkeypatch):
 
 @pytest.mark.usefixtures("offline_embeddings", "engines_read_once")
 @pytest.mark.parametrize("page", [page for page in PAGES if list(steps_of(page))], ids=lambda page: page.name)
-def test_its_code_runs_and_its_commands_print_what_it_shows(page, provider, tmp_path, monkeypatch, capfd):
+def test_its_code_runs_and_its_commands_print_what_it_shows(page, provider, tmp_path, monkeypatch, capfd, caplog):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for kind, code, shown in steps_of(page):
+        caplog.clear()
         if kind == "python":
             exec(compile(code, str(page), "exec"), namespace)
         elif kind == "toml":
@@ -81,6 +83,8 @@ def test_its_code_runs_and_its_commands_print_what_it_shows(page, provider, tmp_
             subprocess.run(code, shell=True, check=True)
         printed = "".join(capfd.readouterr()).replace("\ufeff", "")
         assert set(comparable(shown)) <= set(comparable(printed)), f"$ {code}\n{printed}"
+        warned = [each.getMessage() for each in caplog.records if each.levelno >= logging.WARNING]
+        assert not shown or all(each in shown for each in warned), f"$ {code}\n{warned}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
