@@ -63,6 +63,21 @@ def test_an_invoices_number_or_total_is_never_left_out(read, line, place):
         assert read(*pages).markdown.count(line) == count
 
 
+@pytest.mark.parametrize(
+    "values", [("compliant", "compliant", "noncompliant"), ("Anna Berg", "Anna Borg", "Anna Berg")]
+)
+def test_a_field_stays_before_its_page_wherever_its_value_changes(read, values):
+    document = read(*([header(f"Subject: {value}"), prose(n)] for n, value in enumerate(values)))
+    fields = [[f"Subject: {value}"] * (n == 0 or value != values[n - 1]) for n, value in enumerate(values)]
+    texts = [text for n in range(3) for text in (*fields[n], prose(n).replace("\n", " "))]
+    assert document.markdown == "\n\n".join(texts)
+
+
+@pytest.mark.parametrize("form", ["Status: confidential", "Page: {}", "Harbour Board: report, page {}"])
+def test_a_field_that_only_repeats_or_counts_the_pages_is_left_out(read, form):
+    assert len(running(read(*([header(form.format(n + 1)), prose(n)] for n in range(3))))) == 3
+
+
 def test_invoice_numbers_that_count_up_are_no_page_numbers(read):
     assert running(read(*([header(f"Invoice {101 + n}"), prose(n)] for n in range(4)))) == []
 

@@ -41,6 +41,7 @@ _PAGE_NUMBER = re.compile(
 _SECTION_PAGE = re.compile(r"(?:[A-Z]{1,3}|\d{1,2}) ?[-–] ?\d{1,3}")  # as in A-6
 _LETTERED = re.compile(r"\b(?:[A-Z]|[IVX]+)\b")
 _LEADING_NUMBER = re.compile(r"(?:\| *)?(\d{1,4})(?:[ |]+(.*))?")
+_FIELD = re.compile(r"(?P<label>[^\d:：]{2,30})[:：] *(?P<value>\S.*)")
 _DATE = re.compile(r"(?<!\d)(?:\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|(?:1[5-9]|20)\d\d)(?!\d)")
 _MONEY = regex.compile(r"\p{Sc} ?\d|\d ?\p{Sc}|\d,\d{3}\b")
 _BUSINESS_WORD = re.compile(
@@ -61,6 +62,7 @@ class _Candidate:
     Attributes:
         twins: The nearby pages that have the same line at the same edge.
         counts_pages: A number in the line goes up with the page.
+        is_news: The line is a field, such as "Patient: Anna Berg", whose value differs from the pages before.
     """
 
     line: Line
@@ -68,6 +70,7 @@ class _Candidate:
     is_in_a_table: bool
     twins: set[int] = field(default_factory=set)
     counts_pages: bool = False
+    is_news: bool = False
 
     @property
     def text(self) -> str:
@@ -170,6 +173,7 @@ def set_running_lines_aside(sheets: Sequence[Sheet]) -> None:
         for at, edge in enumerate(edges):
             for later in edges[at + 1 : at + 1 + _NEAR]:
                 _find_twins(edge, later)
+        _find_news([each for edge in edges for each in edge.candidates])
         for edge in edges:
             edge.take(lambda each: _recurs(each, fewest_twins), _GAP)
         slots = [[(edge.depth(each.line), each.line.size) for each in edge.found] for edge in edges]
@@ -221,6 +225,18 @@ def _are_alike(ours: _Run, theirs: _Run) -> bool:
 
 def _are_copies(a: Sheet, b: Sheet) -> bool:
     return fuzz.ratio(a.text, b.text, score_cutoff=_ALIKE) > 0
+
+
+def _find_news(candidates: Sequence[_Candidate]) -> None:
+    """A label that has several values in one file heads data, so no value of it may be lost."""
+    fields: dict[str, list[tuple[_Candidate, str]]] = {}
+    for each in candidates:
+        if (found := _FIELD.fullmatch(each.text)) and not (each.counts_pages or _PAGE_NUMBER.fullmatch(each.text)):
+            fields.setdefault(found["label"], []).append((each, "".join(filter(str.isalnum, found["value"]))))
+    for own in fields.values():
+        for (_, before), (each, value) in pairwise(own):
+            if value != before:
+                own[0][0].is_news = each.is_news = True
 
 
 def _recurs(candidate: _Candidate, fewest_twins: int) -> bool:
@@ -284,13 +300,14 @@ def _set_aside(edge: _Edge) -> None:
         line, sheet = candidate.line, candidate.sheet
         is_first = all(twin > sheet.index for twin in candidate.twins)
         is_taken = any(block.start <= line.start < block.end for block in sheet.aside)
-        is_content = candidate.is_business or (candidate.counts_pages and candidate.is_prominent and not _is_bare(line))
+        is_data = candidate.is_business or candidate.is_news
+        is_content = is_data or (candidate.counts_pages and candidate.is_prominent and not _is_bare(line))
         if is_taken or (is_first and candidate.twins and candidate.is_worth_keeping_once):
             continue
         kind: BlockKind = "page_number" if _PAGE_NUMBER.fullmatch(candidate.text) else edge.side
         if not is_content:
             sheet.set_aside(line.start, line.end, kind)
-        elif candidate.is_business and not (is_first or candidate.counts_pages or candidate.is_in_a_table):
+        elif is_data and not (is_first or candidate.counts_pages or candidate.is_in_a_table):
             sheet.set_aside(line.start, line.end, "paragraph")  # it stays in the text, but interrupts nothing
 
 
