@@ -94,6 +94,11 @@ def test_a_turned_page_reads_the_same_and_its_boxes_turn(read, rotation, turn):
     assert turned.words[0].box == pytest.approx(upright.words[0].box.turned(rotation // 90), abs=0.001)
 
 
+@pytest.mark.parametrize("y", [128, 136, 144])
+def test_a_level_watermark_follows_the_text_that_it_lies_over(read, y):
+    assert read(page(text("OLD COPY", 70, y, size=44, setting="0.8 g") + prose())).text == f"{TEXT}\n\nOLD COPY"
+
+
 def test_sideways_text_follows_the_rest(read):
     slanting = " q 0.7 0.7 -0.7 0.7 150 20 cm " + text("Draft copy", 0, 0, size=20) + " Q "
     assert read(page(slanting + prose())).text == f"{TEXT}\n\nDraft copy"

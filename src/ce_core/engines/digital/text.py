@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import attrgetter
+from statistics import median
 
 from ce_core.engines.digital.words import (
     RIGHT_TO_LEFT,
@@ -31,6 +32,7 @@ from ce_core.pages.digital import DigitalPage
 
 _LINE_HEIGHT = 1.3  # in ems
 _MIDDLE = 0.32  # of a line, in ems above its baseline
+_WATERMARK = 2.5  # the least size of its type, where that of the text beneath is 1
 _UNITS = 3  # to the point. The structure code rounds places to whole units, as suits a scan's pixels.
 
 
@@ -54,10 +56,12 @@ class DigitalText:
             figure = next((box for box in figures if box.holds(*middle)), None)
             (labels[figure] if figure else by_angle[word.angle]).append(word)
         rules = self._rules()
-        paragraphs = self._paragraphs(by_angle.pop(self._angle, []), None, rules)
+        level = by_angle[self._angle]
+        by_angle[self._angle] = watermark = _watermark_among(level)
+        paragraphs = self._paragraphs([word for word in level if word not in watermark], None, rules)
         for figure, own in labels.items():
             self._add_figure(paragraphs, figure, own)
-        # Sideways text, such as an axis's label or a watermark, follows the page's text.
+        # A watermark, and sideways text such as an axis's label, follow the page's text.
         paragraphs += (each for aside in by_angle.values() for each in self._paragraphs(aside, "paragraph", Rules()))
         bookmarks = {title_key(title): depth for title, depth in reversed(page.bookmarks) if title_key(title)}
         self.printed = PrintedPage(paragraphs, (bottom - self._top) * _UNITS, rules, bookmarks=bookmarks)
@@ -204,6 +208,20 @@ class DigitalText:
             for along in ends
             for below in (main.baseline - 0.85 * size, main.baseline + 0.22 * size)
         )
+
+
+def _watermark_among(words: Sequence[SetWord]) -> list[SetWord]:
+    """The words of each line in very large type that has the page's ordinary words printed across it."""
+    least = _WATERMARK * median(word.size for word in words) if words else 0
+    large = [word for word in words if word.size > least and not word.read]
+
+    def lies_over(big: SetWord, word: SetWord) -> bool:
+        height = big.baseline - (word.baseline - _MIDDLE * word.size)
+        is_within = big.left < (word.left + word.right) / 2 < big.right and 0 < height < 0.7 * big.size
+        return is_within and big.size > _WATERMARK * word.size
+
+    lines = {round(big.baseline) for big in large if any(lies_over(big, word) for word in words)}
+    return [word for word in large if round(word.baseline) in lines]
 
 
 def _line_box(left: float, right: float, main: SetWord) -> LineBox:
