@@ -1,6 +1,6 @@
 """Does the index answer better with us than without? Answers found, and wrong values that reach the prompt unmarked.
 
-Usage: python -m benchmarks.retrieval RECORDED RECEIPTS [--half 0|1] [--cache FOLDER] [--reports REPORTS]
+Usage: python -m benchmarks.retrieval RECORDED RECEIPTS [--half 0|1] [--cache FOLDER] [--reports REPORTS] [--panels N]
 
 RECORDED holds russian_print.jsonl and dpbench.jsonl. RECEIPTS holds images, each with a .json of its `amounts`,
 `company`, `date` and `total`. REPORTS adds the questions of `benchmarks.crossing`, whose answers cross a page.
@@ -81,9 +81,9 @@ def receipts(folder: Path, cache_folder: Path | None) -> Collection:
     return Collection("receipts", pages, AMOUNT, ENGLISH)
 
 
-def recorded(folder: Path, name: str, model: str) -> Collection:
+def recorded(folder: Path, name: str, model: str, draw: int = 0) -> Collection:
     items = load(folder, name)
-    [panel] = panels(items, 3, 1)
+    panel = panels(items, 3, draw + 1)[draw]
     truths = [re.sub(r"<[^<>]*>", " ", item["truth"]) for item in items]
     merged = [ce_core.consensus({reader: item["readings"][reader] for reader in panel}) for item in items]
     values = [set(map(digits, NUMBER.findall(truth))) for truth in truths]
@@ -136,22 +136,42 @@ def measure(data: Collection, chunks: list[Document], after: Runnable, search: C
     return np.array([found, wrong])
 
 
+def plain(texts: list[str]) -> list[Document]:
+    return [Document(text, metadata={"number": number}) for number, text in enumerate(texts)]
+
+
+def selected(data: Collection) -> list[Document]:
+    return plain([ce_core.consensus(page.merged.readings, merge="select", raw=True).text for page in data.pages])
+
+
+def voted(data: Collection) -> list[Document]:
+    return [each for at, page in enumerate(data.pages) for each in to_documents(page.merged, metadata={"number": at})]
+
+
+def compare_panels(folder: Path, count: int) -> None:
+    """One panel says little, so our text and selection are searched with BM25 for several."""
+    rows = []
+    for name in ("russian_print", "dpbench"):
+        found = []
+        for data in (recorded(folder, name, "", draw) for draw in range(count)):
+            found.append([measure(data, SPLIT.invoke(m(data)), FIRST, bm25, slice(None))[0] for m in (selected, voted)])
+        theirs, ours = np.array(found).T
+        rows.append([name, round(theirs.mean()), round(ours.mean()), f"{(ours >= theirs).sum()} of {count}"])
+    print_table(["Found", "Selection", "Our text", "Panels where ours finds no fewer"], rows)
+
+
 def report(data: Collection, half: slice) -> None:
     def row(documents: list[Document], before: Runnable = SPLIT, after: Runnable = FIRST) -> np.ndarray:
         chunks = before.invoke(documents)
         return np.concatenate([measure(data, chunks, after, search, half) for search in (bm25, embedding)])
 
-    def plain(texts: list[str]) -> list[Document]:
-        return [Document(text, metadata={"number": number}) for number, text in enumerate(texts)]
-
     readings = [page.merged.readings for page in data.pages]
     singles = [row(plain([each[name].text for each in readings])) for name in readings[0]]
-    selected = [ce_core.consensus(each, merge="select", raw=True).text for each in readings]
-    ours = [each for at, page in enumerate(data.pages) for each in to_documents(page.merged, metadata={"number": at})]
+    ours = voted(data)
     rows = {
         "A single reader, on average": np.mean(singles, axis=0).round(),
         "The reader that finds most": max(singles, key=lambda each: each[0] + each[2]),
-        "The paper's selection": row(plain(selected)),
+        "The paper's selection": row(selected(data)),
     } | {name: row(ours, *steps) for name, steps in POLICIES.items()}
     print(f"{data.name}: {sum(len(page.questions) for page in data.pages[half])} questions\n", flush=True)
     header = ["", "Found, BM25", "Wrong, BM25", "Found, embedding", "Wrong, embedding"]
@@ -165,7 +185,10 @@ def main() -> None:
     parser.add_argument("--half", type=int, choices=(0, 1), nargs="+", help="ask about every other page only")
     parser.add_argument("--cache", type=Path, help="for the receipts' readings")
     parser.add_argument("--reports", type=Path, help="whole reports with their truth")
+    parser.add_argument("--panels", type=int, help="only compare with selection, over so many panels")
     given = parser.parse_args()
+    if given.panels:
+        return compare_panels(given.recorded, given.panels)
     if given.reports:
         crossing.report(given.reports)
     for data in (

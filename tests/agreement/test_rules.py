@@ -82,3 +82,8 @@ def test_a_number_gains_nothing_from_standing_elsewhere():
 
 def test_an_accent_wins_a_tie_against_its_bare_letter():
     assert consensus(["The Zurich ledger", "The Zürich ledger"]).text == "The Zürich ledger"
+
+
+def test_a_passage_gains_nothing_from_having_familiar_words():
+    first, second = (f"{PAGE} Signed {end}. Dated May" for end in ("Xqz" * 6, "the ship the cargo"))
+    assert consensus([first, second]).text == first

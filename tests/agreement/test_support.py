@@ -39,6 +39,11 @@ def test_two_unrelated_tails_are_no_support_for_each_other(words):
     assert (result.text, outcomes(result)) == (PAGE, ["complete"] * 4)
 
 
+def test_readers_that_omit_only_a_footer_still_vote_against_a_long_tail():
+    whole = f"{PAGE}\n{OTHER}"
+    assert consensus([PAGE, whole, f"{whole}\n{page(1, 300)}"]).text == whole
+
+
 def test_readers_that_lack_a_short_passage_still_vote_on_its_signs():
     heads = ["", "", "(110) ", "[110] ", "{110} "]
     assert "cargo. 110 Grain" in consensus([f"{PARAGRAPHS[0]} {head}{PARAGRAPHS[1]}" for head in heads]).text

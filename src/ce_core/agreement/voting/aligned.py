@@ -16,6 +16,7 @@ from ce_core.agreement.folding.fold import offsets_in
 from ce_core.agreement.tasks import Task
 from ce_core.model.reading import Outcome, Reading
 
+_NEARLY = 0.1  # of the text that is in dispute after an end
 _ASTRAY = 32  # how many graphemes before its loop a model may already go wrong
 
 
@@ -95,7 +96,8 @@ class AlignedReadings:
         """The rows that gave no sign of being cut off, but are. An engine never is.
 
         An ending needs support as a passage does. A row stopped early if the text after its end has at least as many
-        votes as ending there has. How long that text is says nothing.
+        votes as ending there has. A row that stopped early has no vote on a later end, unless it nearly reached that
+        end, as one does that omits only a footer.
         """
         stopped = np.zeros(len(self.names), bool)
         if not (self.may_stop_early and self.task.covers_page and (self.rests >= BLOCK).any()):
@@ -104,7 +106,8 @@ class AlignedReadings:
         for row in np.argsort(self._ends, kind="stable").tolist():
             goes_on = self.rests[row] >= BLOCK
             if self.is_complete[row] and not is_engine[row] and goes_on.any():
-                for_ending = self.shares @ (self.is_complete & self.can_vote & ~goes_on & ~stopped)
+                ends_here = ~goes_on & (~stopped | (self.rests[:, row] < _NEARLY * self.rests[row].max()))
+                for_ending = self.shares @ (self.is_complete & self.can_vote & ends_here)
                 stopped[row] = self._votes_for_rest(row, goes_on) >= for_ending - 1e-9
         return stopped
 

@@ -45,6 +45,10 @@ class _Words(NamedTuple):
         places = columns[bounds - (0, 1)] + (0, 1)
         return cls(keys, places, span_hashes(written, bounds), is_a_letter[upcoming - 1], is_a_letter[upcoming])
 
+    def tally(self, spans: Ints) -> Ints:
+        """How many words start in each `[start, end]` of columns."""
+        return np.diff(self.places[:, 0].searchsorted(spans)).ravel()
+
     def share_of(self, is_wanted: Bools, spans: Ints) -> Floats:
         """For each `[start, end]` of columns, the share of its words whose number is wanted; 0 if it has none."""
         words = self.places[:, 0].searchsorted(spans)
@@ -125,8 +129,9 @@ def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
     is_familiar = voters.are_most(voters.counts > 0)
     more_familiar = voters.words.share_of(is_familiar, offers) - ours.share_of(is_familiar, columns)
     has_digit = np.logical_or.reduce(aligned.alignment.alphabet.having(str.isdigit)[voters.keys])
-    is_text = count_in(columns, has_digit) == 0  # a number may recur by chance
-    gains = running[offers[:, 1]] - running[offers[:, 0]] + _FOR_A_FAMILIAR_WORD * is_text * more_familiar
+    # A number may recur by chance, and so may the words of a passage that one side lacks.
+    is_a_spelling = (count_in(columns, has_digit) == 0) & (abs(voters.words.tally(offers) - ours.tally(columns)) <= 1)
+    gains = running[offers[:, 1]] - running[offers[:, 0]] + _FOR_A_FAMILIAR_WORD * is_a_spelling * more_familiar
     gains = np.where(covers[:, is_open], gains.reshape(starts.shape).round(6), -np.inf)
     taken = np.flatnonzero((gains.max(axis=0) > 0) | is_splice[is_open])
     best = gains.argmax(axis=0)[taken]
