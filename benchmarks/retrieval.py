@@ -188,7 +188,8 @@ def main() -> None:
     parser.add_argument("--panels", type=int, help="only compare with selection, over so many panels")
     given = parser.parse_args()
     if given.panels:
-        return compare_panels(given.recorded, given.panels)
+        compare_panels(given.recorded, given.panels)
+        return
     if given.reports:
         crossing.report(given.reports)
     for data in (
