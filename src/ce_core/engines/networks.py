@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -56,8 +56,13 @@ def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`map` on the threads that all readers and pages share. A thread for each line is faster than several for one."""
     with _LOADING:
         pool = _pool(os.getpid())
-    batch = 8 * CORES  # queued work still runs after Ctrl-C, so the queue is kept short
-    return [result for at in range(0, len(items), batch) for result in pool.map(work, items[at : at + batch])]
+    calls: list[Future[R]] = []
+    longest_queue = 8 * CORES  # queued work still runs after Ctrl-C, so the queue is kept short
+    for item in items:
+        if len(calls) >= longest_queue:
+            calls[-longest_queue].result()
+        calls.append(pool.submit(work, item))
+    return [call.result() for call in calls]
 
 
 @cache

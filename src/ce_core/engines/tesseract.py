@@ -38,10 +38,11 @@ class Tesseract:
     )
 
     def read(self, lines: Sequence[Line], view: View) -> list[list[Token]]:
-        strips = [view.crop(*line) for line in lines]
-        share = int(np.clip(math.ceil(len(strips) / networks.CORES), _FEWEST_LINES, _MOST_LINES))
-        batches = [strips[at : at + share] for at in range(0, len(strips), share)]
-        return list(chain(*networks.on_all_cores(lambda batch: _read_batch(batch, self.languages), batches)))
+        def read(batch: Sequence[Line]) -> list[list[Token]]:
+            return _read_batch([view.crop(*line) for line in batch], self.languages)
+
+        share = int(np.clip(math.ceil(len(lines) / networks.CORES), _FEWEST_LINES, _MOST_LINES))
+        return list(chain(*networks.on_all_cores(read, [lines[at : at + share] for at in range(0, len(lines), share)])))
 
 
 def installed_languages() -> set[str] | None:
