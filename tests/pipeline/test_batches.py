@@ -349,6 +349,8 @@ def test_the_cap_counts_what_is_submitted_across_runs_at_the_batch_price(server,
     assert rounds == [{"a": 3, "b": 3}] and Counter(page.status for page in pages) == {"accepted": 3, "failed": 3}
     assert "$0.0600 of $0.07" in caplog.text and "a higher max_cost" in caplog.text
     assert run(panel, many, max_cost=0.07, **options) and len(server.submitted) == 6
+    left_out = [page for page, result in zip(small_pages(6), pages, strict=True) if result.status == "failed"]
+    assert run(panel, lambda pipeline: pipeline.read_many(left_out), max_cost=0.07, **options)  # they know their job
     _, rounds = run_to_the_end(panel, lambda pipeline: pipeline.read_many(small_pages(9)[6:]), max_cost=0.07, **options)
     assert rounds == [{"a": 3, "b": 3}]  # other pages are another job
     pages, rounds = run_to_the_end(panel, many, max_cost=0.12, **options)

@@ -138,7 +138,7 @@ class Job:
                 self.spending.awaits_batches = True
 
     def record(self, request: Request) -> None:
-        """Keep a direct call, which `spending` has counted already."""
+        """Keep a call that goes in no batch. `spending` has counted it already."""
         with self.lock:
             self.ledger.save(None, [request._replace(job=self.id)])
             self._needed.add(request.call or "")
@@ -241,6 +241,14 @@ class JobMember(Wrapper):
     def is_paid_for(self, image: PageImage, prompt: str) -> bool:
         requests = self._job.requests_for(self._call(image, prompt))
         return any(request.batch or request.status == 200 for request in requests)
+
+    def leave_out(self, image: PageImage, prompt: str) -> None:
+        """Keep a call that `max_cost` had no room for in the job, at no cost.
+
+        A later run may come to this call first, and must know by it what the job has spent.
+        """
+        if not self._job.requests_for(call := self._call(image, prompt)):
+            self._job.record(self._request(call, cost=0, tokens=0)._replace(is_experts=False))
 
     def read(self, image: PageImage, prompt: str) -> Reading:
         """Raises `Waiting` if the reply is to come in a batch."""

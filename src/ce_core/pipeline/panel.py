@@ -243,6 +243,9 @@ def ask(prompts: Mapping[PanelMember, str], image: PageImage) -> dict[str, Readi
     to_pay = {m.priced: text for m, text in prompts.items() if spending and m.priced and not m.is_paid_for(image, text)}
     reservations = spending.admit_page(to_pay, image) if spending and to_pay else {}
     if spending and to_pay and not reservations:
+        for member, prompt in prompts.items():
+            if member.in_job:
+                member.in_job.leave_out(image, prompt)
         return {member.name: spending.refusal() for member in prompts}
 
     def read(member: PanelMember) -> Reading:
