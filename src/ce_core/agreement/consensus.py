@@ -14,7 +14,7 @@ from ce_core.agreement.records.replies import is_a_record, json_in, screen_repli
 from ce_core.agreement.records.schema import Schema, SchemaLike
 from ce_core.agreement.screening.tidy import opened
 from ce_core.agreement.semantic import Embed
-from ce_core.agreement.tasks import task_named
+from ce_core.agreement.tasks import TEXT, task_named
 from ce_core.model.consensus import Consensus, TaskName
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.json_text import Json, dumps, loads, scalars
@@ -132,8 +132,8 @@ def are_records(readings: Mapping[str, Reading]) -> bool:
 
 
 def _merged_text(strings: Mapping[str, str]) -> str:
-    """An engine's text is never taken for chat, and a field's value is none either."""
-    method = Method()
+    """A field's value is no page, so it has no passages. Like an engine's text, it is never taken for chat."""
+    method = Method(task=replace(TEXT, covers_page=False))
     return method.combine(
         method.compare({name: Reading(text, kind="engine") for name, text in strings.items()})
     ).merged.text

@@ -26,7 +26,7 @@ EVEN_CHANCE = 0.5
 """Words below this confidence are more likely wrong than right."""
 
 _FREE_SHARE, _FREE_COUNT = 0.09, 12  # so few other spellings cost an index nothing, and are all taken
-_LIKELY = 0.1  # the score that any further spelling needs
+_LIKELY = 0.08  # the score that any further spelling needs
 _LONGEST_TERM = 40
 _TERM = regex.compile(r"\w+(?:[.,:/'’-]\w+)*")
 _BROKEN = regex.compile(r"(\p{L}[\p{L}\p{M}]*)[-‐‑¬⸗=\xad]$")

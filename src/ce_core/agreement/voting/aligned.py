@@ -96,8 +96,8 @@ class AlignedReadings:
         """The rows that gave no sign of being cut off, but are. An engine never is.
 
         An ending needs support as a passage does. A row stopped early if the text after its end has at least as many
-        votes as ending there has. A row that stopped early has no vote on a later end, unless it nearly reached that
-        end, as one does that omits only a footer.
+        votes as ending there has. A row that stopped early has no vote on a later end, but two that nearly reached
+        that end, as if they omitted only a footer, have one vote together.
         """
         stopped = np.zeros(len(self.names), bool)
         if not (self.may_stop_early and self.task.covers_page and (self.rests >= BLOCK).any()):
@@ -106,8 +106,9 @@ class AlignedReadings:
         for row in np.argsort(self._ends, kind="stable").tolist():
             goes_on = self.rests[row] >= BLOCK
             if self.is_complete[row] and not is_engine[row] and goes_on.any():
-                ends_here = ~goes_on & (~stopped | (self.rests[:, row] < _NEARLY * self.rests[row].max()))
-                for_ending = self.shares @ (self.is_complete & self.can_vote & ends_here)
+                may_end_here = self.is_complete & self.can_vote & ~goes_on
+                came_close = stopped & (self.rests[:, row] < _NEARLY * self.rests[row].max())
+                for_ending = self.shares @ (may_end_here & ~stopped) + self.shares @ (may_end_here & came_close) // 2
                 stopped[row] = self._votes_for_rest(row, goes_on) >= for_ending - 1e-9
         return stopped
 
