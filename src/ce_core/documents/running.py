@@ -62,7 +62,7 @@ class _Candidate:
     Attributes:
         twins: The nearby pages that have the same line at the same edge.
         counts_pages: A number in the line goes up with the page.
-        is_news: The line is a field, such as "Patient: Anna Berg", whose value differs from the pages before.
+        is_news: The line is a field, such as "Test result: passed", whose value differs from the pages before.
     """
 
     line: Line

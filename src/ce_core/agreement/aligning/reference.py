@@ -41,7 +41,7 @@ class Reference:
         lines = [_cut(reading.string, own) for reading, own in zip(readings, breaks, strict=True)]
         rows = [_row_offsets(reading, own) for reading, own in zip(readings, breaks, strict=True)]
         if any(rows):
-            spaced = (as_spaced_string(reading.keys, reading.keys != BLANK) for reading in readings)
+            spaced = (as_spaced_string(reading.keys) for reading in readings)
             groups = [_of_similar_length(group, lines) for group in align_rows(list(map(_cut, spaced, breaks)), rows)]
         else:
             groups = _equal_lines(lines)

@@ -62,9 +62,8 @@ class Alphabet:
 
     def without_accents(self, glyphs: Ints) -> Ints:
         """For each letter with an accent, the number of its bare letter if a reading has that; otherwise -1."""
-        return np.array([self._numbers.get(bare, -1) if bare else -1 for bare in map(_bare_letter, self.glyphs)])[
-            glyphs
-        ]
+        bare_numbers = [self._numbers.get(bare, -1) if bare else -1 for bare in map(_bare_letter, self.glyphs)]
+        return np.array(bare_numbers)[glyphs]
 
     def write(self, glyphs: Ints) -> list[str]:
         written: list[str] = np.array(self.glyphs, object)[glyphs].tolist()
@@ -116,7 +115,7 @@ def is_spaced_letter(glyph: str) -> bool:
     return is_letter(glyph) and not UNSPACED.match(glyph)
 
 
-def as_spaced_string(keys: Ints, is_kept: Bools) -> str:
-    """Keys as a string that `split` cuts into words: a space for each key that is not kept, and NUL for `NOTHING`."""
+def as_spaced_string(keys: Ints) -> str:
+    """A reading's keys as a string that `split` cuts into words, since only its blanks are spaces."""
     past_whitespace = ord("\N{IDEOGRAPHIC SPACE}")  # the last code point at which `split` cuts
-    return as_string(np.where(is_kept, (keys + past_whitespace) * (keys != NOTHING), ord(" ")))
+    return as_string(np.where(keys == BLANK, ord(" "), keys + past_whitespace))

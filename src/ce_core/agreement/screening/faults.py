@@ -41,7 +41,7 @@ _SHORTEST_LOOP = 80
 _LONGEST_REAL = 1500  # printed dot leaders, blanks and equal cells repeat too, but for fewer characters
 _NOVELTY = 0.25  # the share of a loop that may be new
 _NUMBER = re.compile(r"\d+")
-# Sound readings repeat these without end: the attributes of a tag, and a leader that leads to something.
+# Correct readings repeat these often, so they are no sign of a loop: HTML attributes, dot leaders and cell tags.
 _ATTRIBUTES = re.compile(r"<[a-z]\w{0,9}(\s[^<>]{1,500})>")
 _LEADER = re.compile(r"[._…]((?: ?[._…]){4,300}+)(?= *\w)")
 _TABLE_TAG = re.compile(r"(</?t[dhr]\b[^<>]{0,500}>)")

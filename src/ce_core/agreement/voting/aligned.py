@@ -16,7 +16,7 @@ from ce_core.agreement.folding.fold import offsets_in
 from ce_core.agreement.tasks import Task
 from ce_core.model.reading import Outcome, Reading
 
-_NEARLY = 0.1  # of the text that is in dispute after an end
+_NEARLY = 0.1  # a reading nearly reached an end if it lacks under this share of the disputed text after it
 _ASTRAY = 32  # how many graphemes before its loop a model may already go wrong
 
 
@@ -63,7 +63,10 @@ class AlignedReadings:
 
     @cached_property
     def in_common(self) -> Bools:
-        """At `[i, j]`, the columns of the text that two rows share. Runs shorter than an anchor match by chance."""
+        """At `[i, j, column]`, whether readings `i` and `j` have the same text there.
+
+        Only runs of `GRAM` equal units count, since unrelated texts have shorter runs in common by chance.
+        """
         keys = self.alignment.keys
         common = np.zeros((len(keys), *keys.shape), bool)
         is_written = common[np.diag_indices(len(keys))] = keys != NOTHING

@@ -65,7 +65,7 @@ def _choose_among(aligned: AlignedReadings, keys: Ints, marks: list[AlignedMarku
     votes = voters * (aligned.shares + first_wins_a_tie)[:, None]
     wanted = (votes * marked).sum(axis=0) * 2 > votes.sum(axis=0)
     if kind == "formula":
-        # Without its marks a formula is unreadable, so the most trusted row's word is enough. A plain number is not.
+        # LaTeX is unreadable without its dollar signs, so a formula in the most trusted reading needs no majority.
         own = [mark for mark in marks if mark.row == aligned.ranking[0] and not _is_a_plain_number(aligned, mark)]
         wanted |= marked_columns(aligned, own).any(axis=0)
     wanted &= keys > BLANK
@@ -76,17 +76,26 @@ def _choose_among(aligned: AlignedReadings, keys: Ints, marks: list[AlignedMarku
         return int(2 * ((own == won) & wanted[mark.span]).sum() - (np.maximum(own, won) > BLANK).sum())
 
     taken = np.zeros(alignment.width, bool)
-    is_line_break = alignment.alphabet.having(breaks_line)[alignment.glyphs] & (alignment.keys == BLANK)
-    most_break = 2 * aligned.shares @ is_line_break > aligned.shares.sum()
+    line_ends = _voted_line_ends(aligned) if kind == "heading" else np.zeros(alignment.width, bool)
 
     def preference(score: int, mark: AlignedMarkup) -> tuple[bool, int, bool]:
-        """The lowest goes first. Many search indexes take an underscore for part of the word, so `*` is preferred."""
-        return kind == "heading" and bool(most_break[mark.span].any()), -score, "_" in mark.markup.opener
+        """The sort key. A heading that runs past the end of a line comes last.
+
+        Of marks that fit equally, `*` comes before `_`, which many search indexes take for part of the word.
+        """
+        return bool(line_ends[mark.span].any()), -score, "_" in mark.markup.opener
 
     for score, mark in sorted(zip(map(fit, marks), marks, strict=True), key=lambda scored: preference(*scored)):
         if score > 0 and not taken[mark.span].any():
             taken[mark.span] = True
             yield mark
+
+
+def _voted_line_ends(aligned: AlignedReadings) -> Bools:
+    """The columns in which most readings break the line."""
+    alignment = aligned.alignment
+    is_line_break = alignment.alphabet.having(breaks_line)[alignment.glyphs] & (alignment.keys == BLANK)
+    return np.asarray(2 * aligned.shares @ is_line_break > aligned.shares.sum())
 
 
 def _is_a_plain_number(aligned: AlignedReadings, formula: AlignedMarkup) -> bool:

@@ -47,7 +47,7 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
     _join_gaps(alphabet, glyphs)
     won, is_line_break = alphabet.keys(glyphs), alphabet.having(breaks_line)[glyphs]
     for _, markup, span in marks:
-        if markup.kind == "heading":  # a heading ends with its line
+        if markup.kind == "heading":  # a line break inside a Markdown heading would end the heading
             glyphs[span][is_line_break[span]] = BLANK
     tables, doubts = ([], []) if "table" in unwanted else vote_on_tables(aligned, won, "table padding" in unwanted)
     if aligned.task.covers_page:
@@ -74,7 +74,7 @@ def _draw_tables(
         theirs = aligned.alignment.glyphs[:, table.mark.span]
         is_gap = keys[table.mark.span] == BLANK
         breaks = (alphabet.keys(theirs) == BLANK) & alphabet.having(_is_a_break_in_a_cell)[theirs]
-        # One reader alone may have marked where the print happens to wrap.
+        # A line break in a cell needs a second reader of the table: one alone may just mark where the print wraps.
         is_line_break = breaks[table.mark.row] & (breaks.sum(axis=0) >= min(2, len(table.readers)))
         own[is_gap] = np.where(is_line_break, theirs[table.mark.row], BLANK)[is_gap]
         if not table.is_html:

@@ -25,8 +25,9 @@ class _Words(NamedTuple):
 
     Attributes:
         places: Each word's `[start, end]` of columns.
-        numbers: Equal for equal words.
-        follows_a_letter, opens_with_a_letter: For each column, what is written last before it, and first from it on.
+        numbers: An id for each word. Words that are spelled alike have the same id.
+        follows_a_letter: For each column, whether the last character before it is a letter.
+        opens_with_a_letter: For each column, whether the first character at or after it is a letter.
     """
 
     keys: Ints
@@ -37,7 +38,7 @@ class _Words(NamedTuple):
 
     @classmethod
     def of(cls, keys: Ints, letters: Bools) -> "_Words":
-        """The numbers are hashes as yet. `letters` says of each key whether it is part of words."""
+        """The words, each with its hash as its id. `letters` says of each key whether it is part of words."""
         is_written = keys != NOTHING
         columns, written = is_written.nonzero()[0], keys[is_written]
         is_a_letter, upcoming = letters[written], is_written.cumsum() - is_written
@@ -129,7 +130,7 @@ def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
     is_familiar = voters.are_most(voters.counts > 0)
     more_familiar = voters.words.share_of(is_familiar, offers) - ours.share_of(is_familiar, columns)
     has_digit = np.logical_or.reduce(aligned.alignment.alphabet.having(str.isdigit)[voters.keys])
-    # A number may recur by chance, and so may the words of a passage that one side lacks.
+    # Familiarity only decides between two spellings. Numbers, and the words of a long insertion, recur by chance.
     is_a_spelling = (count_in(columns, has_digit) == 0) & (abs(voters.words.tally(offers) - ours.tally(columns)) <= 1)
     gains = running[offers[:, 1]] - running[offers[:, 0]] + _FOR_A_FAMILIAR_WORD * is_a_spelling * more_familiar
     gains = np.where(covers[:, is_open], gains.reshape(starts.shape).round(6), -np.inf)
