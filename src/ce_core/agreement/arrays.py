@@ -31,9 +31,19 @@ def stretches(mask: Bools) -> Ints:
 def count_in(spans: Ints, marks: Bools) -> Ints:
     """How many places in each `[start, end]` are marked; for each row, if `marks` has several."""
     running = np.zeros((*marks.shape[:-1], marks.shape[-1] + 1), np.intp)
-    marks.cumsum(axis=-1, out=running[..., 1:])
-    counts: Ints = running.take(spans[:, 1], axis=-1) - running.take(spans[:, 0], axis=-1)
-    return counts
+    running[..., 1:] = marks
+    return lengths(np.add.accumulate(running, axis=-1).take(spans, axis=-1))
+
+
+def any_in(spans: Ints, marks: Bools) -> Bools:
+    """Like `count_in(spans, marks) > 0`, but faster. The spans are in order, not empty, and end before `marks` does."""
+    found: Bools = np.logical_or.reduceat(marks, spans.ravel(), axis=-1)[..., ::2]
+    return found
+
+
+def lengths(spans: Ints) -> Ints:
+    """The length of each `[start, end]`."""
+    return spans[..., 1] - spans[..., 0]
 
 
 def rolled(mask: Bools, by: int) -> Bools:

@@ -56,14 +56,15 @@ class Merge:
     def consensus(self) -> Consensus:
         words, learned = self.words, self.profile.confidence if self.profile else {}
         chances = self.evidence.confidences(learned).round(3).tolist() if self.evidence else []
-        alternatives = map(words.alternatives.get, range(len(words.texts)), repeat(()))
+        alternatives = list(map(words.alternatives.get, range(len(words.texts)), repeat(())))
         readings = self.aligned.readings
         ranked = [self.aligned.names[row] for row in self.aligned.ranking]
         spans = {name: self.spans_in(name) for name in ranked if readings[name].boxes or readings[name].roles}
         boxes = word_boxes(words.texts, [(each, spans[name]) for name, each in readings.items() if each.boxes])
         with_roles = [(readings[name], spans[name]) for name in ranked if readings[name].roles]
         roles = word_roles(len(words.texts), [] if with_roles and self._has_own_structure() else with_roles)
-        fields = words.texts, words.starts, words.ends, chances or repeat(None), alternatives, boxes
+        fields = {"text": words.texts, "start": words.starts, "end": words.ends, "confidence": chances}
+        fields |= {"alternatives": alternatives, "box": boxes, "role": roles}
         reasons = zip(self.evidence.causes, chances, strict=True) if self.evidence else ()
         causes = [cause if chance < DOUBTFUL else None for cause, chance in reasons]
         return Consensus(
@@ -72,7 +73,7 @@ class Merge:
             confidence=fmean(chances) if chances else None,
             entropies=self.entropies,
             weights=self.weights,
-            words=tuple(map(Word, *fields, repeat(False), roles, repeat(None), causes or repeat(None))),
+            words=Word.many(**fields, cause=causes),
             readings=self.readings,
             doubts=self.merged.doubts,
         )

@@ -3,11 +3,12 @@
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
+from itertools import repeat
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import regex
 
@@ -63,6 +64,18 @@ class Word:
     role: Role | None = None
     page: Annotated[int | None, STORED_IF_SET] = None
     cause: Annotated[Cause | None, STORED_IF_SET] = None
+
+    @classmethod
+    def many(cls, **columns: Sequence[object]) -> tuple[Self, ...]:
+        """Words from a list of values for each field. A field without values has its default, or else None.
+
+        A frozen dataclass is slow to construct: filling one field of all the words at a time is four times as fast.
+        """
+        words = tuple(map(object.__new__, repeat(cls, len(columns["text"]))))
+        for field in fields(cls):
+            values = columns.get(field.name) or repeat(None if field.default is MISSING else field.default)
+            deque(map(getattr(cls, field.name).__set__, words, values), maxlen=0)
+        return words
 
     @property
     def doubtful(self) -> bool:

@@ -11,7 +11,7 @@ import regex
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from ce_core.agreement.arrays import Ints, as_numbers, as_string
+from ce_core.agreement.arrays import Ints, as_numbers, as_string, lengths
 from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.fold import Folded
 
@@ -23,6 +23,7 @@ BLOCK = 40
 
 _DRIFT = 6  # how far a passage's anchors may slip against each other
 _MIXER = 0x9E3779B97F4A7C15
+_PAGE = 2**16  # units; one table of powers serves all ordinary pages
 _FEWEST_ANCHORS = 3  # fewer are often chance
 _LINE_SHARE = 0.7  # of its lines, that a short passage must fill to count as a block
 _LINE_BREAK_BONUS = 4  # matching units that a line break is worth as the place where two blocks meet
@@ -87,11 +88,18 @@ def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:
 
 def span_hashes(units: Ints, spans: Ints) -> Ints:
     """A hash of the units in each `[start, end]`. Equal runs get equal hashes, wherever they stand."""
-    sizes = spans[:, 1] - spans[:, 0]
-    powers = np.full(sizes.max(initial=0), _MIXER, np.uint64).cumprod().view(np.intp)
-    firsts = sizes.cumsum() - sizes
-    offsets = np.arange(sizes.sum()) - np.repeat(firsts, sizes)
-    return np.add.reduceat(units[np.repeat(spans[:, 0], sizes) + offsets] * powers[offsets], firsts)
+    # Each unit is multiplied by the power of its place. Dividing by that of a span's start moves the span to place 0.
+    powers, inverses = _powers(max(_PAGE, 2 ** len(units).bit_length()))
+    running = np.zeros(len(units) + 1, np.intp)
+    np.add.accumulate(units * powers[: len(units)], out=running[1:])
+    return lengths(running.take(spans)) * inverses[spans[:, 0]]
+
+
+@lru_cache(maxsize=1)
+def _powers(count: int) -> Ints:
+    """The first powers of `_MIXER`, and their inverses, modulo 2⁶⁴."""
+    bases = np.array([[_MIXER], [pow(_MIXER, -1, 2**64)]], np.uint64)
+    return bases.repeat(count, axis=1).cumprod(axis=1).view(np.intp)
 
 
 @lru_cache(maxsize=16)  # the distances and the alignment ask about the same pairs
@@ -134,9 +142,8 @@ def in_order_of(model: str, reading: Folded, passages: list[Passage] | None = No
     blocks = [np.arange(start + 1, end) for start, end in pairwise(seams)]
     parts = [[0]] + [np.append(blocks[at], seam) for at, seam in zip(np.argsort(block_ranks), seams[1:], strict=True)]
     order = np.concatenate(parts)
-    moved, unmoved = (
-        Levenshtein.distance(model, s, score_hint=64) for s in (as_string(reading.keys[order]), reading.string)
-    )
+    moved = Levenshtein.distance(model, as_string(reading.keys[order]), score_hint=64)
+    unmoved = Levenshtein.distance(model, reading.string, score_cutoff=moved)
     return reading.reordered(order) if moved < unmoved else reading
 
 

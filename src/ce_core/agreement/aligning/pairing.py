@@ -34,11 +34,11 @@ def pair(ours: str, theirs: str, passages: list[Passage], lines: Sequence[tuple[
             deleted += range(start, end)
             inserted += range(their_start, their_end)
             continue
-        for edit in Levenshtein.editops(a, b):
-            if edit.tag == "delete":
-                deleted.append(start + edit.src_pos)
-            elif edit.tag == "insert":
-                inserted.append(their_start + edit.dest_pos)
+        for edit, here, there in Levenshtein.editops(a, b).as_list():
+            if edit == "delete":
+                deleted.append(start + here)
+            elif edit == "insert":
+                inserted.append(their_start + there)
     ours_paired, theirs_paired = np.ones(len(ours), bool), np.ones(len(theirs), bool)
     ours_paired[deleted] = theirs_paired[inserted] = False
     partners = np.full(len(theirs), -1)

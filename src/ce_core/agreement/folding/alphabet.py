@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from ce_core.agreement.arrays import Bools, Ints, as_string
+from ce_core.agreement.arrays import Bools, Ints, as_string, lengths
 from ce_core.agreement.folding.notations import spelled_out
 from ce_core.model.text import UNSPACED
 
@@ -32,7 +32,7 @@ class Alphabet:
         self.glyphs = ["", " "]
         self._keys = [NOTHING, BLANK]
         self._numbers = {"": NOTHING, " ": BLANK}
-        self._qualities: dict[object, Bools] = {}
+        self._qualities: dict[object, bytearray] = {}
         self._key_table = np.array(self._keys)
         self.raw = raw
 
@@ -56,9 +56,10 @@ class Alphabet:
 
     def having(self, quality: Callable[[str], object]) -> Bools:
         """For each glyph, whether it has a quality."""
-        if len(self._qualities.get(quality, ())) < len(self.glyphs):
-            self._qualities[quality] = np.fromiter(map(_remembered(quality), self.glyphs), bool)
-        return self._qualities[quality]
+        known = self._qualities.setdefault(quality, bytearray())
+        if len(known) < len(self.glyphs):
+            known.extend(map(_remembered(quality), self.glyphs[len(known) :]))
+        return np.frombuffer(bytes(known), bool)
 
     def without_accents(self, glyphs: Ints) -> Ints:
         """For each letter with an accent, the number of its bare letter if a reading has that; otherwise -1."""
@@ -69,12 +70,16 @@ class Alphabet:
         written: list[str] = np.array(self.glyphs, object)[glyphs].tolist()
         return written
 
+    def sizes(self, glyphs: Ints) -> Ints:
+        """How many characters each glyph has."""
+        return np.fromiter(map(len, self.glyphs), np.intp)[glyphs]
+
     def excerpts(self, glyphs: Ints, spans: Ints) -> list[str]:
         """The text of each `[start, end]` of `glyphs`, without blanks around it."""
-        sizes = spans[:, 1] - spans[:, 0]
-        ends = np.cumsum(sizes)
-        chosen = glyphs[np.repeat(spans[:, 1] - ends, sizes) + np.arange(sizes.sum())]
-        text, offsets = "".join(self.write(chosen)), np.cumsum(np.fromiter(map(len, self.glyphs), int)[chosen])
+        sizes = lengths(spans)
+        ends = sizes.cumsum()
+        chosen = glyphs[(spans[:, 1] - ends).repeat(sizes) + np.arange(sizes.sum())]
+        text, offsets = "".join(self.write(chosen)), self.sizes(chosen).cumsum()
         return [text[start:end].strip() for start, end in pairwise([0, *offsets[ends - 1].tolist()])]
 
     def _add(self, glyph: str, key: int, name: str | None = None) -> None:

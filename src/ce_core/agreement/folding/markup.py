@@ -61,8 +61,8 @@ _TAKEN = "\0"
 def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
     """The markup, no two sharing a mark; and what only stands between words: borders, rules and `<br>`."""
     found = []
-    frames = [rule.span() for rule in _RULE.finditer(text)] if any(map(text.__contains__, _RULE_SIGNS)) else []
-    for table in find_tables(text) if "|" in text or "<t" in text or "<T" in text else ():
+    frames = [rule.span() for rule in _RULE.finditer(text)] if _has_any(text, _RULE_SIGNS) else []
+    for table in find_tables(text) if _has_any(text, ["|", "<t", "<T"]) else ():
         if filled := [passage for passage in table.passages if passage.text]:
             start, end = filled[0].start, filled[-1].end
             found.append(Markup("table", start, end, text[table.start : start], text[end : table.end], table))
@@ -70,7 +70,7 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
             frames += [each.span() for each in _BREAK_IN_A_CELL.finditer(text, start, end)]
     rest = _without(text, [*frames, *(mark for table in found for mark in _marks(table))])
     for kind, signs, pattern in _INLINE:
-        if any(sign in text for sign in signs) and (more := [*_find_inline(kind, pattern, rest, text)]):
+        if _has_any(text, signs) and (more := [*_find_inline(kind, pattern, rest, text)]):
             found += more
             whole = [(marks[0][0], marks[1][1]) for marks in map(_marks, more)]
             rest = _without(rest, whole if kind == "formula" else [mark for each in more for mark in _marks(each)])
@@ -87,6 +87,11 @@ def has_padding(text: str) -> bool:
 
 def breaks_line(gap: str) -> bool:
     return "\n" in gap or "</tr>" in gap
+
+
+def _has_any(text: str, signs: Iterable[str]) -> bool:
+    """Python finds one character many times faster than several, so a sign's first is looked for first."""
+    return any(sign[0] in text and sign in text for sign in signs)
 
 
 def _find_inline(kind: MarkupKind, pattern: str, rest: str, text: str) -> Iterator[Markup]:

@@ -10,7 +10,7 @@ import numpy as np
 from ce_core.agreement import families
 from ce_core.agreement.aligning.alignment import Alignment
 from ce_core.agreement.aligning.anchors import BLOCK, GRAM
-from ce_core.agreement.arrays import Bools, Floats, Ints, stretches
+from ce_core.agreement.arrays import Bools, Floats, Ints, lengths, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING
 from ce_core.agreement.folding.fold import offsets_in
 from ce_core.agreement.tasks import Task
@@ -73,8 +73,8 @@ class AlignedReadings:
         for i, j in combinations(range(len(keys)), 2):
             written = (is_written[i] | is_written[j]).nonzero()[0]
             same = (keys[i] == keys[j])[written]
-            lengths = np.diff(stretches(same)).ravel()
-            common[i, j, written[same]] = np.repeat(lengths >= GRAM, lengths)
+            sizes = lengths(stretches(same))
+            common[i, j, written[same]] = (sizes >= GRAM).repeat(sizes)
             common[j, i] = common[i, j]
         return common
 
@@ -162,11 +162,10 @@ class AlignedReadings:
     @cached_property
     def gap_lengths(self) -> Ints:
         """Where a row has nothing, the number of columns in that gap; elsewhere 0."""
-        lengths = np.zeros_like(self.alignment.keys)
-        for row, keys in zip(lengths, self.alignment.keys, strict=True):
-            sizes = np.diff(stretches(keys == NOTHING)).ravel()
-            row[keys == NOTHING] = np.repeat(sizes, sizes)
-        return lengths
+        is_gap = self.alignment.keys == NOTHING
+        gaps, sizes = np.zeros(is_gap.shape, np.intp), lengths(stretches(is_gap.ravel()))  # no row ends in such a gap
+        gaps[is_gap] = sizes.repeat(sizes)
+        return gaps
 
     @cached_property
     def _ends(self) -> Ints:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ce_core.agreement.arrays import Bools, Floats, Ints, count_in
+from ce_core.agreement.arrays import Bools, Floats, Ints, any_in, count_in
 from ce_core.agreement.families import family
 from ce_core.agreement.folding.alphabet import BLANK, is_letter
 from ce_core.agreement.folding.fold import USUAL_PROBABILITY
@@ -77,15 +77,17 @@ def gather_evidence(
     alphabet, differences, word_columns = aligned.alignment.alphabet, words.differences, words.word_columns
     votes = words.covers * aligned.shares[:, None]
     disputed = np.count_nonzero(differences, axis=0) > 0
-    backers = (votes * (differences == Difference.NONE)).sum(axis=0)
+    votes_by_kind = np.zeros((len(Difference), len(word_columns)))
+    for own, cast in zip(differences, votes, strict=True):
+        votes_by_kind[own, np.arange(len(own))] += cast
+    backers, shares_by_kind = votes_by_kind[Difference.NONE], votes_by_kind / votes.sum(axis=0).clip(1e-9)
     if len(set(map(family, aligned.names))) == 1:
         backers = np.minimum(backers, 1 + _ANOTHER_SAMPLE * (backers - 1))
     support_share = np.where(
         disputed, _lowest(np.maximum(tally.support_share, aligned.alignment.idle), word_columns), 1
     )
-    is_number = count_in(word_columns, alphabet.having(str.isdigit)[merged.keys]) > 0
-    is_sign = count_in(word_columns, alphabet.having(is_letter)[merged.keys]) == 0
-    kinds = {kind.name.lower(): (votes * (differences == kind.value)).sum(axis=0) for kind in Difference if kind}
+    is_number = any_in(word_columns, alphabet.having(str.isdigit)[merged.keys])
+    is_sign = ~any_in(word_columns, alphabet.having(is_letter)[merged.keys])
     engine = _engine_probabilities(aligned, merged, word_columns)
     firmness, sureness = _firmness(aligned, word_columns), engine.clip(0) ** 8  # a half at 0.92
     engine_doubt = np.log1p(100 * (1 - engine)) * (engine >= 0)
@@ -97,7 +99,7 @@ def gather_evidence(
         "page delta": np.full(len(word_columns), aligned.delta**0.5),
         "disputed": disputed,
         "closeness": 1 - support_share,
-        **{kind: share / votes.sum(axis=0).clip(1e-9) for kind, share in kinds.items()},
+        **{kind.name.lower(): shares_by_kind[kind] for kind in Difference if kind},
         "unseen": backers == 0,
         "number": is_number,
         "sign": is_sign,
@@ -118,13 +120,12 @@ def gather_evidence(
         | (is_number & (backers == 0))
     )
     is_a_guess = (engine >= 0) & (engine <= _UNSETTLED) & ~(differences == Difference.NONE)[is_unscored].any(axis=0)
-    illegible = count_in(word_columns, alphabet.having(ILLEGIBLE.__eq__)[merged.keys]) > 0
+    illegible = any_in(word_columns, alphabet.having(ILLEGIBLE.__eq__)[merged.keys])
     on_digits = (differences == Difference.DIGITS) | (is_number & (differences >= Difference.MISSING))
     disputed_digit = (votes * firmness * on_digits).sum(axis=0) > np.where(engine > _CERTAIN, 0.9, 0.5)
     is_struck = _struck_by_some(aligned, words)
-    ceilings = np.select(
-        [illegible, is_a_guess, unsettled, disputed_digit | is_struck], [0, engine, _UNSETTLED, DISPUTED_VALUE], 1.0
-    )
+    ceilings = np.where(disputed_digit | is_struck, DISPUTED_VALUE, 1)
+    ceilings[unsettled], ceilings[is_a_guess], ceilings[illegible] = _UNSETTLED, engine[is_a_guess], 0
     causes = {
         Cause.ILLEGIBLE: illegible,
         Cause.LONE_WORD: words.covers.sum(axis=0) < 2,
@@ -145,7 +146,7 @@ def _struck_by_some(aligned: AlignedReadings, words: WordComparison) -> Bools:
     """Whether the readings differ on the word being struck out. Unlike other markup, that changes what it means."""
     if not (marks := markup_of(aligned, "strike")):
         return np.zeros(len(words.texts), bool)
-    struck = np.array([count_in(words.word_columns, row) > 0 for row in marked_columns(aligned, marks)])
+    struck = any_in(words.word_columns, marked_columns(aligned, marks))
     return np.asarray(struck.any(axis=0) & (words.covers & ~struck).any(axis=0))
 
 
@@ -181,7 +182,7 @@ def _profile_signals(aligned: AlignedReadings, merged: MergedText, words: WordCo
     for name, own in zip(aligned.names, words.differences, strict=True):
         signals[f"dissent of {family(name)}"] = signals.get(f"dissent of {family(name)}", False) | (own > 0)
     for key in np.unique(merged.keys[merged.keys > BLANK]).tolist():
-        signals[f"has {glyphs[key]}"] = count_in(words.word_columns, merged.keys == key) > 0
+        signals[f"has {glyphs[key]}"] = any_in(words.word_columns, merged.keys == key)
     endings = np.array([word[-1] for word in words.texts], object)
     for ending in set(endings):
         signals[f"ends in {ending}"] = endings == ending

@@ -59,8 +59,7 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
     if tables:
         marks = _draw_tables(aligned, glyphs, marks, tables)
 
-    keys, pieces = alphabet.keys(glyphs), alphabet.write(glyphs)
-    return _assemble(keys, pieces, *_openers_and_closers(keys, pieces, marks))._replace(doubts=tuple(doubts))
+    return _assemble(alphabet, glyphs, *_openers_and_closers(alphabet, glyphs, marks))._replace(doubts=tuple(doubts))
 
 
 def _draw_tables(
@@ -135,18 +134,18 @@ def _join_gaps(alphabet: Alphabet, glyphs: Ints) -> None:
 
 
 def _openers_and_closers(
-    keys: Ints, pieces: list[str], marks: list[AlignedMarkup]
+    alphabet: Alphabet, glyphs: Ints, marks: list[AlignedMarkup]
 ) -> tuple[dict[int, str], dict[int, str]]:
-    """The marks that go before and after graphemes. The gaps around a block's marks become line breaks in `pieces`."""
+    """The marks that go before and after graphemes. The gaps around a block's marks become line breaks in `glyphs`."""
     openers: dict[int, str] = {}
     closers: dict[int, str] = {}
-    written = np.flatnonzero(keys != NOTHING)
+    keys, written = alphabet.keys(glyphs), np.flatnonzero(glyphs != NOTHING)
 
     def break_line(at: int, line_break: str, beside: dict[int, str], column: int) -> None:
         """Make `written[at]` a line break. If it is no gap, the line break is put `beside` the block's `column`."""
-        if 0 < at < len(written) - 1 and pieces[written[at]].count("\n") < len(line_break):
+        if 0 < at < len(written) - 1 and alphabet.glyphs[glyphs[written[at]]].count("\n") < len(line_break):
             if keys[written[at]] == BLANK:
-                pieces[written[at]] = line_break
+                glyphs[written[at]] = alphabet.gap(line_break)
             else:
                 beside[column] = line_break
 
@@ -162,12 +161,12 @@ def _openers_and_closers(
     return openers, closers
 
 
-def _assemble(keys: Ints, pieces: list[str], openers: dict[int, str], closers: dict[int, str]) -> MergedText:
-    sizes = np.fromiter(map(len, pieces), np.intp, len(pieces))
+def _assemble(alphabet: Alphabet, glyphs: Ints, openers: dict[int, str], closers: dict[int, str]) -> MergedText:
+    pieces, sizes = alphabet.write(glyphs), alphabet.sizes(glyphs)
     before, after = np.zeros((2, len(pieces)), np.intp)
     for column, opener in openers.items():
         pieces[column], before[column] = opener + pieces[column], len(opener)
     for column, closer in closers.items():
         pieces[column], after[column] = pieces[column] + closer, len(closer)
     ends = np.cumsum(before + sizes + after) - after
-    return MergedText("".join(pieces), keys, ends - sizes, ends)
+    return MergedText("".join(pieces), alphabet.keys(glyphs), ends - sizes, ends)

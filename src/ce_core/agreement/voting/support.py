@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ce_core.agreement.aligning.anchors import BLOCK, repeat_text
-from ce_core.agreement.arrays import Bools, Floats, Ints, as_string, count_in, stretches
+from ce_core.agreement.arrays import Bools, Floats, Ints, as_string, count_in, lengths, stretches
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.model.doubts import Cause, Doubt
@@ -36,7 +36,7 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     agreed = aligned.alignment.width - len(columns)
     is_supported = (keeps.sum(axis=0) > 1) & omits.any(axis=0)
     if is_supported.any():
-        is_supported &= _in_backed_word(aligned, columns)
+        is_supported[is_supported] = _in_backed_word(aligned, columns[is_supported])
     say_to_keep = _say(keeps.sum(axis=0) < 2, writes, agreed)
     # An omission by a row that omits much means little, but it still outweighs a passage that has no support.
     say_to_omit = np.where(is_supported, _say(omits, votes & (writes.sum(axis=0) > 1), agreed)[:, None], 1)
@@ -49,11 +49,11 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
 
 def _in_backed_word(aligned: AlignedReadings, columns: Ints) -> Bools:
     """Which `columns` lie in a word that a row mostly shares with another. Unlike texts don't support each other."""
-    alignment, is_backed = aligned.alignment, np.zeros(len(columns), bool)
+    alignment, others, is_backed = aligned.alignment, np.arange(len(aligned.names)), np.zeros(len(columns), bool)
     for row, (reading, own) in enumerate(zip(alignment.rows, alignment.columns, strict=True)):
         words = stretches(reading.keys != BLANK)
-        is_shared = np.delete(aligned.in_common[row], row, axis=0).any(axis=0)[own]
-        starts, ends = words[2 * count_in(words, is_shared) > words[:, 1] - words[:, 0]].T
+        is_shared = aligned.in_common[row, others != row].any(axis=0)[own]
+        starts, ends = words[2 * count_in(words, is_shared) > lengths(words)].T
         # More words start than end before a column that is in a word, or in the blank on either side of it.
         is_inside = own[starts - 1].searchsorted(columns, "right") > own[ends].searchsorted(columns)
         is_backed |= is_inside & (aligned.gap_lengths[row, columns] < PASSAGE)
@@ -80,12 +80,14 @@ def left_out_passages(aligned: AlignedReadings, won: Ints) -> Iterator[Doubt]:
 
     A passage is not real if it repeats the page, or if an engine that accounts for the page's ink has nothing there.
     """
+    if np.count_nonzero(won == NOTHING) < BLOCK:
+        return
     alignment, is_told = aligned.alignment, np.zeros(aligned.alignment.width, bool)
     saw_the_ink = np.array([reading.coverage is not None for reading in aligned.readings.values()])
     for row in aligned.voters:
         reading, columns = alignment.rows[row], alignment.columns[row]
         spans = stretches((won[columns] == NOTHING) & ~is_told[columns])
-        if not (long := [slice(*span) for span in spans[spans[:, 1] - spans[:, 0] >= BLOCK].tolist()]):
+        if not (long := [slice(*span) for span in spans[lengths(spans) >= BLOCK].tolist()]):
             continue
         is_repeat = repeat_text([reading.string[span] for span in long], as_string(won[won != NOTHING]))
         for span, repeats in zip(long, is_repeat, strict=True):

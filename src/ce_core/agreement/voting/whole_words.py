@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ce_core.agreement.aligning.anchors import span_hashes
-from ce_core.agreement.arrays import Bools, Floats, Ints, count_in, stretches
+from ce_core.agreement.arrays import Bools, Floats, Ints, any_in, count_in, lengths, rolled, stretches
 from ce_core.agreement.folding.alphabet import NOTHING, is_letter, is_spaced_letter
 from ce_core.agreement.voting.aligned import AlignedReadings
 
@@ -39,21 +39,22 @@ class _Words(NamedTuple):
     @classmethod
     def of(cls, keys: Ints, letters: Bools) -> "_Words":
         """The words, each with its hash as its id. `letters` says of each key whether it is part of words."""
-        is_written = keys != NOTHING
-        columns, written = is_written.nonzero()[0], keys[is_written]
-        is_a_letter, upcoming = letters[written], is_written.cumsum() - is_written
+        columns, holes = (keys != NOTHING).nonzero()[0], (keys == NOTHING).nonzero()[0]
+        written, opens = keys[columns], letters[keys]
+        is_a_letter, closes, upcoming = opens[columns], opens.copy(), holes - np.arange(len(holes))
+        opens[holes], closes[holes] = is_a_letter[upcoming], is_a_letter[upcoming - 1]
         bounds = stretches(is_a_letter)
-        places = columns[bounds - (0, 1)] + (0, 1)
-        return cls(keys, places, span_hashes(written, bounds), is_a_letter[upcoming - 1], is_a_letter[upcoming])
+        places = np.column_stack([columns[bounds[:, 0]], columns[bounds[:, 1] - 1] + 1])
+        return cls(keys, places, span_hashes(written, bounds), rolled(closes, 1), opens)
 
     def tally(self, spans: Ints) -> Ints:
         """How many words start in each `[start, end]` of columns."""
-        return np.diff(self.places[:, 0].searchsorted(spans)).ravel()
+        return lengths(self.places[:, 0].searchsorted(spans))
 
     def share_of(self, is_wanted: Bools, spans: Ints) -> Floats:
         """For each `[start, end]` of columns, the share of its words whose number is wanted; 0 if it has none."""
         words = self.places[:, 0].searchsorted(spans)
-        return np.asarray(count_in(words, is_wanted[self.numbers]) / np.maximum(1, words[:, 1] - words[:, 0]))
+        return np.asarray(count_in(words, is_wanted[self.numbers]) / np.maximum(1, lengths(words)))
 
     def sized(self, span: Ints) -> list[tuple[int, int]]:
         """The number and the length of each word in a `[start, end]` of columns."""
@@ -91,7 +92,8 @@ class _Voters:
 
     def words_won(self, winners: Ints) -> _Words:
         words = _Words.of(self.aligned.alignment.keys[winners, np.arange(len(winners))], self.letters)
-        numbers = self._hashes.searchsorted(words.numbers)
+        order, numbers = words.numbers.argsort(), np.empty_like(words.numbers)
+        numbers[order] = self._hashes.searchsorted(words.numbers[order])  # sorted needles are found much faster
         is_known = np.append(self._hashes, 0)[numbers] == words.numbers
         return words._replace(numbers=np.where(is_known, numbers, self.splice))
 
@@ -116,7 +118,7 @@ def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
     A word that most readers have somewhere on the page is more likely right, so that counts as support too.
     """
     aligned, rows, ours = voters.aligned, voters.aligned.voters, voters.words_won(winners)
-    has_it = count_in(ours.places, voters.keys != ours.keys) == 0
+    has_it = ~any_in(ours.places, voters.keys != ours.keys)
     covers, is_splice = aligned.covers[rows][:, ours.places[:, 1] - 1], ours.numbers == voters.splice
     is_open = is_splice | (2 * voters.shares @ has_it <= voters.shares @ covers)
     if not is_open.any():
@@ -174,7 +176,7 @@ def _differences(voters: _Voters, voter: int, ours: _Words) -> Ints:
     alignment, row = voters.aligned.alignment, voters.aligned.voters[voter]
     cuts = np.flatnonzero(voters.cuts(ours)[voter])
     is_other = (voters.keys[voter] != ours.keys) & voters.aligned.covers[row]
-    differs = count_in(np.column_stack([cuts[:-1], cuts[1:]]), is_other) > 0
+    differs = np.logical_or.reduceat(is_other, cuts)[:-1]
     is_break = np.zeros(alignment.width, bool)
     is_break[alignment.columns[row][alignment.rows[row].line_breaks]] = True
     is_edge = np.append(differs, False) != np.append(False, differs)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ce_core.agreement.arrays import Bools, Ints, count_in
+from ce_core.agreement.arrays import Bools, Ints, any_in
 from ce_core.agreement.folding.alphabet import BLANK, is_letter
 from ce_core.agreement.folding.fold import find_words
 from ce_core.agreement.voting.aligned import AlignedReadings
@@ -63,20 +63,20 @@ class WordComparison:
 
         letters = alphabet.having(is_letter)
         seen: dict[int, dict[str, tuple[str, ...]]] = defaultdict(dict)
-        is_disputed = np.array([count_in(word_columns, row) > 0 for row in differs]) & covers
+        is_disputed = any_in(word_columns, differs) & covers
         disputed = np.flatnonzero(is_disputed.any(axis=0))
         won = np.empty(len(firsts), object)
         won[disputed] = aligned.task.fold_words(alphabet.excerpts(merged.keys, word_columns[disputed]))
+        in_letters = any_in(word_columns, differs & (letters[alignment.keys] | letters[merged.keys]))
         for row, name in enumerate(aligned.names):
             words = is_disputed[row].nonzero()[0]
             keys, spans = alignment.keys[row], word_columns[words]
-            in_letters = count_in(spans, differs[row] & (letters[keys] | letters[merged.keys])).tolist()
             glyphs = np.where(keys == BLANK, BLANK, alignment.glyphs[row])
             written = alphabet.excerpts(glyphs, spans)
             theirs = np.array(written, object)
-            if len(styled := count_in(spans, glyphs != keys).nonzero()[0]):
+            if len(styled := any_in(spans, glyphs != keys).nonzero()[0]):
                 theirs[styled] = alphabet.excerpts(keys, spans[styled])
-            kinds = list(map(_kind, won[words].tolist(), aligned.task.fold_words(theirs.tolist()), in_letters))
+            kinds = list(map(_kind, won[words].tolist(), aligned.task.fold_words(theirs.tolist()), in_letters[row, words]))
             differences[row, words] = np.maximum(differences[row, words], kinds)
             for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
                 if kind:
@@ -97,7 +97,7 @@ def _runs_together(aligned: AlignedReadings, merged: MergedText, differs: Bools,
     """Where a row has no gap between a word and its neighbour."""
     keys, gaps = aligned.alignment.keys, word_columns[:-1, 1]
     is_closed = differs[:, gaps] & (merged.keys[gaps] == BLANK)
-    has_word = np.array([count_in(word_columns, row > BLANK) > 0 for row in keys])
+    has_word = any_in(word_columns, keys > BLANK)
     is_closed &= has_word[:, :-1] & has_word[:, 1:]
     joined = np.zeros_like(has_word)
     joined[:, :-1] |= is_closed
@@ -115,7 +115,7 @@ def _in_another_cell(aligned: AlignedReadings) -> Bools:
     return differs
 
 
-def _kind(ours: str, theirs: str, in_letters: int) -> Difference:
+def _kind(ours: str, theirs: str, in_letters: bool) -> Difference:
     if theirs == ours:
         return Difference.NONE
     if not theirs:
