@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, get_args
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from ce_core.agreement import entropy, families
 from ce_core.agreement.aligning.alignment import align
@@ -16,7 +17,7 @@ from ce_core.agreement.folding.alphabet import Alphabet
 from ce_core.agreement.folding.fold import fold
 from ce_core.agreement.semantic import Embed, as_function, semantic_distances
 from ce_core.agreement.tasks import TEXT, Task
-from ce_core.agreement.tasks.task import FoldedReadings, edit_distance, pairwise_distances
+from ce_core.agreement.tasks.task import FoldedReadings, pairwise_distances
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.model.errors import ConfigurationError
 from ce_core.model.reading import Outcome, Reading
@@ -97,7 +98,7 @@ class Comparison:
             plain = texts if self.options.raw else [row.plain for row in self.folded.rows]
             return semantic_distances(plain, self.options.embed)
         if self.options.raw:
-            return pairwise_distances(texts, edit_distance)
+            return pairwise_distances(texts, partial(Levenshtein.normalized_distance, score_hint=0.05))
         return self.options.task.distances(self.folded)
 
     @cached_property

@@ -23,7 +23,9 @@ BLOCK = 40
 
 _DRIFT = 6  # how far a passage's anchors may slip against each other
 _MIXER = 0x9E3779B97F4A7C15
-_PAGE = 2**16  # units; one table of powers serves all ordinary pages
+_PIECE = 1024  # anchors between two cuts of a long string
+_IN_STEP = 0.8  # of the longer string
+_PAGE = 2**16  # more units than any page has
 _FEWEST_ANCHORS = 3  # fewer are often chance
 _LINE_SHARE = 0.7  # of its lines, that a short passage must fill to count as a block
 _LINE_BREAK_BONUS = 4  # matching units that a line break is worth as the place where two blocks meet
@@ -64,6 +66,21 @@ def in_order(passages: list[Passage]) -> list[Passage]:
         if fits_before and (at == len(chain) or passage.ours[-1] < chain[at].ours[0]):
             chain.insert(at, passage)
     return chain
+
+
+@lru_cache(maxsize=16)
+def edits_between(ours: str, theirs: str) -> int:
+    """The Levenshtein distance, or rarely a little more. Long strings are cut at anchors, which keeps the time linear.
+
+    Where few anchors are in order, the cheapest edits may pass them by. Such a page is not cut.
+    """
+    cuts = [(0, 0), (len(ours), len(theirs))]
+    if min(cuts[1]) > 2 * _PIECE and (chain := in_order(shared_passages(ours, theirs))):
+        in_step = sum(passage.ours[-1] - passage.ours[0] for passage in chain)
+        if in_step > _IN_STEP * max(cuts[1]) or max(cuts[1]) > _PAGE:
+            here, there = (np.concatenate(places)[_PIECE::_PIECE].tolist() for places in zip(*chain, strict=True))
+            cuts[1:1] = zip(here, there, strict=True)
+    return sum(Levenshtein.distance(ours[a:b], theirs[c:d], score_hint=64) for (a, c), (b, d) in pairwise(cuts))
 
 
 def repeat_text(passages: Sequence[str], string: str) -> list[bool]:
@@ -142,9 +159,8 @@ def in_order_of(model: str, reading: Folded, passages: list[Passage] | None = No
     blocks = [np.arange(start + 1, end) for start, end in pairwise(seams)]
     parts = [[0]] + [np.append(blocks[at], seam) for at, seam in zip(np.argsort(block_ranks), seams[1:], strict=True)]
     order = np.concatenate(parts)
-    moved = Levenshtein.distance(model, as_string(reading.keys[order]), score_hint=64)
-    unmoved = Levenshtein.distance(model, reading.string, score_cutoff=moved)
-    return reading.reordered(order) if moved < unmoved else reading
+    is_closer = edits_between(model, as_string(reading.keys[order])) < edits_between(model, reading.string)
+    return reading.reordered(order) if is_closer else reading
 
 
 def broken_sentences(reading: Folded) -> int:

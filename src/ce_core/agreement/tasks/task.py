@@ -8,9 +8,10 @@ from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
+from ce_core.agreement.aligning.anchors import edits_between
 from ce_core.agreement.arrays import Bools, Floats
+from ce_core.agreement.folding.alphabet import BLANK
 from ce_core.agreement.folding.fold import Folded
 from ce_core.model.consensus import TaskName
 
@@ -40,7 +41,8 @@ def pairwise_distances(items: Sequence[Item], distance: Callable[[Item, Item], f
 
 def edit_distance(a: str, b: str) -> float:
     """Levenshtein distance over the longer length."""
-    return Levenshtein.normalized_distance(a, b, score_hint=0.05)
+    gap = chr(BLANK)  # with a gap at each end these are the strings that are aligned later, so their anchors are reused
+    return min(1.0, edits_between(gap + a + gap, gap + b + gap) / max(len(a), len(b), 1))
 
 
 Cost = tuple[float, ...]

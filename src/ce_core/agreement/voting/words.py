@@ -76,7 +76,9 @@ class WordComparison:
             theirs = np.array(written, object)
             if len(styled := any_in(spans, glyphs != keys).nonzero()[0]):
                 theirs[styled] = alphabet.excerpts(keys, spans[styled])
-            kinds = list(map(_kind, won[words].tolist(), aligned.task.fold_words(theirs.tolist()), in_letters[row, words]))
+            kinds = list(
+                map(_kind, won[words].tolist(), aligned.task.fold_words(theirs.tolist()), in_letters[row, words])
+            )
             differences[row, words] = np.maximum(differences[row, words], kinds)
             for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
                 if kind:
