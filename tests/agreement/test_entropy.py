@@ -2,9 +2,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
 
 from ce_core import ConfigurationError, consensus, positional_entropy, verify
-from tests.support.prose import PAGE, doubtful, misread
+from ce_core.agreement.aligning.anchors import edits_between
+from tests.support.prose import PAGE, doubtful, misread, page
 
 AGGREGATES = ["mean_distance", "sum", "max", "mean"]
 
@@ -14,6 +16,20 @@ def test_entropies_weights_and_delta_follow_the_formulas():
     assert result.entropies == {"a": 0.375, "b": 0.25, "c": 0.375}
     assert result.delta == pytest.approx(1 / 3)
     assert result.weights == pytest.approx({"a": 2 / 7, "b": 3 / 7, "c": 2 / 7})
+
+
+def test_a_long_document_is_compared_in_pieces_and_gets_the_exact_distance(monkeypatch):
+    text, exact, sizes = page(0, words=15_000), Levenshtein.distance, []
+    other = misread(text, 0, 0.03)
+    expected = exact(text, other, score_hint=64) / len(text)
+    monkeypatch.setattr(Levenshtein, "distance", lambda a, b, **hints: sizes.append(len(a)) or exact(a, b, **hints))
+    assert consensus([text, other]).delta == pytest.approx(expected, rel=0.01)
+    assert max(sizes) < len(text) / 2
+
+
+def test_a_page_whose_columns_changed_places_is_compared_whole():
+    left, right = (misread(page(seed, words=700), seed, 0.2) for seed in (1, 2))
+    assert edits_between(left + right, right + left) == Levenshtein.distance(left + right, right + left)
 
 
 def test_identical_readings_share_the_weight():

@@ -1,4 +1,5 @@
-from itertools import combinations
+import re
+from itertools import combinations, permutations
 
 import pytest
 
@@ -111,6 +112,28 @@ def test_a_heading_that_wins_stays_on_one_line():
 
 def test_asterisks_are_preferred_to_underscores():
     assert consensus(["The _Petrel_ sailed", "The *Petrel* sailed"]).text == "The *Petrel* sailed"
+
+
+@pytest.mark.parametrize("formula", [r"$ ^{(1)} $", r"$$\sqrt{\$5 + \$8}$$"])
+def test_a_formula_is_known_with_blanks_inside_its_dollars_or_with_escaped_dollars(formula):
+    assert consensus([f"cost {formula}", f"cost \\[{formula.strip('$ ')}\\]"]).delta == 0
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        ["OH -ions", "OH – ions", r"$\mathrm { O H } ^ { - }$ ions"],
+        ["( q and ˙ q )", r"$(q \text{ and } \dot{q})$", r"( $q$ and $\dot { q }$ )"],
+        ["2022 22", "2022<sup>22</sup>", r"$\pmb { 2 0 2 2 ^ { 2 2 } }$"],
+    ],
+)
+def test_no_formula_leaves_its_braces_in_the_text(versions):
+    for sound, *others in permutations(versions):  # the first reading leads, since the others have slips
+        readings = [f"{PAGE} It is {each} now." for each in (sound, *others)]
+        text = consensus(
+            [readings[0], readings[1].replace("salt", "z" * 18), readings[2].replace("brig", "q" * 18)]
+        ).text
+        assert not re.search(r"[{}^\\]", re.sub(r"\$.*?\$", "", text))
 
 
 def test_a_formula_is_one_readers():

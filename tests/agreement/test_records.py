@@ -312,3 +312,8 @@ def test_a_row_that_most_readers_have_survives_and_none_is_made_up(seed):
     lists = [[row for at, row in enumerate(rows) if at not in skipped[reader::3]] for reader in range(3)]
     lists[seed % 3].insert(draw.randrange(40 - count), {"name": "Subtotal", "price": 0})
     assert consensus_record([{"rows": each} for each in lists]).value == {"rows": rows}
+
+
+def test_a_field_is_no_page_so_words_from_different_places_are_not_put_back():
+    names = ["Christ Ludwig", "Christ Ludwig Ernst", "Ernst Ludwig"]
+    assert consensus_record([{"name": name} for name in names]).value == {"name": "Christ Ludwig"}

@@ -122,7 +122,8 @@ class Comparison:
         else:
             costs = self.options.task.costs(self.folded, self.distances, errors)
         cut_off = ~self.folded.complete & (not self.options.raw)
-        return tuple(sorted(range(len(costs)), key=lambda row: (cut_off[row], *np.round(costs[row], 9))))
+        rounded = np.round(costs, 9).tolist()
+        return tuple(sorted(range(len(costs)), key=lambda row: (cut_off[row], *rounded[row])))
 
     def aligned(self, ranking: tuple[int, ...]) -> AlignedReadings:
         """Kept for each ranking, since calibration merges one page with many profiles."""

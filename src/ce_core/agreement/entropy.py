@@ -1,6 +1,7 @@
 """From the distances between readings to their entropies, their weights and δ."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -17,9 +18,15 @@ _BANDWIDTH = 0.1
 
 def entropies(distances: Floats, names: Sequence[str]) -> Floats:
     """Each reading's mean distance to the others."""
-    say = families.independent_pairs(names) * families.shares(names)
+    say = _say(tuple(names))
     result: Floats = (distances * say).sum(axis=1) / say.sum(axis=1)
     return result
+
+
+@lru_cache(maxsize=16)  # every page of a run has the same panel
+def _say(names: tuple[str, ...]) -> Floats:
+    """At `[i, j]`, how much the distance to reading `j` counts for reading `i`."""
+    return families.independent_pairs(names) * families.shares(names)
 
 
 def weights(entropies: Floats, names: Sequence[str]) -> Floats:

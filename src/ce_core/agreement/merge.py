@@ -18,7 +18,7 @@ from ce_core.agreement.voting.confidence import Evidence, gather_evidence
 from ce_core.agreement.voting.merged_text import MergedText
 from ce_core.agreement.voting.vote import Tally
 from ce_core.agreement.voting.words import Difference, WordComparison
-from ce_core.model.consensus import DOUBTFUL, Consensus, Word
+from ce_core.model.consensus import DOUBTFUL, Consensus, words_from
 from ce_core.model.reading import Reading
 from ce_core.storage.profile import Profile
 
@@ -73,7 +73,7 @@ class Merge:
             confidence=fmean(chances) if chances else None,
             entropies=self.entropies,
             weights=self.weights,
-            words=Word.many(**fields, cause=causes),
+            words=words_from(**fields, cause=causes),
             readings=self.readings,
             doubts=self.merged.doubts,
         )

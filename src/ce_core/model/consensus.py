@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from itertools import repeat
 from statistics import fmean
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import regex
 
@@ -65,18 +65,6 @@ class Word:
     page: Annotated[int | None, STORED_IF_SET] = None
     cause: Annotated[Cause | None, STORED_IF_SET] = None
 
-    @classmethod
-    def many(cls, **columns: Sequence[object]) -> tuple[Self, ...]:
-        """Words from a list of values for each field. A field without values has its default, or else None.
-
-        A frozen dataclass is slow to construct: filling one field of all the words at a time is four times as fast.
-        """
-        words = tuple(map(object.__new__, repeat(cls, len(columns["text"]))))
-        for field in fields(cls):
-            values = columns.get(field.name) or repeat(None if field.default is MISSING else field.default)
-            deque(map(getattr(cls, field.name).__set__, words, values), maxlen=0)
-        return words
-
     @property
     def doubtful(self) -> bool:
         """Whether the evidence speaks against this word. With no evidence, `confidence` is None and this is False."""
@@ -85,6 +73,18 @@ class Word:
     @property
     def is_number(self) -> bool:
         return has_digit(self.text)
+
+
+def words_from(**columns: Sequence[object]) -> tuple[Word, ...]:
+    """Words from a list of values for each field. A field without values has its default, or else None.
+
+    A frozen dataclass is slow to construct. Filling one field of all the words at a time takes under half as long.
+    """
+    words = tuple(map(object.__new__, repeat(Word, len(columns["text"]))))
+    for field in fields(Word):
+        values = columns.get(field.name) or repeat(None if field.default is MISSING else field.default)
+        deque(map(getattr(Word, field.name).__set__, words, values), maxlen=0)
+    return words
 
 
 def mean_confidence(words: Sequence[Word]) -> float | None:

@@ -39,6 +39,7 @@ class Passage(NamedTuple):
     theirs: Ints
 
 
+@lru_cache(maxsize=16)  # the distances and the alignment ask about the same pairs
 def shared_passages(ours: str, theirs: str) -> list[Passage]:
     """In the order of `theirs`. Equal strings need none."""
     if ours == theirs or min(len(ours), len(theirs)) < GRAM + _FEWEST_ANCHORS - 1:
@@ -109,7 +110,7 @@ def span_hashes(units: Ints, spans: Ints) -> Ints:
     powers, inverses = _powers(max(_PAGE, 2 ** len(units).bit_length()))
     running = np.zeros(len(units) + 1, np.intp)
     np.add.accumulate(units * powers[: len(units)], out=running[1:])
-    return lengths(running.take(spans)) * inverses[spans[:, 0]]
+    return np.asarray(lengths(running.take(spans)) * inverses[spans[:, 0]])
 
 
 @lru_cache(maxsize=1)
@@ -119,7 +120,7 @@ def _powers(count: int) -> Ints:
     return bases.repeat(count, axis=1).cumprod(axis=1).view(np.intp)
 
 
-@lru_cache(maxsize=16)  # the distances and the alignment ask about the same pairs
+@lru_cache(maxsize=16)  # a pair is asked about in both orders
 def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
     """Where each anchor starts in `ours` and in `theirs`.
 
@@ -133,9 +134,10 @@ def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
     hashes[len(ours) - GRAM + 1 : len(ours)] = low  # these straddle the two strings
     hashes -= low - np.arange(len(hashes), dtype=np.uint64)
     hashes.sort()
-    repeats = np.concatenate([[False], hashes[1:] ^ hashes[:-1] <= low, [False]])
-    twice = np.flatnonzero(repeats[1:-1] & ~repeats[:-2] & ~repeats[2:])
-    first, second = ((hashes[at] & low).astype(np.intp) for at in (twice, twice + 1))
+    repeats = np.zeros(len(hashes) + 1, bool)
+    repeats[1:-1] = hashes[1:] ^ hashes[:-1] <= low
+    twice = (repeats[1:-1] & ~(repeats[:-2] | repeats[2:])).nonzero()[0]
+    first, second = ((hashes[at] & low).view(np.intp) for at in (twice, twice + 1))
     is_shared = (first < len(ours)) & (second >= len(ours))
     return first[is_shared], second[is_shared] - len(ours)
 

@@ -32,7 +32,7 @@ class Alphabet:
         self.glyphs = ["", " "]
         self._keys = [NOTHING, BLANK]
         self._numbers = {"": NOTHING, " ": BLANK}
-        self._qualities: dict[object, bytearray] = {}
+        self._qualities: dict[object, bytes] = {}
         self._key_table = np.array(self._keys)
         self.raw = raw
 
@@ -56,10 +56,9 @@ class Alphabet:
 
     def having(self, quality: Callable[[str], object]) -> Bools:
         """For each glyph, whether it has a quality."""
-        known = self._qualities.setdefault(quality, bytearray())
-        if len(known) < len(self.glyphs):
-            known.extend(map(_remembered(quality), self.glyphs[len(known) :]))
-        return np.frombuffer(bytes(known), bool)
+        if len(known := self._qualities.get(quality, b"")) < len(self.glyphs):
+            known = self._qualities[quality] = known + bytes(map(_remembered(quality), self.glyphs[len(known) :]))
+        return np.frombuffer(known, bool)
 
     def without_accents(self, glyphs: Ints) -> Ints:
         """For each letter with an accent, the number of its bare letter if a reading has that; otherwise -1."""

@@ -32,9 +32,9 @@ _INLINE: list[tuple[MarkupKind, list[str], str]] = [
     ("formula", ["$$"], r"\$\$\s*" + _body("$") + r"\s*\$\$"),
     ("formula", ["\\["], r"\\\[\s*(?=[^\]]{0,200}[\\^_=])" + _body("$") + r"\s*\\\]"),
     ("formula", ["\\("], r"\\\(\s*" + _body(r"$\n") + r"\s*\\\)"),
-    # Not "$5 to $6": a formula's dollars hug it, or it has a command.
-    ("formula", ["$"], r"(?<![\\$])\$" + _body(r"$\n|") + r"(?<!\\)\$(?!\d)"),
-    ("formula", ["$"], r"(?<![\\$])\$ (?=[^$\n]*\\[a-z])" + _body(r"$\n|") + r" \$(?!\d)"),
+    # Not "$5 to $6": a formula's dollars hug it, or it has a command or a script.
+    ("formula", ["$"], r"(?<!\$)\$" + _body(r"$\n|") + r"\$(?!\d)"),
+    ("formula", ["$"], r"(?<!\$)\$ (?=[^$\n]*(?:\\[a-z]|[\^_] ?\{))" + _body(r"$\n|") + r" \$(?!\d)"),
     (
         "formula",
         ["\\begin"],
@@ -69,6 +69,7 @@ def find_markup(text: str) -> tuple[list[Markup], list[tuple[int, int]]]:
             frames += [(left.end, right.start) for left, right in pairwise(filled)]
             frames += [each.span() for each in _BREAK_IN_A_CELL.finditer(text, start, end)]
     rest = _without(text, [*frames, *(mark for table in found for mark in _marks(table))])
+    rest = rest.replace("\\$", "\\¤")  # an escaped dollar neither opens nor ends a formula
     for kind, signs, pattern in _INLINE:
         if _has_any(text, signs) and (more := [*_find_inline(kind, pattern, rest, text)]):
             found += more

@@ -103,7 +103,7 @@ class AlignedReadings:
         that end, as if they omitted only a footer, have one vote together.
         """
         stopped = np.zeros(len(self.names), bool)
-        if not (self.may_stop_early and self.task.covers_page and (self.rests >= BLOCK).any()):
+        if not (self.may_stop_early and self.task.covers_page and max(self._ends) - min(self._ends) >= BLOCK):
             return stopped
         is_engine = np.array([reading.kind == "engine" for reading in self.readings.values()])
         for row in np.argsort(self._ends, kind="stable").tolist():

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,10 +112,11 @@ def gather_evidence(
     if for_profile:
         signals |= _profile_signals(aligned, merged, words)
 
-    is_unscored = [not reading.probabilities for reading in aligned.readings.values()]
+    is_unscored = np.array([not reading.probabilities for reading in aligned.readings.values()])
+    readers = words.covers.sum(axis=0)
     unsettled = (
         (support_share <= _UNSETTLED + 1e-9)
-        | (words.covers.sum(axis=0) < 2)
+        | (readers < 2)
         | (disputed & (words.covers[aligned.can_vote].sum(axis=0) < 2))
         | (is_number & (backers == 0))
     )
@@ -128,10 +129,10 @@ def gather_evidence(
     ceilings[unsettled], ceilings[is_a_guess], ceilings[illegible] = _UNSETTLED, engine[is_a_guess], 0
     causes = {
         Cause.ILLEGIBLE: illegible,
-        Cause.LONE_WORD: words.covers.sum(axis=0) < 2,
-        Cause.OTHER_CELL: (differences == Difference.CELL).any(axis=0),
+        Cause.LONE_WORD: readers < 2,
+        Cause.OTHER_CELL: votes_by_kind[Difference.CELL] > 0,
         Cause.OTHER_WORD: ((differences > Difference.SPACING) & (differences != Difference.MISSING)).any(axis=0),
-        Cause.MISSING_WORD: (differences == Difference.MISSING).any(axis=0),
+        Cause.MISSING_WORD: votes_by_kind[Difference.MISSING] > 0,
         Cause.STRUCK_OUT: is_struck,
         Cause.OTHER_SPACING: disputed,
         Cause.UNSURE_ENGINE: (engine >= 0) & (engine < USUAL_PROBABILITY),
@@ -152,7 +153,7 @@ def _struck_by_some(aligned: AlignedReadings, words: WordComparison) -> Bools:
 
 def _agreed_elsewhere(words: WordComparison, disputed: Bools) -> Bools:
     """Whether the same word stands undisputed in another place on the page."""
-    agreed = Counter(np.array(words.texts, object)[~disputed].tolist())
+    agreed = Counter(compress(words.texts, (~disputed).tolist()))
     return np.fromiter(map(agreed.get, words.texts, repeat(0)), int) > ~disputed
 
 

@@ -10,7 +10,7 @@ from ce_core.agreement.folding.alphabet import BLANK, NOTHING, Alphabet
 from ce_core.agreement.folding.markup import breaks_line, is_frame
 from ce_core.agreement.folding.notations import is_notation
 from ce_core.agreement.voting.aligned import AlignedReadings
-from ce_core.agreement.voting.markup import AlignedMarkup, choose_markup, disputed_headings
+from ce_core.agreement.voting.markup import AlignedMarkup, choose_markup, disputed_headings, marked_columns, markup_of
 from ce_core.agreement.voting.support import left_out_passages
 from ce_core.agreement.voting.tables import VotedTable, vote_on_tables
 from ce_core.model.doubts import Doubt
@@ -40,9 +40,7 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
     alignment, alphabet = aligned.alignment, aligned.alignment.alphabet
     glyphs = alignment.glyphs[winners, np.arange(alignment.width)]
     marks = choose_markup(aligned, alphabet.keys(glyphs), unwanted)
-    for row, markup, span in marks:
-        if markup.kind == "formula":  # a splice of two formulas may not parse
-            glyphs[span] = alignment.glyphs[row, span]
+    _keep_formulas_whole(aligned, glyphs, [mark for mark in marks if mark.markup.kind == "formula"])
     _fill_gaps(aligned, glyphs)
     _join_gaps(alphabet, glyphs)
     won, is_line_break = alphabet.keys(glyphs), alphabet.having(breaks_line)[glyphs]
@@ -60,6 +58,27 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
         marks = _draw_tables(aligned, glyphs, marks, tables)
 
     return _assemble(alphabet, glyphs, *_openers_and_closers(alphabet, glyphs, marks))._replace(doubts=tuple(doubts))
+
+
+def _keep_formulas_whole(aligned: AlignedReadings, glyphs: Ints, chosen: list[AlignedMarkup]) -> None:
+    """A splice of two formulas may not parse, and a formula that lost must leave no braces or commands behind."""
+    alignment, formulas = aligned.alignment, markup_of(aligned, "formula")
+    if not formulas:
+        return
+    is_latex, is_chosen = alignment.alphabet.having(_is_latex), marked_columns(aligned, chosen)
+    has_lost = marked_columns(aligned, formulas) & ~is_chosen
+    for row, _, span in formulas:
+        is_left_over = (glyphs[span] == alignment.glyphs[row, span]) & ~is_chosen[:, span].any(axis=0)
+        if (is_left_over & is_latex[glyphs[span]]).any():
+            heirs = [each for each in aligned.voters if aligned.covers[each, span].all()] or [row]
+            heir = min(heirs, key=lambda each: (has_lost[each, span].any(), not is_chosen[each, span].any()))
+            glyphs[span] = alignment.glyphs[heir, span]
+    for row, _, span in chosen:
+        glyphs[span] = alignment.glyphs[row, span]
+
+
+def _is_latex(glyph: str) -> bool:
+    return glyph in ("\\", "{", "}", "^", "_")
 
 
 def _draw_tables(

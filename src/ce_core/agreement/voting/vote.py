@@ -33,10 +33,11 @@ def vote(aligned: AlignedReadings, learned: Mapping[str, float]) -> Tally:
     heads = _backing(keys, weights * aligned.shares[:, None])
     if not learned and aligned.task.covers_page:  # a profile has learned which passages to believe
         weights = weights * passage_weights(aligned, contested)
-    support = _backing(keys, weights * aligned.weights[:, None])
+    votes = weights * aligned.weights[:, None]
+    support = _backing(keys, votes)
     if learned:
         support = heads = _learned_support(aligned, contested, support, learned)
-    score = np.where(weights > 0, support + _STYLE * _backing(glyphs, weights * aligned.weights[:, None]), -1)
+    score = np.where(weights > 0, support + _STYLE * _backing(glyphs, votes), -1)
     best = np.where(weights.any(axis=0), score.round(9).argmax(axis=0), aligned.ranking[0])
 
     winners, support_share = np.full(aligned.alignment.width, aligned.ranking[0]), np.ones(aligned.alignment.width)

@@ -44,7 +44,8 @@ class _Words(NamedTuple):
         is_a_letter, closes, upcoming = opens[columns], opens.copy(), holes - np.arange(len(holes))
         opens[holes], closes[holes] = is_a_letter[upcoming], is_a_letter[upcoming - 1]
         bounds = stretches(is_a_letter)
-        places = np.column_stack([columns[bounds[:, 0]], columns[bounds[:, 1] - 1] + 1])
+        places = columns[bounds]
+        places[:, 1] = columns[bounds[:, 1] - 1] + 1
         return cls(keys, places, span_hashes(written, bounds), rolled(closes, 1), opens)
 
     def tally(self, spans: Ints) -> Ints:
@@ -128,7 +129,8 @@ def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
     cuts, (starts, ends) = np.flatnonzero(voters.cuts(ours)), ours.places[is_open].T[:, None] + voters.offsets
     offers = cuts[np.stack([cuts.searchsorted(starts, "right") - 1, cuts.searchsorted(ends)], axis=2)].reshape(-1, 2)
     columns = offers % aligned.alignment.width
-    running = np.append(0, (support[rows] - support[winners, np.arange(len(winners))]).cumsum())
+    running = np.zeros(voters.keys.size + 1)
+    (support[rows] - support[winners, np.arange(len(winners))]).cumsum(out=running[1:])
     is_familiar = voters.are_most(voters.counts > 0)
     more_familiar = voters.words.share_of(is_familiar, offers) - ours.share_of(is_familiar, columns)
     has_digit = np.logical_or.reduce(aligned.alignment.alphabet.having(str.isdigit)[voters.keys])

@@ -76,9 +76,8 @@ class WordComparison:
             theirs = np.array(written, object)
             if len(styled := any_in(spans, glyphs != keys).nonzero()[0]):
                 theirs[styled] = alphabet.excerpts(keys, spans[styled])
-            kinds = list(
-                map(_kind, won[words].tolist(), aligned.task.fold_words(theirs.tolist()), in_letters[row, words])
-            )
+            folded = aligned.task.fold_words(theirs.tolist())
+            kinds = list(map(_kind, won[words].tolist(), folded, in_letters[row, words].tolist()))
             differences[row, words] = np.maximum(differences[row, words], kinds)
             for word, text, kind in zip(words.tolist(), written, kinds, strict=True):
                 if kind:
