@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import onnx
 
 from ce_core.engines.lines import Floats, Pixels
 
@@ -20,6 +21,7 @@ R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _LOADING = threading.Lock()
+_NEGLIGIBLE = 1e-20  # a smaller weight is denormal, or soon gives a product that is
 
 
 class Network:
@@ -32,7 +34,9 @@ class Network:
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # no two inputs have the same shape
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            _without_denormals(path), options, providers=["CPUExecutionProvider"]
+        )
         characters = self._session.get_modelmeta().custom_metadata_map.get("character", "")
         self.alphabet: list[str] = ["", *characters.splitlines(), " "]  # a recogniser's classes
 
@@ -41,6 +45,20 @@ class Network:
         inputs = {self._session.get_inputs()[0].name: planes[None] / 127.5 - 1}
         output: Floats = self._session.run(None, inputs)[0][0]
         return output
+
+
+def _without_denormals(path: Path) -> bytes:
+    """The model, with its negligible weights set to zero. Its outputs stay the same.
+
+    The detector has many weights so tiny that floats hold them as denormals, which makes Intel's processors three times
+    slower. ONNX Runtime's own option for this would change the arithmetic of the user's thread too.
+    """
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            weights = onnx.numpy_helper.to_array(tensor)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(np.where(abs(weights) < _NEGLIGIBLE, 0, weights), tensor.name))
+    return bytes(model.SerializeToString())
 
 
 _network = cache(Network)
