@@ -142,6 +142,32 @@ def test_drawn_tick_boxes_and_bullets_are_words(read):
     assert read(page(content)).text.split() == ["☐", "Cash", "☑", "Card", "•", "Timber"]
 
 
+@pytest.mark.parametrize(
+    ("drawn", "expected"),
+    [
+        ("73.5 103.3 5.5 0.7 re f", "Balance -450.00 now"),
+        ("118 103.3 5.5 0.7 re f", "Balance 450.00- now"),
+        ("69 103.3 5.5 0.7 re f", "Balance - 450.00 now"),
+        ("73.5 98 5.5 0.7 re f", "Balance 450.00 now"),  # a blank to fill in
+        ("73.5 103.3 5.5 0.7 re f 69 60 0.7 80 re f", "Balance -450.00 now"),  # beside a cell's border
+        ("73.5 103.3 5.5 0.7 re f 73 60 0.7 80 re f", "Balance 450.00 now"),  # an axis's tick
+        ("62 103.3 4 0.7 re f 74 103.3 4 0.7 re f", "Balance 450.00 now"),  # a leader
+    ],
+)
+def test_a_minus_that_is_drawn_as_a_line_is_read(read, drawn, expected):
+    result = read(page(text("Balance", 10, 100) + text("450.00", 80, 100) + text("now", 130, 100) + f" {drawn} "))
+    assert " ".join(result.text.split()) == expected
+
+
+def test_the_bar_of_a_fraction_is_no_minus(read):
+    fraction = text("1", 70, 105, size=8) + text("2", 70, 96, size=8) + " 69.5 103.3 5.5 0.5 re f "
+    assert "-" not in read(page(text("Add", 40, 100) + fraction + text("450 times", 77, 100))).text
+
+
+def test_a_strike_through_one_digit_is_marked(read):
+    assert read(page(text("Pay 4 3 now", 20, 100) + " 43.5 103.5 7.5 0.7 re f ")).text == "Pay ~~4~~ 3 now"
+
+
 def test_struck_out_words_are_marked(read):
     assert read(page(text("Pay 450.00 390.00 now", 20, 100) + " 43.5 103.5 38 0.7 re f ")).text == (
         "Pay ~~450.00~~ 390.00 now"

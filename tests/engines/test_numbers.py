@@ -25,7 +25,7 @@ def test_a_sure_number_is_not_read_again():
 
 
 def test_a_number_that_reads_the_same_in_every_look_gains():
-    assert after_looks(("Total 10.60", 0.7), ("10.60", 0.99), ("10.60", 0.98)) == ("Total 10.60", 0.89)
+    assert after_looks(("Total 10.60", 0.7), ("10.60", 0.96), ("10.60", 0.98)) == ("Total 10.60", 0.88)
 
 
 def test_two_looks_put_a_number_right_and_it_stays_in_doubt():
@@ -71,3 +71,11 @@ def test_a_letter_in_an_amount_is_a_zero_if_other_amounts_show_that(other, read_
     first, second = LineBox(100, 0, 90, 30), LineBox(100, 40, 90, 30)
     line = mend_amounts({first: tokens(other, 1), second: tokens(read_as, 1)})[second]
     assert (text_of(line), min(token.probability for token in line)) == (mended, 1 if mended == read_as else 0.5)
+
+
+def test_a_sure_look_that_confirms_a_number_spares_the_next():
+    assert after_looks(("Total 10.60", 0.7), ("10.60", 0.98)) == ("Total 10.60", 0.84)
+
+
+def test_in_chinese_only_the_number_is_read_again_and_not_its_line():
+    assert after_looks(("合计金额10.6O元整", 0.7), ("10.60", 0.9), ("10.60", 0.9))[0] == "合计金额10.60元整"

@@ -12,6 +12,7 @@ from statistics import fmean
 from ce_core.engines.lines import GUESS, LineBox, Token, text_of, words_of
 from ce_core.engines.views import View
 from ce_core.model.numbers import CENTS
+from ce_core.model.text import UNSPACED
 
 _SURE_NUMBER = 0.97  # a number whose characters are all this probable is not read again
 
@@ -25,14 +26,21 @@ _CURRENCY = re.compile(rf"(?<!\S)([^\s\d]{{1,3}})\d+{CENTS.pattern}")
 def look_again(
     tokens: list[Token], box: LineBox, view: View, read: Callable[[LineBox, View], list[Token]]
 ) -> list[Token]:
-    """The line after two close-up looks at each doubted number. The three looks vote on the number's text."""
+    """The line after two close-up looks at each doubted number, or one if that confirms it. The looks then vote."""
     # Blur closes the gaps in dotted and faded digits, which are the ones that get misread.
     views = replace(view, stretch=1, blur=1.5), replace(view, stretch=1.1, margin=0.85, clean=not view.clean, blur=1)
     for first, last in reversed(list(_doubted_numbers(tokens))):
-        start = tokens[first - 1].middle if first else 0
-        end = tokens[last].middle if last < len(tokens) else 1
+        start = _border(tokens[first - 1], tokens[first]) if first else 0
+        end = _border(tokens[last], tokens[last - 1]) if last < len(tokens) else 1
         close_up = box.between(start, end)
-        looks = [[token.within(start, end) for token in read(close_up, each)] for each in views]
+        looks = []
+        for each in views:
+            looks.append(look := [token.within(start, end) for token in read(close_up, each)])
+            if (
+                text_of(look) == text_of(tokens[first:last])
+                and min(token.probability for token in look) >= _SURE_NUMBER
+            ):
+                break
         run_together = text_of([token for token in tokens[first:last] if token.text != " "])
         if len(run_together) < last - first:  # the gap in "2 40" is the last trace of a faded point, so it must stay
             looks = [look for look in looks if text_of(look) != run_together]
@@ -40,9 +48,15 @@ def look_again(
     return tokens
 
 
+def _border(neighbour: Token, digit: Token) -> float:
+    """Where a close-up ends: in the blank beside the number. A Chinese character is wide, so it ends past halfway."""
+    return neighbour.middle if neighbour.text.isspace() else (3 * neighbour.middle + 4 * digit.middle) / 7
+
+
 def _doubted_numbers(tokens: list[Token]) -> Iterator[tuple[int, int]]:
     """The `[first, last)` tokens of each. Two digits after a blank may be cents that lost their point."""
     text = "".join(token.text[0] for token in tokens)
+    text = UNSPACED.sub("\n", text)  # or a whole line of Chinese would count as the number's word
     for found in re.finditer(r"(?<!\S)\S*\d(?: \d\d(?!\S)|\S*)", text):
         if " " in found[0] or min(token.probability for token in tokens[slice(*found.span())]) < _SURE_NUMBER:
             yield found.span()

@@ -79,7 +79,7 @@ class Recogniser:
         padding = max(_FRAME + -strip.shape[1] % _FRAME, _NARROWEST - strip.shape[1])
         frames = self._network(np.pad(strip, ((0, 0), (0, padding), (0, 0)), constant_values=128))  # as in training
         if without_han:
-            frames[:, _han_classes(self._network)] = 0
+            frames *= _is_not_han(self._network)
         return self._decode(frames, _FRAME / strip.shape[1])
 
     def glance(self, page: Pixels, box: LineBox) -> list[Token]:
@@ -115,5 +115,5 @@ class Recogniser:
 
 
 @cache
-def _han_classes(network: networks.Network) -> list[int]:
-    return [at for at, character in enumerate(network.alphabet) if HAN.match(character)]
+def _is_not_han(network: networks.Network) -> Floats:
+    return np.array([not HAN.match(character) for character in network.alphabet], np.float32)

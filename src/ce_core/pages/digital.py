@@ -112,7 +112,21 @@ class DigitalPage:
 
     @cached_property
     def marks(self) -> list[Box]:
-        """The ink that is neither text nor a rule: pictures, charts, tick boxes, and text that is drawn as curves."""
+        """The ink that is neither text nor a line: pictures, charts, tick boxes, and text that is drawn as curves."""
+        return [blot for blot in self._blots if min(self._in_points(blot)) >= _SMALLEST_MARK]
+
+    @cached_property
+    def dashes(self) -> list[Box]:
+        """The lines that are too short for rules, such as a drawn minus, or the strike through one digit."""
+        sizes = map(self._in_points, self._blots)
+        return [blot for blot, size in zip(self._blots, sizes, strict=True) if min(size) < _SMALLEST_MARK <= max(size)]
+
+    def _in_points(self, box: Box) -> tuple[float, float]:
+        return box.width * self.size[0], box.height * self.size[1]
+
+    @cached_property
+    def _blots(self) -> list[Box]:
+        """All the ink that is neither text nor a rule."""
         height, width = self.grey.shape
         is_ruled = np.zeros(self.grey.shape, bool)
         for rule in self.rules:
@@ -131,8 +145,7 @@ class DigitalPage:
         starts, ends = np.full((count, 2), max(height, width)), np.zeros((count, 2), int)
         np.minimum.at(starts, owners, points)
         np.maximum.at(ends, owners, points)
-        is_large = (ends - starts).min(axis=1) >= _SMALLEST_MARK * self.scale
-        return [Box(*edges) for edges in (np.hstack([starts, ends])[is_large] / ((width, height) * 2)).tolist()]
+        return [Box(*edges) for edges in (np.hstack([starts, ends]) / ((width, height) * 2)).tolist()]
 
     @cached_property
     def _edges(self) -> list[NDArray[np.intp]]:

@@ -1,4 +1,4 @@
-"""The ink on a digital page that is not in its text layer: drawn tick boxes and bullets, and pictures of text."""
+"""The ink on a digital page that is not in its text layer: drawn signs such as tick boxes, and pictures of text."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from PIL import Image
 from ce_core.engines.digital.words import Glyph, SetWord, direction, main_angle
 from ce_core.model.box import Box
 from ce_core.model.consensus import Word
+from ce_core.model.numbers import has_digit
 from ce_core.model.page import PageResult
 from ce_core.model.text import BLACKED_OUT, CROSSED, TICKED, UNTICKED
 from ce_core.pages.digital import Character, DigitalPage, Typeface, area_of
@@ -24,6 +25,7 @@ _LARGEST_SIGN = 18
 _LARGEST_BULLET = 6.5
 _MARGIN = 12  # around a picture, for the strokes that were taken for rules
 
+_LONGEST_MINUS = 1.1  # in ems
 _CONTRAST = 40  # in grey levels
 _BULLET, _RING = "•", "○"
 _TICKS = dict.fromkeys("✓✔√", TICKED) | dict.fromkeys("xX×✕✖✗✘", CROSSED)
@@ -33,12 +35,30 @@ class Leftovers(NamedTuple):
     """A page's marks, sorted.
 
     Attributes:
-        words: The page's words, with the tick boxes, bullets and black bars that are drawn among them.
+        words: The page's words, with the tick boxes, bullets, minus signs and black bars that are drawn among them.
         pictures: The marks that an engine must read, since they may be text.
     """
 
     words: list[SetWord]
     pictures: list[Box]
+
+
+class _Line(NamedTuple):
+    """A drawn line's edges along and across the direction of writing, in points, and its box on the page."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    box: Box
+
+    @property
+    def y(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    @property
+    def is_level(self) -> bool:
+        return self.right - self.left > 2 * (self.bottom - self.top)
 
 
 def leftovers_of(page: DigitalPage, words: Sequence[SetWord]) -> Leftovers:
@@ -60,10 +80,47 @@ def leftovers_of(page: DigitalPage, words: Sequence[SetWord]) -> Leftovers:
             beside = min(row, key=partial(_gap, own))
             glyph = replace(own.glyphs[0], baseline=beside.baseline, typeface=beside.glyphs[0].typeface)
             words.append(SetWord([glyph]))
-    return Leftovers(words, pictures)
+    return Leftovers(_with_minus_signs(words, page, angle), pictures)
 
 
-def _gap(one: SetWord, other: SetWord) -> float:
+def _with_minus_signs(words: list[SetWord], page: DigitalPage, angle: int) -> list[SetWord]:
+    """The words, with each minus that is drawn as a line beside a number. It joins the number if it hugs only that."""
+    lines = [_Line(*_extent(box, page, angle), box) for box in (*page.dashes, *page.rules)]
+    level = [word for word in words if word.angle == angle]
+    largest = max((word.size for word in level), default=0)
+    for line in lines:
+        if not (line.is_level and line.right - line.left < _LONGEST_MINUS * largest):
+            continue
+        row = [word for word in level if 0.15 < (word.baseline - line.y) / word.size < 0.55]
+        numbers = [word for word in row if has_digit(word.text) and _gap(line, word) < 0.6 * word.size]
+        if not (numbers and _is_a_minus(line, number := min(numbers, key=partial(_gap, line)), level, lines)):
+            continue
+        [glyph] = _placed("-", line.box, page, angle).glyphs
+        minus = replace(glyph, baseline=number.baseline, typeface=number.glyphs[0].typeface)
+        if [word for word in row if _gap(line, word) < 0.3 * word.size] == [number] and number in words:
+            glyphs = [minus, *number.glyphs] if line.left < number.left else [*number.glyphs, minus]
+            words[words.index(number)] = SetWord(glyphs)
+        else:
+            words.append(SetWord([minus]))
+    return words
+
+
+def _is_a_minus(line: _Line, number: SetWord, words: Sequence[SetWord], lines: Sequence[_Line]) -> bool:
+    """Whether a line stands free. A fraction's bar or a strike has text at it; a leader or an axis's tick has lines."""
+    em = number.size
+    has_text = any(
+        _gap(line, word) < -0.15 * em and word.baseline - word.size < line.y < word.baseline + 0.4 * em
+        for word in words
+    )
+    has_line = any(
+        _gap(line, other) < (em if other.is_level else em / 8) and other.top - em / 8 < line.y < other.bottom + em / 8
+        for other in lines
+        if other is not line
+    )
+    return line.right - line.left < _LONGEST_MINUS * em and not (has_text or has_line)
+
+
+def _gap(one: SetWord | _Line, other: SetWord | _Line) -> float:
     return max(one.left - other.right, other.left - one.right)
 
 
@@ -161,12 +218,18 @@ class Cutout(NamedTuple):
         return Box.around((left + x * width, top + y * height) for x, y in (box[:2], box[2:]))
 
 
-def _placed(text: str, box: Box, page: DigitalPage, angle: int) -> SetWord:
-    """A word that fills a box, as if it were set in plain type."""
+def _extent(box: Box, page: DigitalPage, angle: int) -> tuple[float, float, float, float]:
+    """A box's left, top, right and bottom in points, on the page turned so that its text is upright."""
     (cos, sin), (width, height) = direction(angle), page.size
     corners = (box.left * width, box.top * height), (box.right * width, box.bottom * height)
     left, right = sorted(x * cos + y * sin for x, y in corners)
     top, bottom = sorted(y * cos - x * sin for x, y in corners)
+    return left, top, right, bottom
+
+
+def _placed(text: str, box: Box, page: DigitalPage, angle: int) -> SetWord:
+    """A word that fills a box, as if it were set in plain type."""
+    left, top, right, bottom = _extent(box, page, angle)
     size = max(1.0, bottom - top)
     typeface = Typeface("", size, size, angle, 400, False, 0)
     return SetWord(

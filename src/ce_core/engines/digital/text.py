@@ -55,7 +55,7 @@ class DigitalText:
             middle = word.glyphs[len(word.glyphs) // 2].character.box.centre
             figure = next((box for box in figures if box.holds(*middle)), None)
             (labels[figure] if figure else by_angle[word.angle]).append(word)
-        rules = self._rules()
+        rules, self._strokes = self._rules(page.rules), self._rules([*page.rules, *page.dashes]).across
         level = by_angle[self._angle]
         by_angle[self._angle] = watermark = _watermark_among(level)
         paragraphs = self._paragraphs([word for word in level if word not in watermark], None, rules)
@@ -153,9 +153,9 @@ class DigitalText:
         top, bottom = sorted(y * cos - x * sin for x, y in corners)
         return left, top, right, bottom
 
-    def _rules(self) -> Rules:
+    def _rules(self, lines: Sequence[Box]) -> Rules:
         across, down = [], []
-        for left, top, right, bottom in map(self._upright, self._page.rules):
+        for left, top, right, bottom in map(self._upright, lines):
             left, right = sorted((self._x(left), self._x(right)))
             top, bottom = (top - self._top) * _UNITS, (bottom - self._top) * _UNITS
             if right - left > bottom - top:
@@ -166,11 +166,12 @@ class DigitalText:
 
     def _struck(self, line: Phrase) -> set[PrintedWord]:
         """The words that a rule runs through. The rules of a table or a chart run on far beyond a word."""
-        rules = self.printed.rules.across
+        rules = self._strokes
         first, last = (bisect_left(rules, line.y + by * line.size, key=attrgetter("at")) for by in (-0.12, 0.17))
         struck = set()
         for rule in rules[first:last]:
             words = [word for word in line.words if rule.covers(word.x) and not self._set_words[word].read]
+            words = [word for word in words if word.text != "-"]  # a drawn minus does not strike itself out
             if words and words[0].left - rule.start < line.size / 2 and rule.end - words[-1].right < line.size / 2:
                 struck.update(words)
         return struck

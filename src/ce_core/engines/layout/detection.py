@@ -57,8 +57,8 @@ def _detect(detector: Network, page: Pixels, scale: float) -> list[LineBox]:
     size = max(1, round(page.shape[1] * scale)), max(1, round(page.shape[0] * scale))
     small = np.asarray(cv2.resize(page, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC), np.uint8)
     heat = np.zeros(small.shape[:2], np.float32)
-    inked = _inked_part(small)
-    heat[inked] = _heat(detector, small[inked])
+    rows, columns = _inked_part(small)
+    heat[np.ix_(rows, columns)] = _heat(detector, small.take(rows, axis=0).take(columns, axis=1))
     cores = _cut_at_gutters((heat > _CORE_PIXEL).view(np.uint8), small)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(cores)
     boxes = []
@@ -85,14 +85,14 @@ def _without_splinters(boxes: list[LineBox]) -> list[LineBox]:
     return [box for box, dropped in zip(boxes, is_splinter, strict=True) if not dropped]
 
 
-def _inked_part(image: Pixels) -> tuple[NDArray[np.intp], ...]:
-    """An index that skips wide stretches of bare paper, which cost time and make the detector miss a lone line."""
+def _inked_part(image: Pixels) -> list[NDArray[np.intp]]:
+    """The rows and columns to look at. Wide stretches of bare paper cost time, and hide a lone line."""
     steps = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     grain = np.median(steps[::4, ::4])
     edges = steps >= int(np.clip(3 * grain, 10, 20))  # in grey levels
-    busy = (edges.any(axis=others).astype(np.uint8).reshape(-1, 1) for others in [(1, 2), (0, 2)])
+    busy = (line.astype(np.uint8).reshape(-1, 1) for line in (edges.max(axis=(1, 2)), edges.max(axis=0).max(axis=1)))
     near = (cv2.dilate(line, np.ones((6 * _LETTER_SIZE + 1, 1), np.uint8)) for line in busy)
-    return np.ix_(*(np.flatnonzero(line) if line.any() else np.arange(len(line)) for line in near))
+    return [np.flatnonzero(line) if line.any() else np.arange(len(line)) for line in near]
 
 
 def _heat(detector: Network, part: Pixels) -> Floats:
@@ -133,7 +133,8 @@ def _fit_box(x: Floats, y: Floats, pixel: float) -> LineBox:
         along, below = axis.locate(x, y)
     start, length = float(along.min()), float(np.ptp(along)) + pixel
     slices = ((along - start) / (2 * pixel)).astype(int)
-    tops, bottoms = np.full(slices.max() + 1, np.inf), np.full(slices.max() + 1, -np.inf)
+    tops = np.full(slices.max() + 1, np.inf, below.dtype)  # `at` is slow if it has to convert
+    bottoms = -tops
     np.minimum.at(tops, slices, below)
     np.maximum.at(bottoms, slices, below)
     thickness = bottoms - tops + pixel

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 from itertools import compress
 from statistics import median
 
@@ -37,19 +38,19 @@ def with_symbols(
     """The lines and the symbols. A line that holds a symbol is cut in two. `ink` is levelled."""
     if not (level := [line for line in lines if not line.is_vertical]):
         return lines
-    height = median(line.height for line in level)
+    height, glance = median(line.height for line in level), cache(partial(recogniser.glance, page))
 
     def read_at(place: LineBox) -> Iterator[tuple[Token, list[Token]]]:
         """Each token that the recogniser reads at a place, with the tokens of the token's whole line."""
         for line in (line for line in level if line.holds(place.x, place.y)):
-            tokens, at = recogniser.glance(page, line), line.share_along(place.x, place.y)
+            tokens, at = glance(line), line.share_along(place.x, place.y)
             reach = max(place.length, line.height / 2) / 2 / line.length
             yield from ((token, tokens) for token in tokens if token.start - reach < at < token.end + reach)
 
     def is_a_character(box: Symbol) -> bool:
         """Whether a square is an O, a Chinese character among others, or a box with a digit written in it."""
         inside = replace(box, length=0.75 * box.length, height=0.75 * box.height)
-        written = recogniser.glance(page, inside) if box.text != UNTICKED else []
+        written = glance(inside) if box.text != UNTICKED else []
         return any(_is_sure_letter(token) and token.text not in _TICKS for token in written) or any(
             _is_sure_letter(token) and (not UNSPACED.match(token.text) or _has_more_unspaced(tokens))
             for token, tokens in read_at(box)
@@ -60,9 +61,7 @@ def with_symbols(
         return any(len(line) > 1 and (token.text in _DASHES or _is_sure_letter(token)) for token, line in read_at(dash))
 
     def has_a_number(row: list[LineBox]) -> bool:
-        return any(
-            token.text.isdigit() and _is_sure_letter(token) for line in row for token in recogniser.glance(page, line)
-        )
+        return any(token.text.isdigit() and _is_sure_letter(token) for line in row for token in glance(line))
 
     sideways = [line for line in lines if line.is_vertical and line.is_long]
     squares = (box for box in _tick_boxes(ink, height) if not any(line.holds(box.x, box.y) for line in sideways))
@@ -93,13 +92,14 @@ def _black_bars(page: Pixels, lines: list[LineBox], tilt: float) -> Iterator[Sym
     """Solid black bars that stand in the text, as over redacted words. A bar over several lines counts for each."""
     height = median(line.height for line in lines)
     scale = min(1, 16 / height)
-    small = cv2.resize(page, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).max(axis=2)
-    black = Ink(np.asarray(small < 0.35 * np.median(small)).view(np.uint8), small, scale).levelled(tilt)
+    small = np.maximum.reduce(cv2.split(cv2.resize(page, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)))
+    paper = np.median(small[::4, ::4])
+    black = Ink(np.asarray(small < 0.35 * paper).view(np.uint8), small, scale).levelled(tilt)
     size = height * scale
     solid = black.strokes(0.45 * size, size)
     if not solid.any():
         return
-    on_paper = [line for line in lines if np.median(crop(page, line, 32, 8)) > np.median(small) / 2]
+    on_paper = [line for line in lines if np.median(crop(page, line, 32, 8)) > paper / 2]
     _, labels, stats, _ = cv2.connectedComponentsWithStats(black.mask)
     for label in np.unique(labels[solid > 0]).tolist():
         left, top, width, tall, area = stats[label].tolist()

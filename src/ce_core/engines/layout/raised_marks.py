@@ -15,6 +15,7 @@ import regex
 from ce_core.agreement.arrays import stretches
 from ce_core.engines.ink import Components
 from ce_core.engines.lines import LEGIBLE, Floats, LineBox, Pixels, Token, text_of
+from ce_core.engines.networks import on_all_cores
 from ce_core.engines.recogniser import Recogniser
 from ce_core.engines.views import crop
 from ce_core.model.text import raised
@@ -30,14 +31,14 @@ def lift_raised_marks(
 ) -> tuple[Pixels, dict[LineBox, list[Token]]]:
     """The page without its raised marks, and the marks of each line that has any."""
     marks: dict[LineBox, list[Token]] = {}
-    erased = page
-    for line in lines:
-        for place in _raised_places(line, ink.inside(line)):
-            if token := _read_mark(place, line, page, ink, recogniser):
-                erased = page.copy() if erased is page else erased
-                paper = _paper_colour(page, line).tolist()
-                cv2.fillConvexPoly(erased, np.rint(_grown(place, 2).corners).astype(np.int32), paper)
-                marks.setdefault(line, []).append(token)
+    places = [(place, line) for line in lines for place in _raised_places(line, ink.inside(line))]
+    tokens = on_all_cores(lambda each: _read_mark(*each, page, ink, recogniser), places)
+    erased = page.copy() if any(tokens) else page
+    for (place, line), token in zip(places, tokens, strict=True):
+        if token:
+            paper = _paper_colour(page, line).tolist()
+            cv2.fillConvexPoly(erased, np.rint(_grown(place, 2).corners).astype(np.int32), paper)
+            marks.setdefault(line, []).append(token)
     return erased, marks
 
 
@@ -75,12 +76,6 @@ def _read_mark(place: LineBox, line: LineBox, page: Pixels, ink: Components, rec
     beneath = crop(page, replace(place, x=x, y=y, length=0.7 * place.length, height=place.height / 3), 4, 4)
     if np.abs(beneath - paper).max() > np.abs(own - paper).max() / 5:  # the top of a faded or broken character
         return None
-    pad = round(place.height / 3)
-    framed = np.asarray(
-        cv2.copyMakeBorder(own, pad, pad, pad, pad, cv2.BORDER_CONSTANT, value=paper.tolist()), np.uint8
-    )
-    height, width = framed.shape[:2]
-    alone = recogniser.glance(framed, LineBox((width - 1) / 2, (height - 1) / 2, width, height))
 
     at = line.locate(place.x, place.y)[0]
     context = line.part(max(at - 3 * line.height, -line.length / 2), min(at + 2 * line.height, line.length / 2))
@@ -90,9 +85,16 @@ def _read_mark(place: LineBox, line: LineBox, page: Pixels, ink: Components, rec
     following = next((token.text for token in neighbours if token.middle >= centre + reach), "")
     # In faded print, characters fall into pieces, and the upper pieces look raised.
     is_in_pieces = len(ink.inside(context)) > 2 * len(text_of(neighbours).replace(" ", ""))
-    if is_in_pieces or following.isdecimal() or _NO_MARK.search(text_of(among)) or not alone:
+    if is_in_pieces or following.isdecimal() or _NO_MARK.search(text_of(among)):
         return None
-    for tokens in alone, among:
+
+    pad = round(place.height / 3)
+    framed = np.asarray(
+        cv2.copyMakeBorder(own, pad, pad, pad, pad, cv2.BORDER_CONSTANT, value=paper.tolist()), np.uint8
+    )
+    height, width = framed.shape[:2]
+    alone = recogniser.glance(framed, LineBox((width - 1) / 2, (height - 1) / 2, width, height))
+    for tokens in [alone, among] if alone else []:
         text, probability = normalize("NFKC", text_of(tokens)), min((t.probability for t in tokens), default=0)
         if _MARK.fullmatch(text) and probability >= LEGIBLE:
             middle, half = line.share_along(place.x, place.y), place.length / 2 / line.length

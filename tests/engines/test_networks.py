@@ -1,0 +1,20 @@
+import numpy as np
+import onnx
+import onnxruntime
+
+from ce_core import local_readers
+from ce_core.engines import networks
+from tests.support.scans import paper, write
+
+
+def test_the_detector_has_no_denormal_weights_and_sees_the_same():
+    path = local_readers(tesseract=False)[0].shared.finder.detector
+    model = onnx.load_from_string(networks._without_denormals(path))
+    weights = abs(np.concatenate([onnx.numpy_helper.to_array(each).ravel() for each in model.graph.initializer]))
+    assert weights[weights > 0].min() >= np.finfo(np.float32).smallest_normal
+
+    pixels = np.asarray(write(paper((320, 96)), "Total 10.60", (20, 30)).convert("RGB"))
+    planes = pixels.transpose(2, 0, 1)[None, ::-1].astype(np.float32) / 127.5 - 1
+    [[original]] = onnxruntime.InferenceSession(path).run(None, {"x": planes})
+    assert original.max() > 0.9
+    assert np.allclose(networks.load(path)(pixels), original, atol=1e-6)
