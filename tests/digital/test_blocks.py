@@ -156,3 +156,16 @@ def test_a_centred_title_goes_on_beneath_itself_but_not_at_the_margin(read, x, s
     content = text("Annual Report", 225, 760, "Bold", 18) + text(second, x, 733, "Bold", 18) + body
     document = assemble([read(page(content, size=A4))])
     assert [block.text for block in document.body if block.kind == "heading"] == headings
+
+
+@pytest.mark.parametrize("markers", [("a.", "b."), ("i.", "ii.")])
+def test_lettered_items_do_not_run_into_their_parent(read, markers):
+    lines = [
+        (20, "1. The tenant shall"),
+        (36, f"{markers[0]} pay the rent;"),
+        (36, f"{markers[1]} keep the quay clear."),
+    ]
+    lines += [(20, "2. The board shall act as set out on"), (36, "p. 12 of the lease.")]
+    result = read(page("".join(text(line, x, 150 - 15 * at) for at, (x, line) in enumerate(lines))))
+    assert [(block.level, block.kind) for block in assemble([result]).body] == [(n, "item") for n in (1, 2, 2, 1)]
+    assert f"{markers[1]} keep the quay" in result.markdown

@@ -50,6 +50,17 @@ def test_a_line_in_the_slot_of_the_others_runs_too():
     assert "Appendix" not in assemble(typeset([[header(text), prose(n)] for n, text in enumerate(heads)])).markdown
 
 
+@pytest.mark.parametrize("remark", ["All amounts in thousands", "Figures in $ millions", "Angaben in TEUR", "£'000"])
+def test_the_scale_of_the_amounts_is_kept_once(read, remark):
+    assert read(*([header(remark), prose(n)] for n in range(4))).markdown.count(remark) == 1
+
+
+@pytest.mark.parametrize(("form", "kept"), [("Dose: {} mg", 4), ("Sample: 10{}", 4), ("Sheet: {}", 0), ("Page: {}", 0)])
+def test_a_field_that_happens_to_count_with_the_pages_stays(read, form, kept):
+    markdown = read(*([header(form.format(n + 1)), prose(n)] for n in range(4))).markdown
+    assert markdown.count(form.partition(" ")[0]) == kept
+
+
 def test_a_line_that_two_pages_of_many_share_stays(read):
     pages = [[*["Amounts in thousands"] * (n in (2, 3)), prose(n)] for n in range(8)]
     assert running(read(*pages)) == []

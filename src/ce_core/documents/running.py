@@ -44,6 +44,12 @@ _LEADING_NUMBER = re.compile(r"(?:\| *)?(\d{1,4})(?:[ |]+(.*))?")
 _FIELD = re.compile(r"(?P<label>[^\d:：]{2,30})[:：] *(?P<value>\S.*)")
 _DATE = re.compile(r"(?<!\d)(?:\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|(?:1[5-9]|20)\d\d)(?!\d)")
 _MONEY = regex.compile(r"\p{Sc} ?\d|\d ?\p{Sc}|\d,\d{3}\b")
+_COUNTS_SHEETS = re.compile(rf"(?:\b(?:{_PAGE_WORD}|sheet|blatt|folio|slide)\b|[页頁])", re.I)
+_SCALE = re.compile(  # without such a remark, every amount would seem a thousand times too small
+    r"\b(?:in|en) (?:\S+ )?(?:thousands|millions?|billions|tausend|millionen|milliers|miles|millones)\b|['’]000s?\b"
+    r"|\b(?:TEUR|Tsd|Mio|тыс|млн)\b|[单單]位[:：]",
+    re.I,
+)
 _BUSINESS_WORD = re.compile(
     r"\b(?:invoice|receipt|bill|order|account|(?:sub)?total|balance|due|rechnung|beleg|summe|betrag|fa[ck]?t+ur|сч[её]т"
     r"|итого)|发票|發票|請求書|合[计計]",
@@ -99,7 +105,14 @@ class _Candidate:
     @property
     def is_worth_keeping_once(self) -> bool:
         has_a_reference = not self.counts_pages and re.search(r"\d{4}", _DATE.sub("", self.text))
-        return bool(self.is_prominent or has_a_reference) and not _PAGE_NUMBER.fullmatch(self.text)
+        is_needed = self.is_prominent or has_a_reference or _SCALE.search(self.text)
+        return bool(is_needed) and not _PAGE_NUMBER.fullmatch(self.text)
+
+    @property
+    def is_a_measurement(self) -> bool:
+        """Whether the line is a field such as "Dose: 1 mg", whose number may go up with the pages by chance."""
+        found = _FIELD.fullmatch(self.text)
+        return bool(found and re.fullmatch(r"\d+\D*", found["value"]) and not _COUNTS_SHEETS.search(found["label"]))
 
 
 @dataclass(frozen=True)
@@ -231,7 +244,8 @@ def _find_news(candidates: Sequence[_Candidate]) -> None:
     """A label that has several values in one file heads data, so no value of it may be lost."""
     fields: dict[str, list[tuple[_Candidate, str]]] = {}
     for each in candidates:
-        if (found := _FIELD.fullmatch(each.text)) and not (each.counts_pages or _PAGE_NUMBER.fullmatch(each.text)):
+        is_a_page_number = (each.counts_pages and not each.is_a_measurement) or _PAGE_NUMBER.fullmatch(each.text)
+        if (found := _FIELD.fullmatch(each.text)) and not is_a_page_number:
             fields.setdefault(found["label"], []).append((each, "".join(filter(str.isalnum, found["value"]))))
     for own in fields.values():
         for (_, before), (each, value) in pairwise(own):

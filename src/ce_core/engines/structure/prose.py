@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -21,6 +22,9 @@ _MINOR_NUMBER = re.compile(r"(?:[(（] ?(?:\d{1,2}|[一二三四五六七八九�
 CAPTION = re.compile(r"(?:Tab|Fig|Abb|Exhibit|Chart|Табл|Рис|[图圖図表])\S* ?[A-Z]{0,2}-?\d", re.I)
 _BULLET = re.compile(r"[•·●○◦▪■◆►➢*]|[-–—](?= +[^\W\d])")
 _ITEM_NUMBER = re.compile(r"(?:\d{1,3}[.)]|\(\d{1,3}\)|\(?[a-z]\))(?= +\S|[^\W\d]{2})")
+_LETTER = re.compile(r"([a-z]|[ivx]{2,4})[.)](?= +\S)")
+_ROMAN = ["i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xii"]
+_SUCCESSIVE = {*pairwise(ascii_lowercase), *pairwise(_ROMAN)}
 
 
 def find_headings(lines: Sequence[Phrase], page: PrintedPage) -> list[tuple[int, list[Phrase]]]:
@@ -129,7 +133,7 @@ def _stands_out(group: Sequence[Phrase], body: Style, starts_paragraph: bool) ->
 
 def is_marker(word: str) -> bool:
     """Whether a word is a list item's bullet or number."""
-    found = (pattern.match(f"{word} a") for pattern in (_BULLET, _ITEM_NUMBER))
+    found = (pattern.match(f"{word} a") for pattern in (_BULLET, _ITEM_NUMBER, _LETTER))
     return any(each and each.end() == len(word) for each in found)
 
 
@@ -137,8 +141,10 @@ def find_items(lines: Sequence[Phrase], page: PrintedPage) -> list[tuple[int, li
     """The depth and the lines of each list item among `lines`."""
     items: list[tuple[int, list[Phrase]]] = []
     margins: list[float] = []  # the x of the markers of the open lists, outermost first
+    lettered = _lettered(lines)
     for above, line in zip([None, *lines], lines, strict=False):
-        marker = line.left if _BULLET.match(line.text) or _ITEM_NUMBER.match(line.text) else page.bullets.get(line)
+        is_marked = _BULLET.match(line.text) or _ITEM_NUMBER.match(line.text) or line in lettered
+        marker = line.left if is_marked else page.bullets.get(line)
         starts_paragraph = line in page.paragraph_starts
         if marker is not None and (margins or starts_paragraph or not (above and _wraps_into(above, line))):
             margins = [*(margin for margin in margins if _is_indented(marker, margin, line)), marker]
@@ -148,6 +154,17 @@ def find_items(lines: Sequence[Phrase], page: PrintedPage) -> list[tuple[int, li
         else:
             margins = []
     return items
+
+
+def _lettered(lines: Sequence[Phrase]) -> set[Phrase]:
+    """The lines that count "a.", "b." or "i.", "ii.". One such word alone may be an abbreviation, as in "p. 12"."""
+    marked = [(line, found[1]) for line in lines if (found := _LETTER.match(line.text))]
+    return {
+        line
+        for (above, first), (below, second) in combinations(marked, 2)
+        if (first, second) in _SUCCESSIVE and abs(above.left - below.left) < above.size
+        for line in (above, below)
+    }
 
 
 def _is_indented(x: float, margin: float, line: Phrase) -> bool:
