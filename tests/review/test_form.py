@@ -49,6 +49,20 @@ def test_what_is_typed_in_a_field_is_its_value_and_reaches_the_table(review, sca
     assert '"C:\\new ""H"""' in table.read_text(encoding="utf-8")
 
 
+def test_a_vouched_record_is_whole_when_it_is_downloaded_from_another_report(review, scan, tmp_path):
+    wrong = invoice(items=[*ITEMS, {"name": "Subtotal", "price": 1234.5}])
+    tab = review(extract(scan, wrong, wrong))
+    tab.get_by_label(f"Remove Items, row {len(ITEMS) + 1}").click()
+    press(tab, VOUCH)
+    stored = tab.evaluate("() => ({ ...localStorage })")
+    tab = review(extract(scan, INVOICE, INVOICE))
+    tab.evaluate("(stored) => Object.assign(localStorage, stored)", stored)
+    tab.reload()
+    tab.click("#others summary")
+    [line] = downloaded(tab, tmp_path / "out", "#others button")
+    assert json.loads(line["truth"]) == INVOICE
+
+
 def test_rows_are_added_and_removed_and_python_runs_the_failed_check_again(review, scan, tmp_path, capsys):
     wrong = invoice(items=[ITEMS[0], ITEMS[2], {"name": "Subtotal", "price": 1234.5}])
     ce_core.save_results(extract(scan, wrong, wrong), results := tmp_path / "records.jsonl")

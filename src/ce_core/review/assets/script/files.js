@@ -13,6 +13,7 @@ import {
   isInFiles,
   isSamePlace,
   isSpan,
+  keepRecordsAs,
   placeOf,
   storedNames,
   takeIn,
@@ -21,8 +22,11 @@ import {
 
 // Downloading.
 
+const changedRecord = (page) => usesForm(page) && isChanged(page) && recordAsJson(page).toWellFormed();
+keepRecordsAs(changedRecord);
+
 /** A line takes the lowest version that can say it all, so that the previous release can read most files. */
-async function lineFor(key, { source, index, question, text, decisions, withdrawn: marks }) {
+async function lineFor(key, { source, index, question, text, decisions, withdrawn: marks, record }) {
   const written = (each) => ({ ...placeOf(each), text: each.text && each.text.toWellFormed(), at: each.at });
   const page = pageByKey.get(key);
   const line = { version: 2, source, index, question, text, edits: editsAmong(decisions).map(written) };
@@ -33,8 +37,8 @@ async function lineFor(key, { source, index, question, text, decisions, withdraw
   const check = decisions.find((decision) => decision.check);
   if (check) {
     Object.assign(line, { truth: edited(text, line.edits), checked_at: check.at });
-    if (page && usesForm(page) && isChanged(page))
-      Object.assign(line, { version: 3, truth: recordAsJson(page).toWellFormed() });
+    const truth = page ? changedRecord(page) : record;
+    if (truth) Object.assign(line, { version: 3, truth });
     if (page) line.readings = (await page.evidence()).readings;
   }
   return line;

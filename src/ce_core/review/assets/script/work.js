@@ -121,6 +121,11 @@ rereadAll();
 
 // Changes. A step is `{ key, removed, added }`. It holds only what it changed, so undoing it spares another tab's work.
 
+let recordOf = () => undefined;
+
+/** `describe` gives the JSON of a page's record with the work on it, if that work changed the record. */
+export const keepRecordsAs = (describe) => (recordOf = describe);
+
 /**
  * Makes a step, and returns what it really did. Only decisions that come `fromFile` keep their own times.
  * `filed` has the places that a file speaks of.
@@ -151,6 +156,9 @@ function perform({ key, removed = [], added = [] }, { fromFile = false, filed = 
     decisions: [...decisions.filter((old) => !gone.includes(old)), ...made].sort((a, b) => a.at - b.at),
     withdrawn: [...new Map(marks.map((mark) => [idOf(mark), mark])).values()],
   });
+  // The page of a report that is not open can't be shown, so its finished record is kept for a later download.
+  const record = isChecked(page) && recordOf(page);
+  if (record) save(key, { ...works.get(key), record });
   return { key, removed: gone, added: made };
 }
 
