@@ -86,9 +86,9 @@ def edits_between(ours: str, theirs: str) -> int:
 
 def repeat_text(passages: Sequence[str], string: str) -> list[bool]:
     """For each passage of at least `GRAM` units, whether `string` has most of its runs somewhere."""
-    known = (
-        np.sort(gram_hashes(as_numbers(string), GRAM)) if passages and len(string) >= GRAM else np.zeros(1, np.uint64)
-    )
+    if not passages or len(string) < GRAM:
+        return [False] * len(passages)
+    known = np.sort(gram_hashes(as_numbers(string), GRAM))
     runs = (gram_hashes(as_numbers(passage), GRAM) for passage in passages)
     return [bool((known.take(known.searchsorted(own), mode="clip") == own).mean() > 0.5) for own in runs]
 

@@ -56,7 +56,7 @@ class AlignedReadings:
         enough = []
         for row in self.alignment.keys:
             same = (row == first)[(row != NOTHING) | (first != NOTHING)]
-            common = (same[1:-1] & (same[:-2] | same[2:])).sum()  # lone letters match by chance
+            common = np.count_nonzero(same[1:-1] & (same[:-2] | same[2:]))  # lone letters match by chance
             size, first_size = (np.count_nonzero(keys) - 2 for keys in (row, first))
             enough.append(self.task.can_splice(int(common), int(size), int(first_size)))
         return np.array(enough)

@@ -130,7 +130,8 @@ def _spell_out(aligned: AlignedReadings, glyphs: Ints, marks: list[AlignedMarkup
     """Write & for `&amp;` wherever a reading does. Formulas and HTML tables need their own notation."""
     alignment = aligned.alignment
     notations = alignment.alphabet.having(is_notation)
-    is_coded = notations[glyphs]
+    if not (is_coded := notations[glyphs]).any():
+        return
     for mark in [*(m for m in marks if m.markup.kind == "formula"), *(each.mark for each in tables if each.is_html)]:
         is_coded[mark.span] = False
     columns = np.flatnonzero(is_coded)

@@ -109,21 +109,25 @@ def mend_words(aligned: AlignedReadings, winners: Ints, support: Floats, *, may_
     """Change `winners` in place. `support` is the share of the vote behind each row in each column."""
     # In a script without blanks a character is a word, so nothing there is a splice. But a clause can still be lost.
     spaced, letters = (aligned.alignment.alphabet.having(each) for each in (is_spaced_letter, is_letter))
-    _settle_open_words(voters := _Voters(aligned, spaced), winners, support)
-    _restore_words(voters if np.array_equal(spaced, letters) else _Voters(aligned, letters), winners, may_replace)
+    voters = _Voters(aligned, spaced)
+    is_changed = _settle_open_words(voters, ours := voters.words_won(winners), winners, support)
+    if not np.array_equal(spaced, letters):
+        voters, is_changed = _Voters(aligned, letters), True
+    _restore_words(voters, voters.words_won(winners) if is_changed else ours, winners, may_replace)
 
 
-def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
+def _settle_open_words(voters: _Voters, ours: _Words, winners: Ints, support: Floats) -> bool:
     """Give each word without a majority to the row whose own word there has most support. A splice never stays.
 
     A word that most readers have somewhere on the page is more likely right, so that counts as support too.
+    Returns whether any winner changed.
     """
-    aligned, rows, ours = voters.aligned, voters.aligned.voters, voters.words_won(winners)
+    aligned, rows = voters.aligned, voters.aligned.voters
     has_it = ~any_in(ours.places, voters.keys != ours.keys)
     covers, is_splice = aligned.covers[rows][:, ours.places[:, 1] - 1], ours.numbers == voters.splice
     is_open = is_splice | (2 * voters.shares @ has_it <= voters.shares @ covers)
     if not is_open.any():
-        return
+        return False
 
     # Each voter offers its own text, from the last cut before an open word to the first cut after it.
     cuts, (starts, ends) = np.flatnonzero(voters.cuts(ours)), ours.places[is_open].T[:, None] + voters.offsets
@@ -142,19 +146,22 @@ def _settle_open_words(voters: _Voters, winners: Ints, support: Floats) -> None:
     best = gains.argmax(axis=0)[taken]
     for voter, span in zip(best.tolist(), columns.reshape(len(rows), -1, 2)[best, taken].tolist(), strict=True):
         winners[slice(*span)] = rows[voter]
+    return len(taken) > 0
 
 
-def _restore_words(voters: _Voters, winners: Ints, may_replace: bool) -> None:
+def _restore_words(voters: _Voters, ours: _Words, winners: Ints, may_replace: bool) -> None:
     """Put back the words that most readings have more often than the winners do, where the best row has them.
 
     They take the place of nothing or, if `may_replace`, of words that only a minority has there.
     """
-    counts, ours = voters.counts, voters.words_won(winners)
+    counts = voters.counts
     held_by_most = (counts * voters.are_most(counts >= counts[:, None])).max(axis=0)
     spare = np.bincount(ours.numbers, minlength=voters.splice + 1) - held_by_most  # negative for a lost word
+    is_changed = False
     for voter, row in enumerate(voters.aligned.voters):
         if not counts[voter, spare < 0].any():
             continue
+        ours = voters.words_won(winners) if is_changed else ours
         spans, offset, is_changed = _differences(voters, voter, ours), voters.offsets[voter], False
         for span in spans[voters.words.share_of(spare < 0, spans + offset) > 0]:
             old, new, columns = ours.sized(span), voters.words.sized(span + offset), slice(*span)
@@ -170,7 +177,6 @@ def _restore_words(voters: _Voters, winners: Ints, may_replace: bool) -> None:
             if 2 * gain > max(sum(size for _, size in side) for side in (old, new)):  # most letters are in lost words
                 spare[list(change)] += list(change.values())
                 winners[columns], is_changed = row, True
-        ours = voters.words_won(winners) if is_changed else ours
 
 
 def _differences(voters: _Voters, voter: int, ours: _Words) -> Ints:
