@@ -23,7 +23,7 @@ BLOCK = 40
 
 _DRIFT = 6  # how far a passage's anchors may slip against each other
 _MIXER = 0x9E3779B97F4A7C15
-_PIECE = 1024  # anchors between two cuts of a long string
+_PIECE = 256  # anchors between two cuts of a long string
 _IN_STEP = 0.8  # of the longer string
 _PAGE = 2**16  # more units than any page has
 _FEWEST_ANCHORS = 3  # fewer are often chance
@@ -76,7 +76,7 @@ def edits_between(ours: str, theirs: str) -> int:
     Where few anchors are in order, the cheapest edits may pass them by. Such a page is not cut.
     """
     cuts = [(0, 0), (len(ours), len(theirs))]
-    if min(cuts[1]) > 2 * _PIECE and (chain := in_order(shared_passages(ours, theirs))):
+    if min(cuts[1]) > 8 * _PIECE and (chain := in_order(shared_passages(ours, theirs))):
         in_step = sum(passage.ours[-1] - passage.ours[0] for passage in chain)
         if in_step > _IN_STEP * max(cuts[1]) or max(cuts[1]) > _PAGE:
             here, there = (np.concatenate(places)[_PIECE::_PIECE].tolist() for places in zip(*chain, strict=True))

@@ -29,10 +29,10 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     rows, is left to the vote on the letters.
     """
     votes = aligned.covers[:, columns] & aligned.can_vote[:, None]
-    omits = votes & (aligned.gap_lengths[:, columns] >= PASSAGE)
+    omits = votes & ((gaps := aligned.gap_lengths[:, columns]) >= PASSAGE)
     if not omits.any():
         return np.ones(votes.shape)
-    keeps, writes = votes & ~omits, votes & (aligned.alignment.keys[:, columns] != NOTHING)
+    keeps, writes = votes & ~omits, votes & (gaps == 0)
     agreed = aligned.alignment.width - len(columns)
     is_supported = (keeps.sum(axis=0) > 1) & omits.any(axis=0)
     if is_supported.any():
@@ -42,8 +42,7 @@ def passage_weights(aligned: AlignedReadings, columns: Ints) -> Floats:
     say_to_omit = np.where(is_supported, _say(omits, votes & (writes.sum(axis=0) > 1), agreed)[:, None], 1)
     lead = (aligned.shares * say_to_keep) @ keeps - aligned.shares @ (say_to_omit * omits)
     is_clear = (votes.sum(axis=0) > 2) & ((lead < -_CLEAR_LEAD) | ((lead > _CLEAR_LEAD) & is_supported))
-    is_block = aligned.gap_lengths[:, columns] >= BLOCK
-    loses = is_clear & np.where(lead > 0, omits & is_block, keeps)
+    loses = is_clear & np.where(lead > 0, omits & (gaps >= BLOCK), keeps)
     return np.where(loses, 0, np.where(omits, say_to_omit, 1))
 
 

@@ -9,7 +9,7 @@ from ce_core.agreement.arrays import Floats, Ints
 from ce_core.agreement.voting.aligned import AlignedReadings
 from ce_core.agreement.voting.features import candidates
 from ce_core.agreement.voting.support import PASSAGE, backed_shares, passage_weights
-from ce_core.agreement.voting.whole_words import mend_words
+from ce_core.agreement.voting.whole_words import Support, mend_words
 
 _AFTER_A_LOOP = 0.7  # of a vote, for the sound part of a reading that goes on to loop
 _FOR_A_DROPPED_SIGN = 0.75  # of a vote: an engine drops a letter or a point more often than it invents one
@@ -43,9 +43,8 @@ def vote(aligned: AlignedReadings, learned: Mapping[str, float]) -> Tally:
     winners, support_share = np.full(aligned.alignment.width, aligned.ranking[0]), np.ones(aligned.alignment.width)
     winners[contested] = best
     if aligned.task.covers_page and len(contested):
-        everywhere = np.ones(aligned.alignment.keys.shape)
-        everywhere[:, contested] = support * (weights > 0)
-        mend_words(aligned, winners, everywhere, may_replace=not learned)  # a profile may know better than the majority
+        # A profile may know better than the majority.
+        mend_words(aligned, winners, Support(contested, support * (weights > 0)), may_replace=not learned)
     support_share[contested] = heads[winners[contested], np.arange(len(contested))]
     return Tally(winners, support_share)
 

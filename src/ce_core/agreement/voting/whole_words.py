@@ -20,6 +20,21 @@ from ce_core.agreement.voting.aligned import AlignedReadings
 _FOR_A_FAMILIAR_WORD = 0.3  # of the whole vote in one column
 
 
+class Support(NamedTuple):
+    """The share of the vote behind each row, in the `columns` where the rows differ."""
+
+    columns: Ints
+    shares: Floats
+
+    def gains(self, rows: list[int], winners: Ints, spans: Ints) -> Floats:
+        """How much more support each row has than the winners, in each of its own `[start, end]` of columns."""
+        won = self.shares[winners[self.columns], np.arange(len(self.columns))]
+        running = np.zeros((len(rows), len(self.columns) + 1))
+        running[:, 1:] = (self.shares[rows] - won).cumsum(axis=1)
+        at_edges = running[np.arange(len(rows))[:, None, None], self.columns.searchsorted(spans)]
+        return at_edges[..., 1] - at_edges[..., 0]
+
+
 class _Words(NamedTuple):
     """The words of a row of keys.
 
@@ -105,8 +120,8 @@ class _Voters:
         return ~((before | ours.follows_a_letter) & (after | ours.opens_with_a_letter))
 
 
-def mend_words(aligned: AlignedReadings, winners: Ints, support: Floats, *, may_replace: bool) -> None:
-    """Change `winners` in place. `support` is the share of the vote behind each row in each column."""
+def mend_words(aligned: AlignedReadings, winners: Ints, support: Support, *, may_replace: bool) -> None:
+    """Change `winners` in place."""
     # In a script without blanks a character is a word, so nothing there is a splice. But a clause can still be lost.
     spaced, letters = (aligned.alignment.alphabet.having(each) for each in (is_spaced_letter, is_letter))
     voters = _Voters(aligned, spaced)
@@ -116,7 +131,7 @@ def mend_words(aligned: AlignedReadings, winners: Ints, support: Floats, *, may_
     _restore_words(voters, voters.words_won(winners) if is_changed else ours, winners, may_replace)
 
 
-def _settle_open_words(voters: _Voters, ours: _Words, winners: Ints, support: Floats) -> bool:
+def _settle_open_words(voters: _Voters, ours: _Words, winners: Ints, support: Support) -> bool:
     """Give each word without a majority to the row whose own word there has most support. A splice never stays.
 
     A word that most readers have somewhere on the page is more likely right, so that counts as support too.
@@ -133,18 +148,17 @@ def _settle_open_words(voters: _Voters, ours: _Words, winners: Ints, support: Fl
     cuts, (starts, ends) = np.flatnonzero(voters.cuts(ours)), ours.places[is_open].T[:, None] + voters.offsets
     offers = cuts[np.stack([cuts.searchsorted(starts, "right") - 1, cuts.searchsorted(ends)], axis=2)].reshape(-1, 2)
     columns = offers % aligned.alignment.width
-    running = np.zeros(voters.keys.size + 1)
-    (support[rows] - support[winners, np.arange(len(winners))]).cumsum(out=running[1:])
     is_familiar = voters.are_most(voters.counts > 0)
     more_familiar = voters.words.share_of(is_familiar, offers) - ours.share_of(is_familiar, columns)
     has_digit = np.logical_or.reduce(aligned.alignment.alphabet.having(str.isdigit)[voters.keys])
     # Familiarity only decides between two spellings. Numbers, and the words of a long insertion, recur by chance.
     is_a_spelling = (count_in(columns, has_digit) == 0) & (abs(voters.words.tally(offers) - ours.tally(columns)) <= 1)
-    gains = running[offers[:, 1]] - running[offers[:, 0]] + _FOR_A_FAMILIAR_WORD * is_a_spelling * more_familiar
-    gains = np.where(covers[:, is_open], gains.reshape(starts.shape).round(6), -np.inf)
+    spans, bonus = columns.reshape(len(rows), -1, 2), _FOR_A_FAMILIAR_WORD * is_a_spelling * more_familiar
+    gains = support.gains(rows, winners, spans) + bonus.reshape(starts.shape)
+    gains = np.where(covers[:, is_open], gains.round(6), -np.inf)
     taken = np.flatnonzero((gains.max(axis=0) > 0) | is_splice[is_open])
     best = gains.argmax(axis=0)[taken]
-    for voter, span in zip(best.tolist(), columns.reshape(len(rows), -1, 2)[best, taken].tolist(), strict=True):
+    for voter, span in zip(best.tolist(), spans[best, taken].tolist(), strict=True):
         winners[slice(*span)] = rows[voter]
     return len(taken) > 0
 
