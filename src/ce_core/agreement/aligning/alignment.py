@@ -76,13 +76,9 @@ def align(readings: Sequence[Folded], ranking: Sequence[int]) -> Alignment:
     rows, reference = list(readings), Reference.of([readings[at] for at in ranking])
     paired: dict[int, tuple[str, Ints]] = {}
     for rank, at in enumerate(ranking):
-        passages = shared_passages(reference.string, rows[at].string)
         if rank:
-            rows[at] = in_order_of(reference.string, rows[at], passages)
-        paired[at] = (
-            reference.string,
-            reference.partners(rank, rows[at], passages if rows[at] is readings[at] else None),
-        )
+            rows[at] = in_order_of(reference.string, rows[at])
+        paired[at] = reference.string, reference.partners(rank, rows[at])
         reference.add_blocks(rows[at].string, paired[at][1], rows[:at] + rows[at + 1 :])
     partners = [
         paired[at][1] if paired[at][0] == reference.string else reference.partners(ranking.index(at), row)

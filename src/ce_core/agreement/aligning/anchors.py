@@ -142,9 +142,9 @@ def _anchors(ours: str, theirs: str) -> tuple[Ints, Ints]:
     return first[is_shared], second[is_shared] - len(ours)
 
 
-def in_order_of(model: str, reading: Folded, passages: list[Passage] | None = None) -> Folded:
-    """`reading`, with its blocks where `model` has them. Their shared `passages` may be known already."""
-    passages = shared_passages(model, reading.string) if passages is None else passages
+def in_order_of(model: str, reading: Folded) -> Folded:
+    """`reading`, with its blocks where `model` has them."""
+    passages = shared_passages(model, reading.string)
     settled = {int(passage.theirs[0]) for passage in in_order(passages)}
     passages = [passage for passage in passages if passage.theirs[0] in settled or _is_block(passage, reading)]
     if len(passages) == len(settled):

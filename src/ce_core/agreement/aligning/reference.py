@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from ce_core.agreement.aligning.anchors import BLOCK, Passage, repeat_text, shared_passages
+from ce_core.agreement.aligning.anchors import BLOCK, repeat_text, shared_passages
 from ce_core.agreement.aligning.pairing import Cut, pair
 from ce_core.agreement.aligning.rows import RowGroup, align_rows
-from ce_core.agreement.arrays import Ints, stretches
+from ce_core.agreement.arrays import Ints, lengths, stretches
 from ce_core.agreement.folding.alphabet import BLANK, as_spaced_string
 from ce_core.agreement.folding.fold import Folded
 
@@ -55,11 +55,11 @@ class Reference:
             length += len(pieces[-1])
         return cls("".join(pieces) + chr(BLANK), places)
 
-    def partners(self, number: int, reading: Folded, passages: list[Passage] | None = None) -> Ints:
+    def partners(self, number: int, reading: Folded) -> Ints:
         """For each unit of a reading, its place in the reference, or -1. The outer gaps stand for each other."""
         if reading.string == self.string:
             return np.arange(len(self.string))
-        passages = shared_passages(self.string, reading.string) if passages is None else passages
+        passages = shared_passages(self.string, reading.string)
         partners = pair(self.string, reading.string, passages, self._known_rows(number, reading))
         partners[(partners == 0) | (partners == len(self.string) - 1)] = -1
         partners[[0, -1]] = 0, len(self.string) - 1
@@ -70,7 +70,7 @@ class Reference:
         extras = stretches(partners < 0)
         added = [
             (int(partners[end]), string[start:end])
-            for start, end in extras[extras[:, 1] - extras[:, 0] >= _SHORT_BLOCK].tolist()
+            for start, end in extras[lengths(extras) >= _SHORT_BLOCK].tolist()
             if end - start >= BLOCK or any(string[start + 2 : end - 2] in other.string for other in others)
         ]
         # With a passage in it twice, the other readings would be divided between the copies.

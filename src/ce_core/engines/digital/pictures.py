@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ce_core.engines.digital.words import Glyph, SetWord, direction, main_angle
+from ce_core.engines.digital.words import Glyph, SetWord, main_angle, upright
 from ce_core.model.box import Box
 from ce_core.model.consensus import Word
 from ce_core.model.numbers import has_digit
@@ -85,7 +85,7 @@ def leftovers_of(page: DigitalPage, words: Sequence[SetWord]) -> Leftovers:
 
 def _with_minus_signs(words: list[SetWord], page: DigitalPage, angle: int) -> list[SetWord]:
     """The words, with each minus that is drawn as a line beside a number. It joins the number if it hugs only that."""
-    lines = [_Line(*_extent(box, page, angle), box) for box in (*page.dashes, *page.rules)]
+    lines = [_Line(*upright(box, page, angle), box) for box in (*page.dashes, *page.rules)]
     level = [word for word in words if word.angle == angle]
     largest = max((word.size for word in level), default=0)
     for line in lines:
@@ -218,18 +218,9 @@ class Cutout(NamedTuple):
         return Box.around((left + x * width, top + y * height) for x, y in (box[:2], box[2:]))
 
 
-def _extent(box: Box, page: DigitalPage, angle: int) -> tuple[float, float, float, float]:
-    """A box's left, top, right and bottom in points, on the page turned so that its text is upright."""
-    (cos, sin), (width, height) = direction(angle), page.size
-    corners = (box.left * width, box.top * height), (box.right * width, box.bottom * height)
-    left, right = sorted(x * cos + y * sin for x, y in corners)
-    top, bottom = sorted(y * cos - x * sin for x, y in corners)
-    return left, top, right, bottom
-
-
 def _placed(text: str, box: Box, page: DigitalPage, angle: int) -> SetWord:
     """A word that fills a box, as if it were set in plain type."""
-    left, top, right, bottom = _extent(box, page, angle)
+    left, top, right, bottom = upright(box, page, angle)
     size = max(1.0, bottom - top)
     typeface = Typeface("", size, size, angle, 400, False, 0)
     return SetWord(

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, pairwise
 from operator import attrgetter
 from statistics import median
@@ -18,6 +19,7 @@ from ce_core.engines.digital.words import (
     lines_of,
     main_angle,
     reads_backwards,
+    upright,
 )
 from ce_core.engines.layout.order import arrange
 from ce_core.engines.lines import LineBox
@@ -47,6 +49,7 @@ class DigitalText:
         self._page, self._angle = page, main_angle(words)
         self._is_mirrored = reads_backwards("".join(word.text for word in words))
         self._set_words: dict[PrintedWord, SetWord] = {}
+        self._upright = partial(upright, page=page, angle=self._angle)
         corners = self._upright(Box(0, 0, 1, 1))
         self._left, self._top, self._right, bottom = corners
         by_angle: dict[int, list[SetWord]] = defaultdict(list)
@@ -55,7 +58,8 @@ class DigitalText:
             middle = word.glyphs[len(word.glyphs) // 2].character.box.centre
             figure = next((box for box in figures if box.holds(*middle)), None)
             (labels[figure] if figure else by_angle[word.angle]).append(word)
-        rules, self._strokes = self._rules(page.rules), self._rules([*page.rules, *page.dashes]).across
+        rules = self._rules(page.rules)
+        self._strokes = sorted([*rules.across, *self._rules(page.dashes).across])  # any of these may strike a word out
         level = by_angle[self._angle]
         by_angle[self._angle] = watermark = _watermark_among(level)
         paragraphs = self._paragraphs([word for word in level if word not in watermark], None, rules)
@@ -144,14 +148,6 @@ class DigitalText:
 
     def _x(self, along: float) -> float:
         return (self._right - along if self._is_mirrored else along - self._left) * _UNITS
-
-    def _upright(self, box: Box) -> tuple[float, float, float, float]:
-        """A box's left, top, right and bottom in points, with the page turned so that its text is level."""
-        (cos, sin), (width, height) = direction(self._angle), self._page.size
-        corners = (box.left * width, box.top * height), (box.right * width, box.bottom * height)
-        left, right = sorted(x * cos + y * sin for x, y in corners)
-        top, bottom = sorted(y * cos - x * sin for x, y in corners)
-        return left, top, right, bottom
 
     def _rules(self, lines: Sequence[Box]) -> Rules:
         across, down = [], []

@@ -141,6 +141,15 @@ def direction(angle: int) -> tuple[float, float]:
     return math.cos(math.radians(angle)), math.sin(math.radians(angle))
 
 
+def upright(box: Box, page: DigitalPage, angle: int) -> tuple[float, float, float, float]:
+    """A box's left, top, right and bottom in points, with the page turned so that text at `angle` is level."""
+    (cos, sin), (width, height) = direction(angle), page.size
+    corners = (box.left * width, box.top * height), (box.right * width, box.bottom * height)
+    left, right = sorted(x * cos + y * sin for x, y in corners)
+    top, bottom = sorted(y * cos - x * sin for x, y in corners)
+    return left, top, right, bottom
+
+
 def _legible(text: str, font: str) -> str:
     """A glyph's text in ordinary letters. A code that stands for no character gives `ILLEGIBLE`."""
     if symbols := _symbols_in(font):
