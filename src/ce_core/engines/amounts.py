@@ -49,14 +49,17 @@ def look_again(
 
 
 def _border(neighbour: Token, digit: Token) -> float:
-    """Where a close-up ends: in the blank beside the number. A Chinese character is wide, so it ends past halfway."""
+    """Where a number's close-up ends: in the blank beside it, or else between its digit and a Chinese character.
+
+    That character is wider than the digit, so the border lies a little nearer to the digit's middle.
+    """
     return neighbour.middle if neighbour.text.isspace() else (3 * neighbour.middle + 4 * digit.middle) / 7
 
 
 def _doubted_numbers(tokens: list[Token]) -> Iterator[tuple[int, int]]:
     """The `[first, last)` tokens of each. Two digits after a blank may be cents that lost their point."""
     text = "".join(token.text[0] for token in tokens)
-    text = UNSPACED.sub("\n", text)  # or a whole line of Chinese would count as the number's word
+    text = UNSPACED.sub("\n", text)  # Chinese has no blanks, so each of its characters ends a number
     for found in re.finditer(r"(?<!\S)\S*\d(?: \d\d(?!\S)|\S*)", text):
         if " " in found[0] or min(token.probability for token in tokens[slice(*found.span())]) < _SURE_NUMBER:
             yield found.span()

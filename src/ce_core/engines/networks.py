@@ -21,7 +21,7 @@ R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _LOADING = threading.Lock()
-_NEGLIGIBLE = 1e-20  # a smaller weight is denormal, or soon gives a product that is
+_NEGLIGIBLE = 1e-20  # weights below this change no output, and make the processor work on slow denormal floats
 
 
 class Network:

@@ -24,7 +24,7 @@ BLOCK = 40
 _DRIFT = 6  # how far a passage's anchors may slip against each other
 _MIXER = 0x9E3779B97F4A7C15
 _PIECE = 256  # anchors between two cuts of a long string
-_IN_STEP = 0.8  # of the longer string
+_IN_STEP = 0.8  # the share of a page that two readings must have in the same order, for it to be cut into pieces
 _PAGE = 2**16  # more units than any page has
 _FEWEST_ANCHORS = 3  # fewer are often chance
 _LINE_SHARE = 0.7  # of its lines, that a short passage must fill to count as a block
@@ -73,7 +73,7 @@ def in_order(passages: list[Passage]) -> list[Passage]:
 def edits_between(ours: str, theirs: str) -> int:
     """The Levenshtein distance, or rarely a little more. Long strings are cut at anchors, which keeps the time linear.
 
-    Where few anchors are in order, the cheapest edits may pass them by. Such a page is not cut.
+    A page whose blocks are in another order is compared whole, since cuts would overstate its distance by much.
     """
     cuts = [(0, 0), (len(ours), len(theirs))]
     if min(cuts[1]) > 8 * _PIECE and (chain := in_order(shared_passages(ours, theirs))):
@@ -106,7 +106,8 @@ def gram_hashes(units: Ints, size: int) -> NDArray[np.uint64]:
 
 def span_hashes(units: Ints, spans: Ints) -> Ints:
     """A hash of the units in each `[start, end]`. Equal runs get equal hashes, wherever they stand."""
-    # Each unit is multiplied by the power of its place. Dividing by that of a span's start moves the span to place 0.
+    # A polynomial hash: the unit at place p counts _MIXER**p times. Dividing a span's sum by its first unit's power
+    # makes the hash independent of where the span starts.
     powers, inverses = _powers(max(_PAGE, 2 ** len(units).bit_length()))
     running = np.zeros(len(units) + 1, np.intp)
     np.add.accumulate(units * powers[: len(units)], out=running[1:])

@@ -34,7 +34,7 @@ def pair(ours: str, theirs: str, passages: list[Passage], lines: Sequence[tuple[
             deleted += range(start, end)
             inserted += range(their_start, their_end)
             continue
-        for edit, here, there in Levenshtein.editops(a, b).as_list():  # type: ignore[misc]  # its stub is wrong
+        for edit, here, there in Levenshtein.editops(a, b).as_list():  # type: ignore[misc]  # rapidfuzz mistypes it
             if edit == "delete":
                 deleted.append(start + here)
             elif edit == "insert":

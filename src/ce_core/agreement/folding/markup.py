@@ -91,7 +91,7 @@ def breaks_line(gap: str) -> bool:
 
 
 def _has_any(text: str, signs: Iterable[str]) -> bool:
-    """Python finds one character many times faster than several, so a sign's first is looked for first."""
+    """Whether `text` holds any of `signs`. A search for one character is much faster, so it rules most out first."""
     return any(sign[0] in text and sign in text for sign in signs)
 
 

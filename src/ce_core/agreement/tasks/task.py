@@ -41,7 +41,8 @@ def pairwise_distances(items: Sequence[Item], distance: Callable[[Item, Item], f
 
 def edit_distance(a: str, b: str) -> float:
     """Levenshtein distance over the longer length."""
-    gap = chr(BLANK)  # with a gap at each end these are the strings that are aligned later, so their anchors are reused
+    # The alignment's strings have a gap at each end. Adding those here lets it reuse the cached anchors.
+    gap = chr(BLANK)
     return min(1.0, edits_between(gap + a + gap, gap + b + gap) / max(len(a), len(b), 1))
 
 

@@ -163,7 +163,8 @@ class AlignedReadings:
     def gap_lengths(self) -> Ints:
         """Where a row has nothing, the number of columns in that gap; elsewhere 0."""
         is_gap = self.alignment.keys == NOTHING
-        gaps, sizes = np.zeros(is_gap.shape, np.intp), lengths(stretches(is_gap.ravel()))  # no row ends in such a gap
+        # Every row has its last column filled, so no gap runs on into the next row when they are laid end to end.
+        gaps, sizes = np.zeros(is_gap.shape, np.intp), lengths(stretches(is_gap.ravel()))
         gaps[is_gap] = sizes.repeat(sizes)
         return gaps
 

@@ -126,7 +126,9 @@ def gather_evidence(
     disputed_digit = (votes * firmness * on_digits).sum(axis=0) > np.where(engine > _CERTAIN, 0.9, 0.5)
     is_struck = _struck_by_some(aligned, words)
     ceilings = np.where(disputed_digit | is_struck, DISPUTED_VALUE, 1)
-    ceilings[unsettled], ceilings[is_a_guess], ceilings[illegible] = _UNSETTLED, engine[is_a_guess], 0
+    ceilings[unsettled] = _UNSETTLED  # where several limits apply, the later and lower one holds
+    ceilings[is_a_guess] = engine[is_a_guess]
+    ceilings[illegible] = 0
     causes = {
         Cause.ILLEGIBLE: illegible,
         Cause.LONE_WORD: readers < 2,

@@ -61,7 +61,10 @@ def write(aligned: AlignedReadings, winners: Ints, unwanted: Collection[str] = (
 
 
 def _keep_formulas_whole(aligned: AlignedReadings, glyphs: Ints, chosen: list[AlignedMarkup]) -> None:
-    """A splice of two formulas may not parse, and a formula that lost must leave no braces or commands behind."""
+    """Copy each `chosen` formula whole from its reading, since a splice of two formulas may not parse.
+
+    Where a formula lost the vote but some of its braces won their columns, another reading's text takes its place.
+    """
     alignment, formulas = aligned.alignment, markup_of(aligned, "formula")
     if not formulas:
         return

@@ -43,7 +43,7 @@ def vote(aligned: AlignedReadings, learned: Mapping[str, float]) -> Tally:
     winners, support_share = np.full(aligned.alignment.width, aligned.ranking[0]), np.ones(aligned.alignment.width)
     winners[contested] = best
     if aligned.task.covers_page and len(contested):
-        # A profile may know better than the majority.
+        # With a profile, a word that the profile chose is not replaced by one that merely most readers have.
         mend_words(aligned, winners, Support(contested, support * (weights > 0)), may_replace=not learned)
     support_share[contested] = heads[winners[contested], np.arange(len(contested))]
     return Tally(winners, support_share)

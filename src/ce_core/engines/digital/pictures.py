@@ -84,7 +84,10 @@ def leftovers_of(page: DigitalPage, words: Sequence[SetWord]) -> Leftovers:
 
 
 def _with_minus_signs(words: list[SetWord], page: DigitalPage, angle: int) -> list[SetWord]:
-    """The words, with each minus that is drawn as a line beside a number. It joins the number if it hugs only that."""
+    """The words, with each minus that is drawn as a line beside a number.
+
+    A minus close to one number becomes part of it, as in "-450". Otherwise it is a word of its own, as in "10 - 20".
+    """
     lines = [_Line(*upright(box, page, angle), box) for box in (*page.dashes, *page.rules)]
     level = [word for word in words if word.angle == angle]
     largest = max((word.size for word in level), default=0)
@@ -106,7 +109,10 @@ def _with_minus_signs(words: list[SetWord], page: DigitalPage, angle: int) -> li
 
 
 def _is_a_minus(line: _Line, number: SetWord, words: Sequence[SetWord], lines: Sequence[_Line]) -> bool:
-    """Whether a line stands free. A fraction's bar or a strike has text at it; a leader or an axis's tick has lines."""
+    """Whether a line beside a number is short, and clear of other ink.
+
+    A fraction's bar or a strike has text above, below or under it. A dashed leader or an axis's tick has a line nearby.
+    """
     em = number.size
     has_text = any(
         _gap(line, word) < -0.15 * em and word.baseline - word.size < line.y < word.baseline + 0.4 * em

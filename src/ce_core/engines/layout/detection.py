@@ -133,7 +133,7 @@ def _fit_box(x: Floats, y: Floats, pixel: float) -> LineBox:
         along, below = axis.locate(x, y)
     start, length = float(along.min()), float(np.ptp(along)) + pixel
     slices = ((along - start) / (2 * pixel)).astype(int)
-    tops = np.full(slices.max() + 1, np.inf, below.dtype)  # `at` is slow if it has to convert
+    tops = np.full(slices.max() + 1, np.inf, below.dtype)  # `np.minimum.at` is slow unless the types match
     bottoms = -tops
     np.minimum.at(tops, slices, below)
     np.maximum.at(bottoms, slices, below)

@@ -156,7 +156,7 @@ function perform({ key, removed = [], added = [] }, { fromFile = false, filed = 
     decisions: [...decisions.filter((old) => !gone.includes(old)), ...made].sort((a, b) => a.at - b.at),
     withdrawn: [...new Map(marks.map((mark) => [idOf(mark), mark])).values()],
   });
-  // The page of a report that is not open can't be shown, so its finished record is kept for a later download.
+  // This work may be downloaded from another report, which lacks the page and so can't rebuild the record.
   const record = isChecked(page) && recordOf(page);
   if (record) save(key, { ...works.get(key), record });
   return { key, removed: gone, added: made };
