@@ -1,7 +1,9 @@
 import hashlib
+import io
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pikepdf
 import pytest
 from PIL import Image, ImageOps
 
@@ -100,7 +102,13 @@ def test_a_portfolio_is_refused_rather_than_read_as_its_cover():
     attached = pdf_stream("", one_page_pdf(TEXT))
     assert not first_page(one_page_pdf(TEXT, attached, catalog=names)).is_blank
     with pytest.raises(InputError, match="portfolio"):
-        open_source(one_page_pdf(TEXT, attached, catalog=names + "/Collection<</View/D>>"))
+        open_source(portfolio := one_page_pdf(TEXT, attached, catalog=names + "/Collection<</View/D>>"))
+    pikepdf.open(io.BytesIO(portfolio)).save(
+        packed := io.BytesIO(), object_stream_mode=pikepdf.ObjectStreamMode.generate
+    )
+    assert b"/Collection" not in packed.getvalue()
+    with pytest.raises(InputError, match="portfolio"):
+        open_source(packed.getvalue())
 
 
 def test_a_dynamic_form_is_refused_rather_than_read_as_its_placeholder():

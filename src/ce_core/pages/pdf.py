@@ -226,12 +226,18 @@ def _fault(pdf: pdfium.PdfDocument, file: BinaryIO) -> str | None:
     """The reason to refuse a PDF that opens, but whose content would be missing from its pages."""
     if pdf.get_formtype() == pdfium_c.FORMTYPE_XFA_FULL:
         return "it is a dynamic XFA form, which has no fixed pages; print it to PDF first"
-    if len(pdf) == 1 and pdf.count_attachments() and _has_key(file, _PORTFOLIO_KEY):
+    if len(pdf) == 1 and pdf.count_attachments() and _has_key(_uncompressed(pdf), _PORTFOLIO_KEY):
         return "it is a PDF portfolio, whose one page is only a cover; save its files separately first"
     file.seek(max(0, file.seek(0, io.SEEK_END) - 2048))
     if b"%%EOF" not in file.read() and not pdfium_c.FPDF_DocumentHasValidCrossReferenceTable(pdf):
         return "the PDF is truncated"
     return None
+
+
+def _uncompressed(pdf: pdfium.PdfDocument) -> BinaryIO:
+    """A copy in which no dictionary is packed into an object stream, since PDFium never writes those."""
+    pdf.save(copy := io.BytesIO())
+    return copy
 
 
 def _pictures(objects: Objects) -> list[pdfium.PdfImage]:
