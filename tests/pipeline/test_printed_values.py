@@ -185,3 +185,26 @@ def test_a_garbled_line_or_a_miscounted_run_of_zeros_refutes_nothing():
     assert doubts_on("Oak office chair, model 7", "Oak oie char mdl", unsure=["oie", "mdl"]) == [Cause.UNCHECKED_FIELD]
     assert doubts_on("DE30 9400 0004 85", "IBAN DE30940000485") == [Cause.UNCHECKED_FIELD]
     assert doubts_on(1000, "Total 100") == [Cause.UNPRINTED_FIELD]
+
+
+STATEMENT = "Rent -900.00\nSalary 2,500.00\nPower (35.00)\nFee - 4.00"
+
+
+@pytest.mark.parametrize(
+    ("amounts", "doubts"),
+    [
+        ([-900, 2500, -35, -4], []),
+        ([-900, 2500, 35, 4], [("/field/2", True)]),
+        ([-900, -2500, -35, -4], [("/field/1", True)]),
+        ([900, 2500, 35, 4], [("/field/0", False), ("/field/2", False)]),
+    ],
+    ids=["as printed", "a lost minus", "a made-up minus", "all without signs"],
+)
+def test_a_sign_is_checked_too(amounts, doubts):
+    record = against(amounts, STATEMENT)
+    assert [(*doubt.fields, doubt.holds) for doubt in record.doubts] == doubts
+    assert [at for at, field in record.fields.items() if field.doubtful] == [at for at, _ in doubts]
+
+
+def test_a_debit_may_be_negative_although_no_sign_is_printed():
+    assert not against([-900, 2500], "Debit Credit\nRent 900.00\nSalary 2,500.00").doubts

@@ -2,30 +2,30 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from babel.numbers import get_currency_symbol, is_currency
 
 from ce_core.agreement.placing.witness import Text, Witness, with_ceilings, with_unprinted
 from ce_core.agreement.records.dates import read_date
 from ce_core.agreement.records.letters import Letters, WordPlace, bare
-from ce_core.agreement.records.schema import Schema
+from ce_core.agreement.records.schema import Schema, shape_of
 from ce_core.agreement.records.values import is_blank
 from ce_core.model.box import Box
 from ce_core.model.consensus import Consensus
 from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.json_text import Path, Scalar, dumps, pointer, scalars
-from ce_core.model.numbers import has_digit, read_number
+from ce_core.model.numbers import MINUS_SIGNS, has_digit, read_number
 from ce_core.model.word import EVEN_CHANCE
 
 _MOST_WORDS = 4  # in a printed number
 _MOST_PARTS = 6  # runs of letters or digits in a printed date
 _MOST_PLACES = 20  # that are weighed for one field
-_ORDER_UNKNOWN = 0.75  # the highest confidence of a date whose day and month only the readers have told apart
+_INFERRED = 0.75  # the highest confidence of a date's order, or a number's sign, that only the readers vouch for
 _NUMERIC_DATE = re.compile(r"(?<![\d./-])(\d\d?)([./-])(\d\d?)\2\d\d")
 _DIGITS = re.compile(r"\d[\d.,]*\d|\d")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?=$|[T ]\d\d:)")
@@ -44,13 +44,14 @@ def checked(record: Text, schema: Schema, witnesses: Iterable[Witness], from_tex
     absent, boxes, ceilings, refuted, unclear = _copied_fields(record, schema), {}, {}, set(), []
     for witness in witnesses if absent else ():
         locator = _Locator(witness, schema)
-        for at, place in locator.places(absent).items():
+        places = locator.places(absent)
+        for at, doubt in locator.doubts_on_meaning({at: (absent.pop(at), place) for at, place in places.items()}):
+            unclear.append(doubt)
+            ceilings[at] = EVEN_CHANCE if doubt.holds else _INFERRED
+        for at, place in places.items():
             boxes[at] = locator.box_of(place)
             if at in from_text:
-                ceilings[at] = float(witness.probabilities[list(place)].min())
-            if doubt := locator.doubt_on_order(absent.pop(at)):
-                unclear.append(doubt)
-                ceilings[at] = min(ceilings.get(at, 1), EVEN_CHANCE if doubt.holds else _ORDER_UNKNOWN)
+                ceilings[at] = min(ceilings.get(at, 1), float(witness.probabilities[list(place)].min()))
         if not absent:
             break
         refuted |= {at for at, field in absent.items() if locator.would_have_read(str(field.value))}
@@ -81,25 +82,48 @@ class _Locator:
     def places(self, fields: dict[int, Scalar]) -> dict[int, WordPlace]:
         """Of each field's places: the nearest to the rest of its row, then a free one, then one on its name's line."""
         found = {at: places for at, field in fields.items() if (places := self._places_of(field))}
-        chosen, rows = dict[int, WordPlace](), defaultdict[Path, list[float]](list)
+        chosen, taken, rows = dict[int, WordPlace](), set[WordPlace](), defaultdict[Path, list[float]](list)
+
+        def rank(path: Path, row: list[float], place: WordPlace) -> tuple[float, bool, bool]:
+            box = self.box_of(place)
+            is_unnamed = not row and not self._line_at(box).startswith(bare(str(path[-1]) if path else ""))
+            return min((round(abs(box.centre[1] - y), 2) for y in row), default=0), place in taken, is_unnamed
+
         for at, places in sorted(found.items(), key=lambda item: len(item[1])):
-            path, taken = fields[at].path, set(chosen.values())
+            path = fields[at].path
             row = rows[path[:-1]] if any(isinstance(step, int) for step in path) else []
-            ranks = [
-                (
-                    min((round(abs(box.centre[1] - y), 2) for y in row), default=0),
-                    place in taken,
-                    len(places) > 1
-                    and not row
-                    and not self._line_at(box).startswith(bare(str(path[-1]) if path else "")),
-                )
-                for place, box in zip(places, map(self.box_of, places), strict=True)
-            ]
-            chosen[at] = places[ranks.index(min(ranks))]
+            chosen[at] = places[0] if len(places) == 1 else min(places, key=partial(rank, path, row))
+            taken.add(chosen[at])
             row.append(self.box_of(chosen[at]).centre[1])
         return chosen
 
-    def doubt_on_order(self, field: Scalar) -> Doubt | None:
+    def doubts_on_meaning(self, found: Mapping[int, tuple[Scalar, WordPlace]]) -> Iterator[tuple[int, Doubt]]:
+        """Doubts on the fields whose digits are printed, but may mean another date or have another sign.
+
+        A schema may want a sign that is not printed, as for a debit, or none where one is, as for a discount. So a
+        sign holds the record back only if other rows show that the field copies the page's minus signs.
+        """
+        printed = {at: self._is_negative(*each) for at, each in found.items() if not isinstance(each[0].value, str)}
+        copies_signs = {shape_of(found[at][0].path) for at in printed if printed[at] and found[at][0].value < 0}
+        for at, (field, _) in found.items():
+            if printed.get(at) is not None and printed[at] != (field.value < 0):
+                if (holds := shape_of(field.path) in copies_signs) or printed[at]:
+                    detail = f"{field.value} is printed with the opposite sign"
+                    yield at, Doubt(Cause.UNCLEAR_FIELD, detail, fields=(pointer(field.path),), holds=holds)
+            elif doubt := self._doubt_on_order(field):
+                yield at, doubt
+
+    def _is_negative(self, field: Scalar, place: WordPlace) -> bool | None:
+        """Whether a number is printed as negative. None if a dash beside it may be its sign, or may be none."""
+        words, size = self.witness.words, abs(Decimal(str(field.value)))
+        own = "".join(words[at] for at in place)
+        if size and -size in read_number(own):
+            return True
+        before, after = "".join(words[: place[0]][-1:]), "".join(words[place[-1] + 1 : place[-1] + 2])
+        may_be_signed = before.startswith((*MINUS_SIGNS, "(")) and not has_digit(before)
+        return False if size in read_number(own) and not (may_be_signed or after in tuple(MINUS_SIGNS)) else None
+
+    def _doubt_on_order(self, field: Scalar) -> Doubt | None:
         """A model that gives 03/04/2021 as an ISO date has chosen which is the month. The page's other dates may tell.
 
         Where they don't, that is only a remark, since the readers saw the page's language and country too.

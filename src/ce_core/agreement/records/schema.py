@@ -155,7 +155,7 @@ class Schema:
 
     def kinds_at(self, path: Path) -> frozenset[str]:
         """The JSON types allowed at a path; with "date" or "text" for a string, and "enum" for a fixed choice."""
-        shape = _shape_of(path)
+        shape = shape_of(path)
         if shape not in self._kinds:
             self._kinds[shape] = frozenset(kind for part in self._parts_at(shape) for kind in _kinds_of(part))
         return self._kinds[shape]
@@ -205,7 +205,7 @@ class Schema:
 
     def _required_at(self, path: Path) -> list[str]:
         """The keys that every kind of object that is allowed at a path must have."""
-        lists = [part.get("required", []) for part in self._parts_at(_shape_of(path)) if "properties" in part]
+        lists = [part.get("required", []) for part in self._parts_at(shape_of(path)) if "properties" in part]
         return [key for key in lists[0] if all(key in each for each in lists)] if lists else []
 
     def _parts_at(self, shape: Path) -> list[Part]:
@@ -332,7 +332,7 @@ def _kinds_of(part: Part) -> set[str]:
     return kinds
 
 
-def _shape_of(path: Path) -> Path:
+def shape_of(path: Path) -> Path:
     """All rows of a list share their schema."""
     return tuple(0 if isinstance(step, int) else step for step in path)
 
