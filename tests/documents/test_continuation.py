@@ -85,20 +85,26 @@ def test_a_list_goes_on_at_its_depth(read):
 @with_tables
 @pytest.mark.parametrize("again", [(), FIRST[:1]])
 def test_a_table_goes_on_with_or_without_its_header(read, again):
-    document = read([prose(0), table(*FIRST), footer("Page 1")], [table(*again, *REST), prose(1), footer("Page 2")])
+    first = [prose(0), table(*FIRST, top=0.8), footer("Page 1")]
+    document = read(first, [table(*again, *REST), prose(1), footer("Page 2")])
     assert tables(document) == [cells(*FIRST, *REST)]
     assert document.markdown.count("Ships") == 1
     assert [block.pages for block in document.blocks if block.table] == [(0, 1)]
 
 
+@pytest.mark.parametrize("reader", ["local", "located"])
+def test_a_table_that_left_room_on_its_page_is_not_continued_by_one_with_the_same_header(read):
+    assert tables(read([table(*FIRST)], [table(FIRST[0], *REST)])) == [cells(*FIRST), cells(FIRST[0], *REST)]
+
+
 @with_tables
 def test_a_header_that_tops_every_page_is_still_the_tables(read):
     pages = [
-        [table(FIRST[0], *(f"{prose(n + row, 1)[:9]}|{n}{row}|{row}.{n}5" for row in range(0, 90, 9)))]
+        [table(FIRST[0], *(f"{prose(n + row, 1)[:9]}|{n}{row}|{row}.{n}5" for row in range(0, 360, 9)))]
         for n in range(4)
     ]
     [rows] = tables(read(*pages))
-    assert (rows[0], len(rows)) == (["Port", "Ships", "Dues"], 41)
+    assert (rows[0], len(rows)) == (["Port", "Ships", "Dues"], 161)
 
 
 @with_tables
@@ -151,7 +157,7 @@ def test_a_last_row_that_stands_alone_joins_its_table():
 @with_tables
 def test_a_header_of_two_rows_gets_spans(read):
     rows = ("Port|Winter|", "|Ships|Dues")
-    [block] = (each for each in read([table(*rows, *FIRST[1:])], [table(*rows, *REST)]).blocks if each.table)
+    [block] = (each for each in read([table(*rows, *FIRST[1:], top=0.8)], [table(*rows, *REST)]).blocks if each.table)
     assert block.text.startswith(
         '<table>\n<tr><th rowspan="2">Port</th><th colspan="2">Winter</th></tr>\n<tr><th>Ships</th><th>Dues</th></tr>'
     )

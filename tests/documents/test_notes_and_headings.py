@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ce_core import Alternative, Box, Cause, assemble
+from ce_core import Box, Cause, assemble
 from tests.support.typeset import Set, heading, item, prose, small, table, typeset
 
 TARGET = "Leakage fell against a target of 220{}."
@@ -54,8 +54,12 @@ def test_a_power_is_no_mark(read):
     )
 
 
+def note_of(text):
+    return replace(small(text), kind="footnote")
+
+
 def test_a_footnote_goes_on_at_the_foot_of_the_next_page():
-    pages = [[prose(0) + "¹", small("¹ The figure is taken from")], [prose(1), small("the ledger of Ayr.")]]
+    pages = [[prose(0) + "¹", small("¹ The figure is taken from")], [prose(1), note_of("the ledger of Ayr.")]]
     [note] = (block for block in assemble(typeset(pages)).blocks if block.kind == "footnote")
     assert (note.text, note.pages) == ("The figure is taken from the ledger of Ayr.", (0, 1))
 
@@ -64,39 +68,19 @@ def test_a_numbered_line_in_the_bodys_type_is_no_footnote(read):
     assert "footnote" not in {block.kind for block in read([prose(0), Set("1 Ship was lost.", top=0.88)]).blocks}
 
 
-@pytest.mark.parametrize(("read_as", "linked"), [("target of 220'.", "of 220[^1]."), ("the target.1", "target.[^1]")])
-def test_a_mark_that_was_not_read_as_raised(read_as, linked):
-    assert linked in assemble(typeset([[f"It met {read_as}", prose(0), small("1 Without pipes.")]])).markdown
+@pytest.mark.parametrize(("read_as", "doubts"), [("of 2201.", [Cause.FOOTNOTE_MARK]), ("of 2021, as planned.1", [])])
+def test_a_mark_that_was_not_read_as_raised_stays_as_it_was_read(read_as, doubts):
+    document = assemble(typeset([[f"It met the target {read_as}", prose(0), note_of("1 Without pipes.")]]))
+    assert read_as in document.markdown
+    assert [doubt.cause for doubt in document.doubts] == doubts
 
 
-def test_a_number_is_cut_only_if_a_reader_saw_a_mark_and_is_doubted_otherwise():
-    [page] = typeset([[TARGET.format("1"), prose(0), small("1 Without pipes.")]])
-    document = assemble([page])
-    assert "of 2201." in document.markdown
-    assert (document.status, [doubt.cause for doubt in document.doubts]) == ("disputed", [Cause.FOOTNOTE_MARK])
-    document = assemble([changed(page, "2201", alternatives=(Alternative("220'.", ("b",)),))])
-    assert ("of 220[^1]." in document.markdown, document.status) == (True, "accepted")
-
-
-@pytest.mark.parametrize("reader", ["local", "imported", "located"])
-def test_a_figure_has_its_box_and_caption_and_holds_its_labels(read):
-    labels = [Set("40\n20", top=0.3), Set("Jan Feb Mar", top=0.45)]
-    document = read([prose(0), *labels, Set("Figure 2: Ships by month", top=0.5), prose(1)])
-    assert [block.kind for block in document.blocks] == ["paragraph", "figure", "caption", "paragraph"]
-    figure = document.blocks[1]
-    [(page, box)] = figure.places
-    assert (page, figure.caption, box.top < 0.3, box.bottom) == (0, "Figure 2: Ships by month", True, 0.5)
-    assert "\n\n<figure>40\n20\nJan Feb Mar</figure>\n\n" in document.markdown
-
-
-def test_the_figures_that_the_local_panel_found_are_blocks_but_a_logo_is_not():
-    logo, photograph, chart = Box(0.8, 0.02, 0.9, 0.07), Box(0.1, 0.25, 0.7, 0.4), Box(0.1, 0.5, 0.7, 0.7)
+def test_the_figures_that_the_local_panel_found_are_blocks():
+    photograph, chart = Box(0.1, 0.25, 0.7, 0.4), Box(0.1, 0.5, 0.7, 0.7)
     blocks = [Set("Figure 1: The quay", top=0.42), Set("Jan Feb", "figure", top=0.65), Set(prose(1), top=0.75)]
     pages = [
         page.model_copy(update={"readings": {"a": replace(page.readings["a"], figures=figures)}})
-        for page, figures in zip(
-            typeset([[prose(0), *blocks], [prose(2)]]), [(logo, photograph, chart), (logo,)], strict=True
-        )
+        for page, figures in zip(typeset([[prose(0), *blocks], [prose(2)]]), [(photograph, chart), ()], strict=True)
     ]
     document = assemble(pages)
     figures = [(block.box, block.text, block.caption) for block in document.body if block.kind == "figure"]
@@ -118,6 +102,7 @@ def test_a_scrambled_formula_keeps_its_characters_and_their_doubts():
     assert assemble(typeset([["$$x = 1$$"]], "model")).markdown == "$$x = 1$$"
 
 
+@pytest.mark.parametrize("reader", ["local", "model", "located"])
 def test_one_numbering_has_one_depth_whatever_each_page_says(read):
     document = read(
         [heading("The Port", 1, 1.9), heading("1 Summary", 2), prose(0), heading("1.1 Dues", 3, 1.1), prose(1)],

@@ -162,7 +162,9 @@ def test_invoice_numbers_that_count_up_are_no_page_numbers(read):
 def test_a_repeated_invoice_number_does_not_cut_the_table():
     rows = [("Item|Price", "Rope|4.00", "Tar|5.00"), ("Item|Price", "Oars|6.00", "Nets|7.00")]
     document = assemble(
-        typeset([[header("Invoice 4711"), table(*own, top=0.1), prose(n)][: 2 + n] for n, own in enumerate(rows)])
+        typeset(
+            [[header("Invoice 4711"), table(*own, top=0.8 - 0.7 * n), prose(n)][: 2 + n] for n, own in enumerate(rows)]
+        )
     )
     assert [block.pages for block in document.blocks if block.table] == [(0, 1)]
 

@@ -10,14 +10,13 @@ from ce_core.documents.figures import with_figures
 from ce_core.documents.flow import Flow
 from ce_core.documents.footnotes import Footnotes
 from ce_core.documents.line_numbers import set_line_numbers_aside
-from ce_core.documents.outline import may_be_a_heading, titles_in_contents, with_missed_headings
+from ce_core.documents.outline import titles_in_contents
 from ce_core.documents.prose import Spellings
 from ce_core.documents.running import set_running_lines_aside
 from ce_core.documents.sheet import Sheet
 from ce_core.model.blocks import Block
 from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.errors import ConfigurationError
-from ce_core.model.numbering import numbering_of
 from ce_core.model.page import PageResult, Status, status_of
 
 
@@ -124,8 +123,6 @@ def _blocks_of(sheets: list[Sheet], gaps: list[Block]) -> tuple[list[Block], lis
     set_running_lines_aside(sheets)
     for sheet in sheets:
         set_line_numbers_aside(sheet)
-    lines = (line.text.lstrip("# ") for sheet in sheets for line in sheet.lines)
-    numbers = {number for line in lines if (number := numbering_of(line)[1]) and may_be_a_heading(line)}
     flow = Flow(Spellings(sheet.text for sheet in sheets), titles_in_contents(sheets))
     footnotes, gaps = Footnotes(), gaps[::-1]
     sheets.reverse()
@@ -134,8 +131,7 @@ def _blocks_of(sheets: list[Sheet], gaps: list[Block]) -> tuple[list[Block], lis
             flow.add_gap(gaps.pop())
             continue
         sheet = sheets.pop()
-        parts = footnotes.separated(sheet.parts)
-        flow.add_page(sheet, with_missed_headings(with_figures(sheet, parts), numbers))
+        flow.add_page(sheet, with_figures(sheet, footnotes.separated(sheet.parts)))
         sheet.parts = []  # they refer back to the sheet, and would wait for the garbage collector
     return flow.finish(), footnotes.doubts
 

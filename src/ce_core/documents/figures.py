@@ -1,16 +1,12 @@
 """Captions, and the figures that they belong to."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ce_core.documents.sheet import Part, Sheet, width_of
+from ce_core.documents.sheet import Part, Sheet
 from ce_core.model.blocks import Block
 from ce_core.model.box import Box
 from ce_core.model.numbering import CAPTION
-
-_LONGEST_LABEL = 30  # in letters
-_LOWEST_FIGURE = 0.06  # of the page
 
 
 def opens_a_caption(line: str) -> bool:
@@ -18,16 +14,14 @@ def opens_a_caption(line: str) -> bool:
 
 
 def with_figures(sheet: Sheet, parts: Sequence[Part]) -> list[Part]:
-    """One page's parts with its captions known, and with the labels of each figure gathered in one part."""
+    """One page's parts with its captions known, and with a part for each figure."""
     parts = list(parts)
     for box in sheet.figures:
         _add_figure(sheet, parts, box)
-    result: list[Part] = []
-    for part in parts:
-        found = CAPTION.match(part.block.text) if part.kind in ("paragraph", "heading", "caption") else None
-        if found and found["figure"] and not any(each.kind == "figure" for each in parts):
-            _gather_figure(result, part)
-        result.append(part.turned_into("caption") if found else part)
+    may_be_captions = ("paragraph", "heading")
+    result = [
+        p.turned_into("caption") if p.kind in may_be_captions and opens_a_caption(p.block.text) else p for p in parts
+    ]
     for at, part in enumerate(result):
         if part.kind in ("figure", "table") and (caption := _caption_of(result, at)):
             part.block = replace(part.block, caption=" ".join(caption.block.text.split()))
@@ -60,35 +54,3 @@ def _caption_of(parts: Sequence[Part], at: int) -> Part | None:
             if (not found or bool(found["figure"]) == is_a_figure) and not (is_the_nexts or is_taken):
                 return other
     return None
-
-
-def _gather_figure(earlier: list[Part], caption: Part) -> None:
-    """Where no reader found the figure of a caption, it is what lies between the caption and the text above."""
-    if not (below := caption.box):
-        return
-    first = len(earlier)
-    while first and _is_a_label(earlier[first - 1], below):
-        first -= 1
-    labels = earlier[first:]
-    boxes = [part.box for part in labels if part.box]
-    above = [part.box for part in earlier[:first] if part.box and part.box.bottom < below.top]
-    above = [box for box in above if box.shares_a_column(below)]
-    top = max((box.bottom for box in above), default=min((box.top for box in boxes), default=below.top))
-    if below.top - top < _LOWEST_FIGURE:
-        return
-    across = Box.union([below, *boxes, *above[-1:]])
-    box = Box(across.left, min([top, *(box.top for box in boxes)]), across.right, below.top).turned(
-        -caption.sheet.turns
-    )
-    figure = Block(kind="figure", box=box, page=caption.sheet.index, is_plain=caption.block.is_plain)
-    if labels:
-        text = labels[0].block.joined((part.block for part in labels[1:]), "\n")
-        figure = replace(figure, text=text.text, words=text.words)
-    earlier[first:] = [Part(figure, caption.sheet)]
-
-
-def _is_a_label(part: Part, caption: Box) -> bool:
-    if part.kind not in ("paragraph", "item") or not part.box or part.box.top > caption.top:
-        return False
-    has_words = any(width_of(re.sub(r"[\W\d]", "", line.text)) > _LONGEST_LABEL for line in part.lines)
-    return not has_words and not part.block.text.endswith((".", "。", ":"))

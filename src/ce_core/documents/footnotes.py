@@ -3,15 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ce_core.documents.sheet import Line, Part, with_edits
 from ce_core.model.blocks import Block, Passage
 from ce_core.model.doubts import Cause, Doubt
-from ce_core.model.word import Word
 
 _SMALL = 0.88  # of the body's type
 _RAISED = (
@@ -49,7 +48,6 @@ class Footnotes:
 
     doubts: list[Doubt] = field(default_factory=list)
     _uses: Counter[str] = field(default_factory=Counter)
-    _is_open: bool = False  # the last page's last footnote broke off within a sentence
     _table_marks: set[str] = field(default_factory=set)  # of the table whose notes may come next
 
     def separated(self, parts: Sequence[Part]) -> list[Part]:
@@ -59,20 +57,12 @@ class Footnotes:
         in_prose = {_mark_in(found) for text in prose for found in _REFERENCE.finditer(text)}
         result: list[Part] = []
         for part in parts:
-            is_at_the_foot = _is_at_the_foot(part, parts)
             if self._is_a_tables_note(part, in_prose, opens_page=part is parts[0]):
                 result.append(part)
             elif part.kind in ("paragraph", "item", "footnote") and not part.block.label:
-                pieces = list(_split(part, marks, is_at_the_foot))
-                follows_a_note = result[-1].kind == "footnote" if result else False
-                goes_on = follows_a_note or (self._is_open and part.block.text[:1].islower() and bool(result))
-                if goes_on and is_at_the_foot and pieces[0].kind == "paragraph":
-                    pieces[0] = pieces[0].turned_into("footnote")
-                result += pieces
+                result += _split(part, marks)
             else:
                 result.append(part)
-        notes = [part.block.text for part in result if part.kind == "footnote"]
-        self._is_open = bool(notes) and notes[-1][-1:] not in ".!?。)”"
         return self._linked(result)
 
     def _is_a_tables_note(self, part: Part, in_prose: set[str], *, opens_page: bool) -> bool:
@@ -113,34 +103,20 @@ class Footnotes:
             parts[at] = Part(replace(note.block, label=label), note.sheet)
             # Where a page has two notes with one mark, as under two tables, each takes the marks above it.
             own = [each for each in raised.get(mark, []) if each not in links]
-            own = [each for each in own if each.part < at] or own or self._misread(mark, body, note.sheet.index)
-            links |= dict.fromkeys(own, label)
+            links |= dict.fromkeys([each for each in own if each.part < at] or own, label)
+            if not own:
+                self._doubt_numbers(mark, chain.from_iterable(body.values()), note.sheet.index)
         for reference in sorted(links, reverse=True):
             part, edit = parts[reference.part], (reference.start, reference.end, f"[^{links[reference]}]")
             parts[reference.part] = Part(_edited(part.block, reference.passage, edit), part.sheet)
         return parts
 
-    def _misread(self, mark: str, body: dict[int, Sequence[Passage]], page: int) -> list[_Reference]:
-        """A mark that was read as an ordinary digit or an apostrophe, if only one word of the page can hold it."""
-        if not mark.isdigit():
-            return []
-        ending = re.compile(rf"(?:(?<=[^\W\d]{{3}})|(?<=\D[.,;)”])|(?<=\d))(?:{mark}|(?<!s)['’](?!\w))(?=[.,;:)]?$)")
-        likely, numbers = [], []
-        for at, passages in body.items():
-            for number, passage in enumerate(passages):
-                is_quoting = re.search(r"(?<!\w)['‘]\w", passage.text)
-                for word in passage.words:
-                    if not (found := ending.search(word.text)) or (is_quoting and found[0] != mark):
-                        continue
-                    if found[0] == mark and word.text[found.start() - 1].isdigit() and not _is_seen_apart(word, found):
-                        numbers.append(word.text)
-                    else:
-                        likely.append(_Reference(at, number, word.start + found.start(), word.start + found.end()))
-        if len(likely) == 1:
-            return likely
-        if numbers:  # "2201" may be 220 with a mark, but cutting a true number would be worse than saying so
-            self.doubts.append(Doubt(Cause.FOOTNOTE_MARK, mark, tuple(numbers), page=page))
-        return []
+    def _doubt_numbers(self, mark: str, passages: Iterable[Passage], page: int) -> None:
+        """A note has no raised mark in the text. "2201" may be 220 with the mark 1, but only a person can cut it."""
+        ending = re.compile(rf"(\d|[^\W\d][.,;)”]?){re.escape(mark)}[.,;:)]?$")
+        holders = [(word, found[1]) for each in passages for word in each.words if (found := ending.search(word.text))]
+        if mark.isdigit() and holders and all(before.isdigit() for _, before in holders):
+            self.doubts.append(Doubt(Cause.FOOTNOTE_MARK, mark, tuple(word.text for word, _ in holders), page=page))
 
 
 _UNLINKED = ("footnote", "code", "formula", "figure")
@@ -150,24 +126,7 @@ def _is_a_power(found: re.Match[str]) -> bool:
     return not found["mark"] and bool(_UNIT_BEFORE.search(found.string[max(0, found.start() - 4) : found.start()]))
 
 
-def _is_seen_apart(word: Word, digits: re.Match[str]) -> bool:
-    """Whether some reader saw a raised mark, or a speck, in place of the number's last digits."""
-    raised = re.compile(re.escape(word.text[: digits.start()]) + r"['’\"”°*!⁰¹²³⁴-⁹]")
-    return any(raised.match(other.text) for other in word.alternatives) and not word.reviewed
-
-
-def _is_at_the_foot(part: Part, parts: Sequence[Part]) -> bool:
-    """Whether a part is in small type, in the lower half of its page, with only small type beneath it."""
-    if not (part.box and part.size and part.size < _SMALL and part.box.bottom > 0.5):
-        return False
-    box = part.box
-    beneath = (
-        each for each in parts if each.box and each.box.top > box.top and each.box.left < box.centre[0] < each.box.right
-    )
-    return all((each.size or 0) < _SMALL for each in beneath)
-
-
-def _split(part: Part, marks: set[str], is_at_the_foot: bool) -> Iterator[Part]:
+def _split(part: Part, marks: set[str]) -> Iterator[Part]:
     """A part cut before each line that opens a footnote. `marks` are those that the page's text refers to."""
     body_size, is_a_note = part.sheet.body_size or 0, part.kind == "footnote"
 
@@ -179,7 +138,7 @@ def _split(part: Part, marks: set[str], is_at_the_foot: bool) -> Iterator[Part]:
             return found if starts_a_sentence or mark in marks else None
         if above and not (starts_a_sentence and above.text[-1] in ".。)”"):
             return None
-        is_small = is_a_note or is_at_the_foot or bool(line.size and line.size < _SMALL * body_size and mark in marks)
+        is_small = is_a_note or bool(line.size and line.size < _SMALL * body_size and mark in marks)
         is_an_item = part.kind == "item" and not is_small and not found[0].startswith(("(", "（"))
         return found if is_small or (mark in marks and not is_an_item) else None
 

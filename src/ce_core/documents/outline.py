@@ -3,21 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from statistics import median
 from typing import Self
 
-from ce_core.documents.prose import is_finished
-from ce_core.documents.sheet import FULL_LINE, Part, Sheet, width_of
+from ce_core.documents.sheet import Part, Sheet
 from ce_core.model.blocks import Look
 from ce_core.model.numbering import Numbering, numbering_of
 
 _SAME_SIZE = 1.09  # the ratio by which the measured size of one type varies
-_LARGE = 1.2  # of the body's type
 _RARE = 0.2  # a style that stands under another less often than this is not that style's child
 
-_MINOR_FORMS = ("(一)", "1、", "(1)", "1)", "(i)", "(a)", "①")  # a heading without a number is never their sibling
 _CONTENTS = re.compile(
     "(?:tableof)?contents|inhalt(?:sverzeichnis)?|sommaire|tabledesmatières|índice|содержание|目[录錄次]"
 )
@@ -66,40 +63,6 @@ def titles_in_contents(sheets: Iterable[Sheet]) -> set[str]:
 
 def _key(title: str) -> str:
     return "".join(filter(str.isalpha, title)).casefold()
-
-
-def with_missed_headings(parts: Sequence[Part], numbers: set[tuple[str, ...]]) -> list[Part]:
-    """One page's parts, with the headings that its reader did not mark, as imported OCR marks none.
-
-    Args:
-        numbers: Those of the file's lines that may be headings. A heading's number has a neighbour among them.
-    """
-    is_unmarked = not any(part.block.is_plain or part.kind == "heading" for part in parts)
-    result = list(parts)
-    for at, part in enumerate(parts):
-        following = parts[at + 1 : at + 3]
-        if part.kind != "paragraph" or len(part.lines) != 1 or not may_be_a_heading(part.block.text):
-            continue
-        number = numbering_of(part.block.text)[1]
-        opens_text = any(each.is_prose or each.block.table for each in following[: 1 + (len(number) != 1)])
-        opens_section = following and numbering_of(following[0].block.text)[1][:-1] == number
-        is_in_sequence = number and not numbers.isdisjoint(_neighbours(number)) and (part.size or 1) > 1 / _SAME_SIZE
-        is_large = is_unmarked and (part.size or 0) > _LARGE
-        if (is_in_sequence and (opens_text or opens_section)) or (is_large and opens_text):
-            result[at] = Part(replace(part.block, kind="heading", level=0, structure_confidence=None), part.sheet)
-    return result
-
-
-def may_be_a_heading(line: str) -> bool:
-    """A line of a table of contents ends in its page's number, and an item of a bill in its price."""
-    first_letter = next(filter(str.isalpha, line), "a")
-    is_open = not is_finished(line) and line[-1] not in ",;，；" and not re.search(r"(?<!\d)\d{1,3}$", line)
-    return width_of(line) < 2 * FULL_LINE and is_open and not first_letter.islower()
-
-
-def _neighbours(number: tuple[str, ...]) -> list[tuple[str, ...]]:
-    *parent, last = number
-    return [tuple(parent), (*number, "1"), *((*parent, str(int(last) + step)) for step in (-1, 1))]
 
 
 def depths_of(headings: Sequence[Heading]) -> list[int]:
@@ -156,7 +119,7 @@ def _styles_of(headings: Sequence[Heading]) -> list[Hashable]:
         return ("size", sizes[heading.size]) if heading.size else ("level", heading.level)
 
     for heading in headings:
-        if heading.numbering and not (heading.look and heading.numbering.form in _MINOR_FORMS):
+        if heading.numbering:
             numberings[look(heading)][heading.numbering] += 1
             numberings[heading.page, look(heading)][heading.numbering] += 1
 
@@ -221,5 +184,4 @@ def _outranks(a: Heading, b: Heading) -> bool:
 
 
 def _prominence(heading: Heading, look: Look) -> tuple[float, ...]:
-    is_minor = heading.numbering is not None and heading.numbering.form in _MINOR_FORMS
-    return look.size, look.weight, heading.is_listed, not is_minor, not look.is_italic
+    return look.size, look.weight, heading.is_listed, not look.is_italic

@@ -8,7 +8,7 @@ on past it.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal
@@ -18,7 +18,7 @@ from rapidfuzz import fuzz
 from ce_core.documents.figures import opens_a_caption
 from ce_core.documents.footnotes import opens_a_footnote
 from ce_core.documents.sheet import FULL_LINE, Line, Part, Sheet, width_of
-from ce_core.model.blocks import Block, BlockKind
+from ce_core.model.blocks import BlockKind
 
 Side = Literal["header", "footer"]
 
@@ -167,7 +167,6 @@ def set_running_lines_aside(sheets: Sequence[Sheet]) -> None:
         _set_aside(edges)
     for sheet in sheets:  # a reader's label alone removes no text
         sheet.parts = [part.turned_into("paragraph") if part.kind in _LABELS else part for part in sheet.parts]
-    _set_logos_aside(sheets, fewest_repeats)
 
 
 def _nearby_pairs(edges: Sequence[_Edge]) -> Iterator[tuple[_EdgeLine, _EdgeLine]]:
@@ -243,7 +242,7 @@ def _set_aside(edges: Sequence[_Edge]) -> None:
 
 
 def _comes_back(line: _EdgeLine, before: _EdgeLine, beside: list[_EdgeLine], latest: dict[str, _EdgeLine]) -> bool:
-    """Whether something else has held the line's place since it last stood there, so that the line is news again.
+    """Whether something else has held the line's place since it last stood there, so that it must be said again.
 
     The headers of left and right pages take turns, and a line that stands only once interrupts no running header.
     """
@@ -260,19 +259,3 @@ def _belongs_to_the_body(line: _EdgeLine, side: Side) -> bool:
     """Captions and footnotes look alike from page to page, but they belong to a figure or a mark."""
     is_a_footnote = side == "footer" and not line.counts_pages and opens_a_footnote(line.text)
     return is_a_footnote or opens_a_caption(line.text)
-
-
-def _set_logos_aside(sheets: Sequence[Sheet], fewest_repeats: int) -> None:
-    """A figure that nearby pages have at the same place in their margin is part of a running header or footer."""
-    figures = [sheet.figures for sheet in sheets]
-    for at, sheet in enumerate(sheets):
-        nearby = [box for own in figures[max(0, at - _NEAR) : at + 1 + _NEAR] for box in own]
-        for box in figures[at]:
-            repeats = sum(all(abs(a - b) < _DRIFT for a, b in zip(box, other, strict=True)) for other in nearby) - 1
-            upright, logo = box.turned(sheet.turns), Block(kind="header", box=box, page=sheet.index)
-            if repeats >= fewest_repeats and (upright.bottom < _MARGIN or upright.top > 1 - _MARGIN):
-                sheet.figures = [other for other in sheet.figures if other != box]
-                if upright.top < 0.5:
-                    sheet.top.append(logo)
-                else:
-                    sheet.bottom.append(replace(logo, kind="footer"))

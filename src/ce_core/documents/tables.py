@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from statistics import median
 
-from ce_core.documents.sheet import Line, Part, lines_of
+from ce_core.documents.sheet import Line, Part
 from ce_core.model.blocks import Block, Cell, Table, lowest_structure_confidence
+from ce_core.model.box import Box
 from ce_core.model.numbers import is_table_figure
-from ce_core.model.text import UNSPACED
 
 Row = list[Cell]
 Extent = tuple[float, float]
 
 _DRIFT = 0.02  # of the page: how far a column moves from one scan to the next
+_FOOT = 0.85  # of the page: where the text ends, with a wide margin
+_SLACK = 0.2  # of the page: what a typesetter may leave empty, to keep a group of rows together
 _YEAR = re.compile(r"(?:19|20)\d\d\D{0,2}")
 _CONTINUED = re.compile(
     r"(?i)(?:^|[(（\[,–—-] ?)(?:continued|cont(?:'?d|\.)|fortsetzung|suite|continuaci[oó]n|продолжение|[续續]上?表?)"
@@ -101,7 +103,9 @@ class OpenTable:
             repeated += 1
         if repeated < min(table.header_rows, self.table.header_rows) and table.header_rows > 1:
             repeated = 0  # a header that differs in any row is kept whole
-        if part.sheet is self.last.sheet and not (repeated or is_announced):
+        # Side by side, only a header that comes again shows one table. On a new page it may also start a second one.
+        is_apart = repeated and self._had_room_for(table, part) if part.sheet is not self.last.sheet else not repeated
+        if is_apart and not is_announced:
             return None
         columns = self._columns_of(table, part, is_sure=is_announced or repeated > 0)
         if columns is None:
@@ -124,6 +128,17 @@ class OpenTable:
     def closed(self) -> Block:
         cells = tuple(replace(cell, row=at) for at, row in enumerate(self.rows) for cell in row)
         return replace(self.block, table=Table(cells, self.header_rows).squeezed())
+
+    def _had_room_for(self, table: Table, part: Part) -> bool:
+        """Whether the next page's first rows would have fitted below this table, which then ended by itself."""
+        sheet, box = self.last.sheet, self.last.box
+        first = [
+            word.box.turned(part.sheet.turns) for row in table.rows[:2] for c in row for word in c.words if word.box
+        ]
+        if not (box and first):
+            return False
+        below = (each.box.top for each in sheet.lines if each.box and each.box.top > box.bottom)
+        return min([_FOOT, *below]) - box.bottom > Box.union(first).height + _SLACK
 
     def _repeats(self, row: Row, at: int) -> bool:
         """A row of values is never dropped, even if it equals the first."""
@@ -193,18 +208,7 @@ class OpenTable:
             return False
         is_text = all(cell.column in above and cell.row_span == 1 and not is_table_figure(cell.text) for cell in filled)
         first = filled[0]
-        return is_text and (first.column > 0 or first.text[0].islower() or self._is_broken_off(above[0], first))
-
-    def _is_broken_off(self, label: Cell, rest: Cell) -> bool:
-        """A script without capitals shows a broken label only by its last line, which fills the column."""
-        lines = lines_of(label.text, label.words, self.last.sheet.turns)
-        if not (UNSPACED.match(rest.text) and lines and (box := lines[-1].box) and 0 in self.extents):
-            return False
-        left, right = self.extents[0]
-        is_narrow = (
-            any("\n" in cell.text for row in self.rows for cell in row if cell.column == 0) or len(self.rows) < 4
-        )
-        return is_narrow and box.right > right - (right - left) / 20 and len(rest.text) <= len(lines[-1].text)
+        return is_text and (first.column > 0 or first.text[0].islower())
 
     def _lengthen_last_row(self, row: Row) -> None:
         rests = {cell.column: [cell] for cell in row if cell.text}
