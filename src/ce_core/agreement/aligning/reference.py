@@ -17,7 +17,6 @@ from ce_core.agreement.folding.alphabet import BLANK, as_spaced_string
 from ce_core.agreement.folding.fold import Folded
 
 _SHORT_BLOCK = 10  # units; fewer may stand in another reading by chance
-_SIMILAR_LENGTH = 0.75  # a row that is shorter than this share of its partner was split, or its partner joined
 
 
 @dataclass
@@ -42,7 +41,7 @@ class Reference:
         rows = [_row_offsets(reading, own) for reading, own in zip(readings, breaks, strict=True)]
         if any(rows):
             spaced = (as_spaced_string(reading.keys) for reading in readings)
-            groups = [_of_similar_length(group, lines) for group in align_rows(list(map(_cut, spaced, breaks)), rows)]
+            groups = align_rows(list(map(_cut, spaced, breaks)), rows)
         else:
             groups = _equal_lines(lines)
         pieces, length, places = [], 0, [dict[int, tuple[int, int]]() for _ in readings]
@@ -124,14 +123,6 @@ def _equal_lines(lines: Sequence[Sequence[str]]) -> list[RowGroup]:
         for at, line in enumerate(own):
             groups.setdefault(line, {}).setdefault(reading, at)
     return leaders + [group for group in groups.values() if 0 not in group]
-
-
-def _of_similar_length(group: RowGroup, lines: Sequence[Sequence[str]]) -> RowGroup:
-    sizes = {reading: len(lines[reading][at]) for reading, at in group.items()}
-    first = sizes[min(group)]
-    return {
-        each: at for each, at in group.items() if min(sizes[each], first) >= _SIMILAR_LENGTH * max(sizes[each], first)
-    }
 
 
 def _in_the_leaders_order(groups: list[RowGroup], lines: Sequence[Sequence[str]]) -> list[RowGroup]:

@@ -116,11 +116,7 @@ def _best_version(versions: Versions, preference: list[int], width: int, shares:
         backing = sum(shares[other] for other, theirs in facts.items() if theirs == facts[reader])
         return has_most, fits[reader], backing, sizes[reader], -preference.index(reader)
 
-    rows = versions[best := max(versions, key=merit)]
-    for reader, others in versions.items():
-        if sizes[reader] > sizes[best] and fits[reader] and len(others) == len(rows):
-            rows = list(map(_completed, rows, others))
-    return rows
+    return versions[max(versions, key=merit)]
 
 
 def _facts(rows: list[Row]) -> Iterator[Hashable]:
@@ -128,19 +124,6 @@ def _facts(rows: list[Row]) -> Iterator[Hashable]:
         for cell, start, end in row.filled:
             yield "text", number, start, end
             yield "place", start, cell.column, cell.row_span, cell.column_span
-
-
-def _completed(row: Row, other: Row) -> Row:
-    """The row, with each cell that it left empty filled from `other`, if the row has that text nowhere else."""
-    offered = {span.cell.column: span for span in other.filled}
-    cells = list(row.cells)
-    for at, (cell, start, end) in enumerate(cells):
-        if start == end and (found := offered.get(cell.column)):
-            before, after = ([span for span in side if span.start < span.end] for side in (cells[:at], cells[at:]))
-            if all(span.end <= found.start for span in before) and all(found.end <= span.start for span in after):
-                cells[at] = found._replace(cell=cell)
-    filled = [span for span in cells if span.start < span.end]
-    return replace(row, cells=cells, filled=filled, end=max(span.end for span in filled)) if filled else row
 
 
 def _cell_starts(chosen: list[Row], rows: list[Row]) -> dict[int, int]:
