@@ -1,5 +1,7 @@
 """What settles a doubt before the expert is paid: the other readings, a PDF's own text, or the local engine."""
 
+from pathlib import Path
+
 import pytest
 
 from ce_core import Pipeline, consensus, imported
@@ -96,6 +98,26 @@ def test_a_number_in_another_place_holds_only_if_it_is_an_amount(number, is_held
     assert holds(f"{number}\n\n{PAGE}", f"{PAGE}\n\n{number}") is is_held
 
 
+@pytest.mark.parametrize(
+    ("line", "other", "is_held"),
+    [("PORT OF LEITH 17", "", False), ("Ships in port 17", "Ships in port", True), ("Total 17.50", "", True)],
+)
+def test_a_last_line_with_a_page_number_may_be_omitted_whole(line, other, is_held):
+    assert holds(f"{PAGE}\n\n{line}", f"{PAGE}\n\n{other}") is is_held
+
+
+@pytest.mark.parametrize(("second", "is_held"), [("Total 17,266", False), ("(17,266)", True), ("1 17,266", True)])
+def test_a_reader_that_has_other_words_beside_a_number_still_backs_it(second, is_held):
+    assert holds(*(PAGE.replace("salt", f"salt {each}", 1) for each in ("17,266", second, "17,288"))) is is_held
+
+
+def test_a_table_that_one_reader_goes_through_by_columns_holds_nothing_back():
+    rows = [(f"Port{at}", f"{at}7.50", f"{at}1.25") for at in range(1, 9)]
+    by_rows, by_columns = ("\n".join(map(" ".join, each)) for each in (rows, zip(*rows, strict=True)))
+    merged = consensus([f"{PAGE}\n\n{by_rows}"] * 2 + [f"{by_columns}\n\n{PAGE}"])
+    assert {doubt.holds for doubt in merged.doubts if doubt.cause == "left_out"} == {False}
+
+
 def test_a_number_that_the_readers_spell_differently_always_holds():
     assert holds(*(f"{PAGE}\n\nIt took {number} days." for number in ("314", "814", "319")))
 
@@ -128,3 +150,11 @@ def test_imported_readings_vote_on_a_trusted_page_and_alter_nothing(tmp_path, di
     [word] = (word for word in result.words if word.doubtful)
     assert (result.status, word.text, word.alternatives[0].text) == (status, "38.65", "33.65")
     assert "a" in result.readings
+
+
+def test_the_local_engine_settles_a_number_at_the_end_of_its_line():
+    text = "Invoice 48214\n\nScanning of 9 boxes 720.00\nRepair of 3 ledgers 360.00\nNew folders 58.00\n\n"
+    text += "Carried forward 1,138.00"
+    readers = [FakeReader("a", text.replace("58.00", "53.00")), FakeReader("b", text)]
+    [page] = Pipeline(readers).read(Path(__file__).parents[2] / "examples/invoices.pdf", pages=[0])
+    assert (page.status, page.text) == ("accepted", text)

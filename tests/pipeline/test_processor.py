@@ -281,10 +281,14 @@ def test_an_expert_that_skips_the_middle_of_the_page_is_not_followed(read):
     assert page.notes[0].startswith("the expert left out “Grain arrived from the north")
 
 
-def test_a_few_words_that_the_expert_skips_are_named(read):
-    whole, fixed = "\n".join([LINES[0], "No refunds", *LINES[1:]]), "\n".join(LINES)
-    page = read(panel(whole, whole.replace("ledger", "1edger"), whole), expert=FakeReader("big", fixed), threshold=0)
-    assert (page.status, page.notes) == ("corrected", ("the expert left out “No refunds”, which most readers have",))
+@pytest.mark.parametrize(("skipped", "at", "status"), [("No refunds", 1, "disputed"), ("17", 5, "corrected")])
+def test_the_expert_may_skip_a_page_number_but_no_word(read, skipped, at, status):
+    whole, fixed = "\n".join([*LINES[:at], skipped, *LINES[at:]]), "\n".join(LINES)
+    expert = FakeReader("big", fixed)
+    page = read(panel(whole, whole.replace("ledger", "1edger"), whole), expert=expert, threshold=0)
+    assert (page.status, page.text, page.ensemble) == (status, fixed, whole)
+    assert page.notes == (f"the expert left out “{skipped}”, which most readers have",)
+    assert Pipeline(panel(whole), expert=expert).revise([page], on_error=pytest.fail) == [page]
 
 
 def test_the_page_records_what_tidying_removed(read):

@@ -70,7 +70,7 @@ def test_a_script_that_the_engine_does_not_know_is_no_evidence():
 
 def test_the_page_goes_to_the_expert_whose_text_is_checked_too():
     page = read(PARAGRAPHS[0], expert=FakeReader("expert", f"{TEXT}\n\n{MADE_UP}"))
-    assert page.status == "corrected"
+    assert page.status == "disputed"
     assert page.notes[-1] == f"in the expert's text, there is no print under “{MADE_UP}”"
 
 

@@ -1,7 +1,7 @@
 """Readings in, merge out."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -18,16 +18,21 @@ from ce_core.model.reading import Outcome, Reading
 Readings = Mapping[str, str | Reading] | Sequence[str | Reading]
 
 _CHECKED = "\0"  # the name of a text that is being verified, among its references
-_FEWEST_OMITTED, _OMITTED_SHARE = (
-    20,
-    0.05,
-)  # an expert that lacks so many characters and this share of a page is cut off
+# An expert that lacks so many characters, and this share of the page, is taken to be cut off.
+_FEWEST_OMITTED, _OMITTED_SHARE = 20, 0.05
+
+
+class Omission(NamedTuple):
+    """A passage that most readings have and the expert lacks. It is a loss unless it is noise or a page number."""
+
+    text: str
+    is_a_loss: bool
 
 
 class CheckedExpert(NamedTuple):
     reading: Reading
     merge: Merge
-    omitted: list[str]
+    omitted: list[Omission]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +86,8 @@ class Method(Options):
         much = max(_FEWEST_OMITTED, _OMITTED_SHARE * len(panel.merged.text))
         if 2 * (checked.aligned.rests[0] >= much).sum() > len(texts):
             return CheckedExpert(_stopped_early(expert), checked, [])
-        omitted = self._agreed_but_not_in(text, panel)
-        if sum(map(len, omitted)) >= much:
+        omitted = list(self._agreed_but_not_in(text, panel))
+        if sum(len(each.text) for each in omitted) >= much:
             expert = replace(expert, outcome=Outcome.TRUNCATED, reason="left out part of the page")
         return CheckedExpert(expert, checked, omitted)
 
@@ -95,16 +100,17 @@ class Method(Options):
         texts.pop(_CHECKED, None)
         return Screened(readings, texts)
 
-    def _agreed_but_not_in(self, text: str, panel: Merge) -> list[str]:
+    def _agreed_but_not_in(self, text: str, panel: Merge) -> Iterator[Omission]:
         """The passages that `text` leaves out, although most readings hold most of their words."""
         merged, starts, is_held = panel.merged.text, panel.words.starts, panel.is_held_by_most()
         by_edits = replace(self, metric="edit", embed=None, profile=None)  # only the alignment is wanted
-        return [
-            merged[start:end]
-            for start, end in by_edits._check(Reading(merged), {"": Reading(text)}, {"": text}).omissions_of("")
-            if (held := is_held[bisect_left(starts, start) : bisect_left(starts, end)]).sum() * 2 > len(held)
-            and any(map(str.isalnum, merged[start:end]))
-        ]
+        for start, end in by_edits._check(Reading(merged), {"": Reading(text)}, {"": text}).omissions_of(""):
+            own, passage = slice(bisect_left(starts, start), bisect_left(starts, end)), merged[start:end]
+            if is_held[own].mean() > 0.5 and any(map(str.isalnum, passage)):
+                is_noise = all(word.doubtful for word in panel.consensus.words[own])
+                lines = merged.strip().splitlines()
+                is_a_page_number = passage.isdecimal() and passage in (lines[0].strip(), lines[-1].strip())
+                yield Omission(passage, not (is_noise or is_a_page_number))
 
     def _screen(self, readings: dict[str, Reading]) -> Screened:
         return unscreened(readings) if self.raw else screen(readings, self.task)

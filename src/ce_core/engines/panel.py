@@ -165,7 +165,8 @@ class Locator:
         sizes = np.array([box.length / box.height for box in layout.boxes])
         ends = sizes.cumsum() / max(1, sizes.sum())
         spans = ends.searchsorted([(share - _NEARBY, share + _NEARBY) for share in shares]).tolist()
-        near = {at for first, last in spans for at in range(first, last + 1)}
+        # One more line each way: a misread word is found in the print only between two words that were read alike.
+        near = {at for first, last in spans for at in range(first - 1, last + 2)}
         lines = [line for at, line in enumerate(layout.lines) if at in near]
         page = OcrPage(1, 1)
         for line, tokens in zip(lines, engine.read(lines, engine.views[0]), strict=True):

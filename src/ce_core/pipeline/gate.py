@@ -157,12 +157,14 @@ def page_result(
     question: str | None = None,
     json_schema: dict[str, Any] | None = None,
 ) -> PageResult:
-    """A text of the expert's settles the panel's doubts, which stay as remarks."""
+    """Only the doubts on the text that is used can hold it back. Those on the other text stay as remarks."""
     panel, correction = verdict.panel, expert.correction if expert else None
-    final, doubts = correction or panel, (*verdict.doubts, *(expert.doubts if expert else ()))
-    is_rewritten = correction is not None and not (verdict.status is Status.ACCEPTED and final.text == panel.text)
+    final, on_panel, on_expert = correction or panel, verdict.doubts, expert.doubts if expert else ()
     if correction:
-        doubts = tuple(doubt.as_remark() for doubt in doubts)
+        doubts = (*map(Doubt.as_remark, on_panel), *on_expert)
+    else:
+        doubts = (*on_panel, *map(Doubt.as_remark, on_expert))
+    is_rewritten = correction is not None and not (verdict.status is Status.ACCEPTED and final.text == panel.text)
     result = PageResult(
         release=_RELEASE,
         source=page.source,

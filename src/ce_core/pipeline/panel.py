@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
@@ -125,21 +126,21 @@ class Panel:
         settings.method.check_readers([member.name for member in self.members])
         if settings.max_cost is not None:
             self._check_prices()
-        has_text_readers = any(member and member.sees_text for member in (*self.members, self.expert))
-        if has_text_readers:
+        if self.text_readers:
             self.transcribers  # noqa: B018 (a missing extra is found now, before any call)
 
-    def witness(self, *, by_default: bool) -> "tuple[Locator, PanelMember] | None":
-        """The engine that reads the print, with `locate`; or `by_default`, if it is installed."""
-        with self._lock:
-            return self._witness or (self._installed_witness if by_default else None)
+    @property
+    def text_readers(self) -> set[str]:
+        """The names of the members, and the label of the expert, that see no image."""
+        expert = {expert_label(self.expert.name)} if self.expert and self.expert.sees_text else set()
+        return {member.name for member in self.members if member.sees_text} | expert
 
-    @cached_property
-    def _installed_witness(self) -> "tuple[Locator, PanelMember] | None":
-        try:
-            return self._witness_of(locator_for(self._readers))
-        except MissingExtraError:
-            return None
+    @property
+    def witness(self) -> "tuple[Locator, PanelMember] | None":
+        """The engine that reads the print; None without the `local` extra."""
+        with self._lock, suppress(MissingExtraError):
+            self._witness = self._witness or self._witness_of(locator_for(self._readers))
+        return self._witness
 
     def _witness_of(self, locator: "Locator") -> "tuple[Locator, PanelMember]":
         return locator, self._member(locator.reader.name, locator.reader)
@@ -164,9 +165,8 @@ class Panel:
         return not (self.settings.trust_text or is_local_panel(self._readers))
 
     @property
-    def is_local(self) -> bool:
-        """Whether the local engines are all that there is to read a page."""
-        return not self.expert and all(member.traits.kind in ("engine", "stored") for member in self.members)
+    def has_models(self) -> bool:
+        return any(member.traits.kind not in ("engine", "stored") for member in self.members)
 
     @property
     def usage(self) -> dict[str, Usage]:

@@ -1,30 +1,24 @@
 """What is done with one page, whatever the task: ask the panel, merge, check the print, judge, and ask the expert."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ce_core.agreement.placing.seconding import with_votes
-from ce_core.agreement.placing.witness import Witness
-from ce_core.engines.digital.text import DigitalText
-from ce_core.model.box import Placed
 from ce_core.model.consensus import Consensus
 from ce_core.model.doubts import Cause, Doubt
 from ce_core.model.errors import InputError
-from ce_core.model.numbers import has_digit
-from ce_core.model.page import PageResult, Status, expert_label
+from ce_core.model.page import PageResult, Status
 from ce_core.model.reading import Outcome, Reading
-from ce_core.model.text import ILLEGIBLE
 from ce_core.pages.image import PageImage
+from ce_core.pipeline.evidence import FreeEvidence
 from ce_core.pipeline.gate import UNREAD, ExpertReply, PageId, Verdict, judge, page_result
 from ce_core.pipeline.panel import Panel, PanelMember, ask
 from ce_core.pipeline.regions import consult_on_regions, find_regions
 from ce_core.pipeline.rendering import RenderedPage
 from ce_core.pipeline.tasks import FreeText, PageTask
-from ce_core.pipeline.trusting import Layer
 from ce_core.pipeline.verifying import verified
 from ce_core.readers.imported import Imported
 from ce_core.readers.prompts import with_page_text
-from ce_core.readers.text_layer import TextLayer
 
 _ANY_PAGE = PageId.unlabelled("", 0, 1)
 _NO_TEXT = Reading(outcome=Outcome.SKIPPED, reason="it sees text only, and the local panel could not read the page")
@@ -45,7 +39,7 @@ class Processor:
             return self._result(page.id, trusted, reply)
         if image.is_blank:
             return self._result(page.id, Verdict(is_blank=True))
-        verdict = self._with_free_evidence(self._consult_panel(image)[1], image)
+        verdict = self._evidence(image).reconsidered(self._consult_panel(image)[1])
         if trusted:
             verdict = replace(verdict, doubts=(*verdict.doubts, trusted))
         reply = self._consult_expert(image, verdict)
@@ -58,17 +52,14 @@ class Processor:
 
     def trusted(self, image: PageImage) -> Verdict | Doubt | None:
         """The verdict on a page's own text, or a remark on why the panel must read the page. None for a scan."""
-        if (text := self._own_text(image) if self.task.settings.trust_text else None) is None:
+        if (text := self._evidence(image).own_text if self.task.settings.trust_text else None) is None:
             return None
         if isinstance(text, str):
             return Doubt(Cause.UNSOUND_TEXT, text, holds=False)
         settings = self.task.settings if self.task.covers_page else self.task.settings.for_transcripts()
         verdict = judge(self._with_imported(text, image), settings)
-        if verdict.status is Status.DISPUTED and {d.cause for d in verdict.doubts if d.holds} == {Cause.DOUBTED_TABLE}:
-            # The local panel would find the table with the same model, so only models or the expert can do better.
-            has_models = any(member.traits.kind not in ("engine", "stored") for member in self.panel.members)
-            return Doubt(Cause.UNSOUND_TEXT, "a table's cells are in doubt", holds=False) if has_models else verdict
-        if verdict.status is Status.DISPUTED and not self.panel.is_local:
+        # The local panel has had its say on the page's doubts, so only models or the expert can do better.
+        if verdict.status is Status.DISPUTED and self.panel.has_models:
             reason = "`route` sent it on" if settings.route else "part of it is in doubt"
             return Doubt(Cause.UNSOUND_TEXT, reason, holds=False)
         return verdict
@@ -79,18 +70,12 @@ class Processor:
         imported = self._ask(dict.fromkeys(members, ""), image)
         return with_votes(own, {each.name: reading for each, reading in imported.items() if reading.usable})
 
-    def _own_text(self, image: PageImage) -> Consensus | str | None:
-        """A digital page's checked text, or why it can't be used. None for a scan."""
-        if not (image.digital and (layer := image.once(Layer, lambda: Layer.of(image, self.panel.checkers)))):
-            return None
-        return image.once((Layer, "text"), lambda: layer.consensus(image, self._read_locally))
-
     def reference(self, page: RenderedPage) -> PageResult:
         """The page as evidence for someone else's text: a digital page's own text, or else the panel's. No expert."""
         image = page.image
         if isinstance(image, InputError):
             return self._result(page.id, Verdict.failed(image.cause))
-        if isinstance(own := self._own_text(image), Consensus):
+        if isinstance(own := self._evidence(image).own_text, Consensus):
             return self._result(page.id, judge(own, self.task.settings))
         if image.is_blank:
             return self._result(page.id, Verdict(is_blank=True))
@@ -98,7 +83,7 @@ class Processor:
         if verdict.status is Status.UNVERIFIED:  # where the checked text agrees with a lone reader, there are two
             lone = next(reading for reading in verdict.panel.readings.values() if reading.usable)
             doubled = self.task.settings.method.verify(lone, readings).consensus
-            verdict = judge(self._checked(doubled, image), self.task.settings)
+            verdict = judge(self._evidence(image).checked(doubled), self.task.settings)
         return self._result(page.id, verdict)
 
     def verify(self, given: Reading, page: RenderedPage) -> PageResult:
@@ -106,11 +91,11 @@ class Processor:
         image, text, settings = page.image, given.text, self.task.settings
         if isinstance(image, InputError):
             raise image
-        if self.task.covers_page and settings.trust_text and isinstance(self._own_text(image), Consensus):
+        if self.task.covers_page and settings.trust_text and isinstance(self._evidence(image).own_text, Consensus):
             return verified(text, [self.reference(page)], settings).pages[0]
         if not image.is_blank:
             readings, _ = self._consult_panel(image)
-            verdict = judge(self._checked(settings.method.verify(given, readings).consensus, image), settings)
+            verdict = judge(self._evidence(image).checked(settings.method.verify(given, readings).consensus), settings)
         else:
             verdict = Verdict.on_blank_page(replace(UNREAD, text=text))
         return self._result(page.id, verdict)
@@ -153,76 +138,25 @@ class Processor:
         expert.forget_if_useless(image, prompt, reply.reading)
         if not reply.correction:
             return reply
-        correction = self._checked(replace(reply.correction, doubts=()), image)
-        doubts = (replace(doubt, is_the_experts=True) for doubt in correction.doubts)
+        correction = self._evidence(image).checked(replace(reply.correction, doubts=()))
+        doubts = (*reply.doubts, *(replace(doubt, is_the_experts=True) for doubt in correction.doubts))
         # A value that is not on the page is no more credible for coming from the expert.
-        is_made_up = any(doubt.cause is Cause.UNPRINTED_FIELD for doubt in correction.doubts)
-        doubts = (doubt.as_remark() if is_made_up else doubt for doubt in doubts)
-        return replace(reply, correction=None if is_made_up else correction, doubts=(*reply.doubts, *doubts))
+        is_made_up = any(doubt.cause is Cause.UNPRINTED_FIELD for doubt in doubts)
+        return replace(reply, correction=None if is_made_up else correction, doubts=doubts)
 
     def _prompt(self, member: PanelMember, prompt: str, image: PageImage) -> str:
-        return with_page_text(prompt, self._transcript(image).markdown) if member.sees_text else prompt
+        return with_page_text(prompt, self._evidence(image).transcript.markdown) if member.sees_text else prompt
 
     def _ask(self, prompts: Mapping[PanelMember, str], image: PageImage) -> dict[PanelMember, Reading]:
-        able = {m: prompt for m, prompt in prompts.items() if not m.sees_text or self._transcript(image).text}
+        able = {m: prompt for m, prompt in prompts.items() if not m.sees_text or self._evidence(image).transcript.text}
         readings = ask(able, image)
         return {member: self.task.screened(readings.get(member.name, _NO_TEXT), image) for member in prompts}
 
     def _judge(self, readings: Mapping[str, Reading], image: PageImage) -> Verdict:
-        return judge(self._checked(self.task.merge(readings), image), self.task.settings)
+        return judge(self._evidence(image).checked(self.task.merge(readings)), self.task.settings)
 
-    def _checked(self, merged: Consensus, image: PageImage) -> Consensus:
-        """A merged text or record, held against the text that its readers were shown, or else against the print."""
-        blind = {member.name for member in self.panel.members if member.sees_text}
-        blind |= {expert_label(self.panel.expert.name)} if self.panel.expert and self.panel.expert.sees_text else set()
-        if blind := blind & merged.weights.keys():
-            return self.task.against_transcript(merged, self._transcript(image), blind)
-        if merged.words and (layer := self._layer_beside(merged, image)):
-            return self.task.against_print(merged, [layer])
-        if not (merged.words and self.task.checks_print):
-            return merged
-        return self.task.against_print(merged, self._witnesses(merged, image))
-
-    def _layer_beside(self, merged: Consensus, image: PageImage) -> Witness | None:
-        """A digital page's own text, as a witness to what a panel read there."""
-        is_wanted = (
-            self.task.covers_page and self.task.settings.locate is not False and not self.task.settings.method.raw
-        )
-        own = self._own_text(image) if is_wanted and TextLayer.name not in merged.weights else None
-        return Witness.of_layer(own) if isinstance(own, Consensus) else None
-
-    def _with_free_evidence(self, verdict: Verdict, image: PageImage) -> Verdict:
-        """A scan that only numbers or outvoted passages hold back, after the local engine has looked at those."""
-        merged, settings = verdict.panel, self.task.settings
-        holding = {doubt.cause for doubt in verdict.doubts if doubt.holds}
-        was_seen = any(reading.coverage for reading in merged.readings.values())
-        is_open = holding and holding <= {Cause.DOUBTED_VALUE, Cause.LEFT_OUT} and settings.locate is None
-        if not (is_open and self.task.covers_page) or was_seen or self._layer_beside(merged, image):
-            return verdict
-        if not (found := self.panel.witness(by_default=True)):
-            return verdict
-        locator, member = found
-        if Cause.LEFT_OUT in holding:  # a passage may be anywhere, so this takes the whole page
-            witness = Witness(image.once((member, "print"), lambda: member.read(image, "")), locator.can_read)
-            second = judge(witness.checked(witness.settled(merged)), settings)
-            return second if second.status is Status.ACCEPTED else verdict
-        named = {text for doubt in verdict.doubts if doubt.holds for text in doubt.words}
-        shares = [word.start / len(merged.text) for word in merged.words if word.doubtful and word.text in named]
-        return judge(Witness(locator.read_around(image, shares), locator.can_read).settled(merged), settings)
-
-    def _witnesses(self, merged: Consensus, image: PageImage) -> Iterator[Witness]:
-        """What is known of the print, cheapest first: a digital page's own text, and then a local engine's reading."""
-        if not self.task.covers_page and (own := image.once((Witness, "layer"), lambda: _layer_as_witness(image))):
-            yield own
-        if found := self.panel.witness(by_default=True):
-            locator, member = found
-            voted = merged.readings.get(member.name)  # the engine may be one of the panel
-            reading = voted if voted and voted.boxes else image.once((member, "print"), lambda: member.read(image, ""))
-            yield Witness(reading, locator.can_read)
-
-    def _transcript(self, image: PageImage) -> PageResult:
-        """The page as the local panel reads it, for the models that see text only."""
-        return image.once((self.panel.transcribers, "transcript"), lambda: self._read_locally(image))
+    def _evidence(self, image: PageImage) -> FreeEvidence:
+        return FreeEvidence(self.panel, self.task, image, self._read_locally)
 
     def _read_locally(self, image: PageImage) -> PageResult:
         local = self.panel.transcribers
@@ -230,17 +164,6 @@ class Processor:
 
     def _result(self, page: PageId, verdict: Verdict, expert: ExpertReply | None = None) -> PageResult:
         return page_result(page, verdict, expert, question=self.task.question, json_schema=self.task.json_schema)
-
-
-def _layer_as_witness(image: PageImage) -> Witness | None:
-    """A digital page's own words. They can show that a value is not printed only if they are sound, and most of it."""
-    if not (layer := Layer.of(image, ())):
-        return None
-    text, words, _ = DigitalText(layer.page, layer.words, ()).written()
-    boxes = tuple(Placed(word.start, word.end, word.box) for word in words if word.box)
-    reading = Reading(text, coverage=float(image.is_digital and ILLEGIBLE not in text), boxes=boxes)
-    # A name may be printed only in a logo. An amount, a date or an invoice's number is not.
-    return Witness(reading, has_digit if layer.marks else lambda value: True)
 
 
 def _shows_nothing(image: PageImage, readings: Mapping[str, Reading]) -> bool:

@@ -15,7 +15,7 @@ from ce_core.pipeline.options import Settings
 from ce_core.pipeline.panel import Panel
 from ce_core.pipeline.processor import Processor
 from ce_core.pipeline.rendering import Scans
-from ce_core.pipeline.spanning import OPEN, Spanning
+from ce_core.pipeline.spanning import Spanning, is_open
 from ce_core.pipeline.tasks import Extraction, FreeText, PageTask
 from ce_core.runtime import OrderedExecutor
 
@@ -31,11 +31,8 @@ class Revision:
     schema: Schema | None
 
     def of(self, pages: Iterable[PageResult], executor: OrderedExecutor) -> list[PageResult]:
-        """A page that a person has worked on is left alone."""
         revised = [self.corrections.applied_to(page, schema=self._schema_of(page)) for page in pages]
-        queue = [
-            at for at, page in enumerate(revised) if page.status in OPEN and not any(w.reviewed for w in page.words)
-        ]
+        queue = [at for at, page in enumerate(revised) if is_open(page)]
         queue.sort(key=lambda at: _standing(revised[at]))
         if self.settings.batch:  # no request goes out before the last is queued, so waves would gain nothing
             steps = (partial(self._revised, revised[at]) for at in queue)

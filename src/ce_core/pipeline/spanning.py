@@ -26,9 +26,6 @@ from ce_core.pipeline.splitting import nodes_of, runs_of
 from ce_core.pipeline.tasks import Extraction
 from ce_core.runtime import CallScope, OrderedExecutor
 
-OPEN = (Status.DISPUTED, Status.UNVERIFIED)
-"""The statuses that an expert may mend."""
-
 _MOST_PAGES_REPAIRED = 8  # each try validates the whole record, so a bound keeps the time linear in its pages
 _REASONS = {
     Suspicion.REPEATED_LIST: "an earlier page has the same list",
@@ -88,7 +85,7 @@ class Spanning:
     def revised(self, record: PageResult, scans: Scans) -> PageResult:
         """A stored record, after the expert has had each of its pages that is not accepted."""
         pages = [
-            self.processor.revise(page, image) if page.status in OPEN and (image := scans.image_of(page)) else page
+            self.processor.revise(page, image) if is_open(page) and (image := scans.image_of(page)) else page
             for page in record.parts
         ]
         unread = [d for d in record.doubts if d.cause is Cause.MISSING_PAGE and d.page not in record.pages]
@@ -136,6 +133,12 @@ class Spanning:
                     return list(revised.values())
         paid_for = ({"expert_name": each.expert_name, "expert": each.expert} for each in revised.values())
         return [page.model_copy(update=reply) for page, reply in zip(pages, paid_for, strict=True)]
+
+
+def is_open(page: PageResult) -> bool:
+    """Whether an expert may mend a page: it is held back, and neither an expert nor a person has worked on it."""
+    is_untouched = page.ensemble is None and not any(word.reviewed for word in page.words)
+    return page.status in (Status.DISPUTED, Status.UNVERIFIED) and is_untouched
 
 
 def _is_beside(doubt: Doubt, pages: Sequence[PageResult]) -> bool:

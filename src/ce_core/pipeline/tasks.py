@@ -76,7 +76,7 @@ class PageTask(ABC):
         # A doubted number in the transcript lowers only the words that were taken from that number.
         shared = [d for d in transcript.doubts if d.holds and d.cause is not Cause.DOUBTED_VALUE and not sighted]
         merged = replace(merged, doubts=(*merged.doubts, *shared))
-        return self._against_words(merged, Witness.of_transcript(transcript), from_text)
+        return self._against_words(merged, Witness.of_page(transcript), from_text)
 
     @abstractmethod
     def _against_words(self, merged: Consensus, transcript: Witness, from_text: set[int]) -> Consensus:
@@ -154,7 +154,7 @@ class FreeText(PageTask):
         method = replace(self.settings.method, profile=None)  # a stored page may be from readers that it doesn't know
         reading, scored, omitted = method.check_expert(reading, method.combine(method.compare(panel.readings)))
         is_whole = reading.usable and reading.outcome is Outcome.COMPLETE
-        doubts = tuple(Doubt(Cause.EXPERT_OMISSION, words=(passage,), holds=False) for passage in omitted)
+        doubts = tuple(Doubt(Cause.EXPERT_OMISSION, words=(text,), holds=holds) for text, holds in omitted)
         return ExpertReply(name, reading, scored.consensus if is_whole else None, doubts)
 
 
@@ -215,7 +215,7 @@ class Extraction(PageTask):
         reading = record.readings[label]
         if label not in record.weights:
             return ExpertReply(name, reading)
-        faults = tuple(Doubt(Cause.EXPERT_INVALID, error, holds=False) for error in record.errors)
+        faults = tuple(Doubt(Cause.EXPERT_INVALID, error) for error in record.errors)
         return ExpertReply(name, reading, None if faults else record, faults)
 
     def _prompt(self, attempts: list[tuple[str, str]]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeVar
@@ -15,6 +15,7 @@ from ce_core.agreement.editing import edited, restructured
 from ce_core.agreement.placing.boxes import joined
 from ce_core.agreement.placing.matching import Matching, Words
 from ce_core.agreement.placing.pairing import letters_of, pair_words, say_the_same
+from ce_core.model.blocks import Block
 from ce_core.model.box import Box, Placed
 from ce_core.model.consensus import Consensus
 from ce_core.model.correction import Edit
@@ -59,23 +60,20 @@ class Witness:
         return [self.engine.text[start:end] for start, end, _ in self.engine.boxes]
 
     @classmethod
-    def of_transcript(cls, page: PageResult) -> Self:
-        """The words of a merged page, with their confidences. They are all there is to a model that sees only text."""
-        placed = [(word, word.box) for word in page.words if word.box]
-        boxes = tuple(Placed(word.start, word.end, box) for word, box in placed)
-        probabilities = tuple(Span(word.start, word.end, word.confidence or 0) for word, _ in placed)
-        coverage = max((reading.coverage or 0 for reading in page.readings.values()), default=1)
-        return cls(Reading(page.text, probabilities=probabilities, coverage=coverage, boxes=boxes), lambda word: True)
-
-    @classmethod
-    def of_layer(cls, layer: Consensus) -> Self:
-        """A digital page's own words. One that could not be checked still confirms a reader that has the same."""
-        placed = [(word, word.box) for word in layer.words if word.box]
+    def of_words(cls, text: str, words: Iterable[Word], *, coverage: float, blocks: tuple[Block, ...] = ()) -> Self:
+        """The words that have boxes. One whose confidence is unknown still confirms a reader that has the same."""
+        placed = [(word, word.box) for word in words if word.box]
         boxes = tuple(Placed(word.start, word.end, box) for word, box in placed)
         chances = tuple(Span(w.start, w.end, _CLEAR if w.confidence is None else w.confidence) for w, _ in placed)
-        coverage = max((reading.coverage or 0 for reading in layer.readings.values()), default=1)
-        reading = Reading(layer.text, probabilities=chances, coverage=coverage, boxes=boxes, blocks=layer.structure)
-        return cls(reading, lambda word: True, is_exact=True)
+        reading = Reading(text, probabilities=chances, coverage=coverage, boxes=boxes, blocks=blocks)
+        return cls(reading, lambda word: True)
+
+    @classmethod
+    def of_page(cls, page: Consensus | PageResult, *, is_exact: bool = False) -> Self:
+        """A digital page's own text, or the local panel's result."""
+        coverage = max((reading.coverage or 0 for reading in page.readings.values()), default=1)
+        words = page.words if is_exact else (replace(word, confidence=word.confidence or 0) for word in page.words)
+        return replace(cls.of_words(page.text, words, coverage=coverage, blocks=page.structure), is_exact=is_exact)
 
     @cached_property
     def probabilities(self) -> Floats:

@@ -30,7 +30,7 @@ class Letters:
     def __init__(self, witness: Witness) -> None:
         self.words = list(map(bare, witness.words))
         self._boxes = [each.box for each in witness.engine.boxes]
-        self._is_ocr = bool(witness.engine.probabilities)
+        self._is_ocr = not witness.is_exact
         self._distinct = set(self.words)
         self._string = "".join(self.words)
         self._owners = [at for at, word in enumerate(self.words) for _ in word]

@@ -4,14 +4,14 @@ A passage needs support from a second reading, and a reading's say follows from 
 the whole page. Neither the length of a reading nor its engine's certainty is evidence.
 """
 
-import re
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from ce_core.agreement.aligning.anchors import BLOCK, repeat_text
 from ce_core.agreement.arrays import Bools, Floats, Ints, as_string, count_in, lengths, stretches
-from ce_core.agreement.body import LONGEST_RUNNING_LINE, is_prose_or_amount
+from ce_core.agreement.body import is_prose_or_amount, may_hold_a_page_number
 from ce_core.agreement.folding.alphabet import BLANK, NOTHING
 from ce_core.agreement.folding.fold import Folded
 from ce_core.agreement.voting.aligned import AlignedReadings
@@ -20,7 +20,6 @@ from ce_core.model.doubts import Cause, Doubt
 PASSAGE = 4
 """An omission of this many columns is judged as a whole, never by its letters."""
 
-_PAGE_NUMBER = re.compile(r"^\d{1,3}(?![\d.,:/)])|(?<![\d.,:/-])\d{1,3}$")  # at either end of a line
 _CLEAR_LEAD = 0.5  # votes
 _USUAL_FAULTS = 0.05  # the share of a page that a sound reader omits, or has alone; fewer faults earn no more say
 
@@ -82,23 +81,27 @@ def left_out_passages(aligned: AlignedReadings, won: Ints) -> Iterator[Doubt]:
     """A doubt for each passage of a reading that lost the vote. It holds the page back if the passage may be real.
 
     A passage is not real if it repeats the page, or if an engine that accounts for the page's ink has nothing there.
-    Nor does it hold the page back unless it is part of the body.
+    Nor does it hold the page back unless it is part of the body, and has words that the text lacks: a reader that goes
+    through a table by columns has the same words in another order.
     """
     if np.count_nonzero(won == NOTHING) < BLOCK:
         return
     alignment, is_told = aligned.alignment, np.zeros(aligned.alignment.width, bool)
     saw_the_ink = np.array([reading.coverage is not None for reading in aligned.readings.values()])
+    kept = Counter("".join(alignment.alphabet.write(won)).split())
     for row in aligned.voters:
         reading, columns = alignment.rows[row], alignment.columns[row]
         spans = stretches((won[columns] == NOTHING) & ~is_told[columns])
         if not (long := [slice(*span) for span in spans[lengths(spans) >= BLOCK].tolist()]):
             continue
         is_repeat = repeat_text([reading.string[span] for span in long], as_string(won[won != NOTHING]))
+        read = Counter(reading.plain.split())
         for span, repeats in zip(long, is_repeat, strict=True):
             is_told[columns[span]] = True
             is_refuted = saw_the_ink.any() and not alignment.keys[saw_the_ink][:, columns[span]].any()
             passage = "".join(alignment.alphabet.write(reading.keys[span])).strip()
-            holds = not (repeats or is_refuted) and _is_of_the_body(reading, span, passage)
+            lost = " ".join(word for word in passage.split() if kept[word] < max(1, read[word]))
+            holds = bool(lost) and not (repeats or is_refuted) and _is_of_the_body(reading, span, lost)
             yield Doubt(Cause.LEFT_OUT, aligned.names[row], words=(passage,), holds=holds)
 
 
@@ -113,7 +116,4 @@ def _is_of_the_body(reading: Folded, units: slice, passage: str) -> bool:
         return True
     is_at_an_edge = blocks.keys() <= {0, 1} or blocks.keys() <= {len(reading.blocks) - 2, len(reading.blocks) - 1}
     is_labelled = all(block.kind in ("header", "footer") for block in blocks.values())
-    is_running = is_labelled or (
-        is_at_an_edge and len(passage) <= LONGEST_RUNNING_LINE and _PAGE_NUMBER.search(passage)
-    )
-    return is_prose_or_amount(passage) and not is_running
+    return is_prose_or_amount(passage) and not (is_labelled or (is_at_an_edge and may_hold_a_page_number(passage)))
