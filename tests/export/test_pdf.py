@@ -13,7 +13,7 @@ from PIL import Image
 import ce_core
 from ce_core import Box, ConfigurationError, Limits, export_results
 from ce_core.pages.pdf import PdfPages
-from ce_core.pages.pdf_text import judged_characters, visible_text
+from ce_core.pages.pdf_text import Judged, judged_characters, visible_text
 from ce_core.pages.source import open_source
 from ce_core.pages.visibility import Visibility
 from tests.support.placed import PAGE, TEXT, boxed_reading, misplaced, true_boxes
@@ -28,10 +28,8 @@ OLD = "BT /Helv 12 Tf 20 160 Td (Tbe barbour 1edger) Tj ET "
 def by_pdfium(path, password=None):
     """All of the first page's words, whether or not print lies under them."""
     with path.open("rb") as file, closing(PdfPages(file, password, Limits())) as pages, pages.viewing(0) as viewed:
-        characters = [character for character, _ in judged_characters(*viewed)]
-    text, boxes = visible_text(
-        [(each, Visibility["HIDDEN" if each.text.isspace() else "PAINTED"]) for each in characters]
-    )
+        characters = judged_characters(*viewed).characters
+    text, boxes = visible_text(Judged(characters, ~characters.is_blank * Visibility.PAINTED))
     return [ce_core.Word(text[start:end], 0, 0, None, box=box) for start, end, box in boxes]
 
 

@@ -39,7 +39,7 @@ def rendered(pdf):
 
 
 def words(image):
-    return "".join(each.text for each in image.digital.characters).split()
+    return "".join(image.digital.characters.texts).split()
 
 
 @pytest.mark.parametrize("subtype", ["Widget/FT/Tx/T(other)", "FreeText", "Stamp"])
@@ -54,7 +54,7 @@ def test_an_annotation_that_is_hidden_or_only_printed_is_left_out(subtype, flags
 def test_inherited_boxes_give_the_same_page_as_its_own(boxes):
     own, from_parent = rendered(reindexed(form().replace(BOX, boxes))), rendered(inherited(form(), boxes, BOX))
     assert words(from_parent) == ["Name:", "Alice"] and from_parent.digital.size == own.digital.size
-    assert [each.box for each in from_parent.digital.characters] == [each.box for each in own.digital.characters]
+    assert from_parent.digital.characters.boxes.tolist() == own.digital.characters.boxes.tolist()
 
 
 def test_fields_show_after_a_merge_has_dropped_the_form_from_the_catalogue():

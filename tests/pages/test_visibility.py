@@ -10,6 +10,7 @@ from ce_core import Limits
 from ce_core.pages.pdf import PdfPages
 from ce_core.pages.pdf_text import judged_characters
 from ce_core.pages.source import open_source
+from ce_core.pages.visibility import Visibility
 from tests.support.hidden import (
     BOX,
     HIDDEN,
@@ -84,5 +85,8 @@ def test_invisible_text_on_a_photograph_is_no_ocr_layer_though_one_word_lies_on_
 def test_each_character_says_how_it_is_seen():
     data = one_page_pdf(SCAN + text("P", 20, setting="3 Tr") + text("A", 20, 50) + text("B", 60, 50, "3 Tr"), scan())
     with closing(PdfPages(io.BytesIO(data), None, Limits())) as pages, pages.viewing(0) as viewed:
-        seen = {each.text: visibility.name for each, visibility in judged_characters(*viewed) if each.text.strip()}
+        characters, visibility = judged_characters(*viewed)
+    seen = {
+        text: Visibility(each).name for text, each in zip(characters.texts, visibility, strict=True) if text.strip()
+    }
     assert seen == {"P": "SCANNED", "A": "PAINTED", "B": "HIDDEN"}

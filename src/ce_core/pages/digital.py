@@ -7,7 +7,6 @@ is taken away. So a rule is whatever shows as one, be it a line, a fill's edge o
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from ce_core.model.blocks import Tag
 from ce_core.model.box import Box
+from ce_core.pages.characters import Characters
 
 _FAINTEST_EDGE = 8  # in grey levels; the edge of a light fill is spread over two pixels
 _MOST_RULES = 400  # each way
@@ -24,51 +24,6 @@ _THICKEST_RULE = 2.5
 _SMALLEST_BOX = 6.5  # to tick; a smaller square is a bullet
 _SMALLEST_MARK = 2.5  # dots, dashes and the ends of rules are smaller in one direction
 _MARK_GAP = 3  # ink that lies this close belongs to one mark
-
-
-class Typeface(NamedTuple):
-    """How one text object is set.
-
-    Attributes:
-        font: The font's name, with the length of its data: the names of two fonts in one file may be equal.
-        size, width: The height and the width of an em, in points. They differ in condensed type.
-        angle: The direction of writing on the page as it is shown, in degrees clockwise from left-to-right.
-        weight: 400 is regular and 700 is bold.
-        colour: As 0xRRGGBB.
-    """
-
-    font: str
-    size: float
-    width: float
-    angle: int
-    weight: int
-    is_italic: bool
-    colour: int
-
-
-class Character(NamedTuple):
-    """One glyph of a page's text, or a blank. A ligature has several letters. Its places are in fractions of the page.
-
-    Attributes:
-        box: Around the glyph's ink.
-        cell: As wide as the glyph's advance, and as high as its font.
-        origin: Where the glyph starts on its baseline.
-        owner: Identifies the text object that draws the character. None for a blank that PDFium inferred.
-        typeface: None for such a blank too.
-        shape: The text, the glyph's bounds and a fingerprint of its outline, which is None if PDFium has none.
-            With an outline, equal shapes are the same glyph with the same text, even in different files.
-    """
-
-    text: str
-    box: Box
-    cell: Box
-    origin: tuple[float, float]
-    owner: int | None
-    typeface: Typeface | None
-    shape: "Shape | None" = None
-
-
-Shape = tuple[str, float, tuple[float, ...] | None]
 
 
 class Bookmark(NamedTuple):
@@ -90,18 +45,18 @@ class DigitalPage:
         stray_ink: The flat indices of the pixels of other glyphs: those that are cut off, or that the file omits.
         bookmarks: Those that point to this page.
         memory: Shared by the pages of one open file, for work that need be done only once for the file.
-        tags: By a character's `owner`, if the file is tagged.
+        tags: By a character's owner, if the file is tagged.
         body_size: Of the whole file's body text, in points, if it is known.
     """
 
-    characters: Sequence[Character]
+    characters: Characters
     size: tuple[float, float]
     shown: NDArray[np.uint8]
     grey: NDArray[np.uint8]
     stray_ink: NDArray[np.intp]
     bookmarks: Sequence[Bookmark] = ()
     memory: dict[object, Any] = field(default_factory=dict)
-    tags: Mapping[int | None, Tag] = field(default_factory=dict)
+    tags: Mapping[int, Tag] = field(default_factory=dict)
     body_size: float | None = None
 
     @property
@@ -211,11 +166,6 @@ class DigitalPage:
 
 def difference(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(np.maximum(one, other) - np.minimum(one, other))
-
-
-def as_array(boxes: Sequence[Sequence[float]]) -> NDArray[np.float64]:
-    """A row for each box. `np.array` takes five times as long."""
-    return np.fromiter(chain.from_iterable(boxes), float).reshape(-1, 4)
 
 
 def area_of(box: Box, shape: Sequence[int], margin: int = 0) -> tuple[slice, slice]:

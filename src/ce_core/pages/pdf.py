@@ -6,7 +6,7 @@ import re
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from typing import Any, BinaryIO
@@ -64,12 +64,12 @@ class PdfPages:
             has_text, is_digital = _has_text(view.objects), _is_digital(view.page, view.objects)
             has_fields = digital and has_text and not _TYPED_INTO.isdisjoint(annotation_types(view.page))
             wants_glyphs = digital and has_text and not has_fields
-            judged = judged_characters(view, frame) if text_layer or wants_glyphs else []
-            text, boxes = visible_text(judged if text_layer else [])
+            judged = judged_characters(view, frame) if text_layer or wants_glyphs else None
+            text, boxes = visible_text(judged) if judged and text_layer else (None, ())
             pixels = partial(self._in_full, index) if digital and is_digital else view.shown
             image = PageImage(pixels, limits=self._limits, text_layer=text)
             image.text_boxes, image.is_digital = boxes, is_digital
-            image.digital = self._digital(index, view, judged) if wants_glyphs else None
+            image.digital = self._digital(index, view, judged) if judged and wants_glyphs else None
         if has_fields:
             image.digital = self._flattened(index)
         return image, frame
@@ -78,11 +78,11 @@ class PdfPages:
         with self.viewing(index) as (view, _):
             return view.shown
 
-    def _digital(self, index: int, view: PageView, judged: Sequence[Judged]) -> DigitalPage | None:
-        characters = painted_characters(judged)
-        if not (glyphs := [each for each in characters if each.typeface]):
+    def _digital(self, index: int, view: PageView, judged: Judged) -> DigitalPage | None:
+        if not (characters := painted_characters(judged)):
             return None
-        pixels, bookmarks = (view.grey, *view.without_characters(glyphs)), self._bookmarks.get(index, ())
+        pixels = view.grey, *view.without_glyphs(characters.boxes[characters.has_typeface])
+        bookmarks = self._bookmarks.get(index, ())
         stated = tags_of(view.page), self._body_size
         return DigitalPage(characters, view.page.get_size(), *pixels, bookmarks, self._memory, *stated)
 

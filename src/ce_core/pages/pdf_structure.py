@@ -36,7 +36,7 @@ _SAMPLED_PAGES, _SAMPLED_CHARACTERS = 5, 100
 _FEWEST_CHARACTERS = 1000  # a shorter text may be all titles
 
 
-def tags_of(page: pdfium.PdfPage) -> dict[int | None, Tag]:
+def tags_of(page: pdfium.PdfPage) -> dict[int, Tag]:
     """The tag of each of a page's text objects, by the object's address. Empty if the page is not tagged."""
     if not (tree := pdfium_c.FPDF_StructTree_GetForPage(page)):
         return {}

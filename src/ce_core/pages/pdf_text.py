@@ -5,10 +5,11 @@ import ctypes
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
-from itertools import count, groupby, pairwise, repeat, starmap
+from itertools import count, groupby, repeat, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +19,9 @@ from numpy.typing import NDArray
 
 from ce_core.model.box import Box, Placed
 from ce_core.model.text import ILLEGIBLE, UNSPACED, one_line
-from ce_core.pages.digital import Character, Typeface
+from ce_core.pages.characters import Boxes, Characters, Shape, Typeface
 from ce_core.pages.image import Frame
 from ce_core.pages.visibility import PageView, Visibility, address
-
-Judged = tuple[Character, Visibility]
 
 _BROKEN_WORD = 2, 0xFFFE  # PDFium joins a word that is broken across lines, and leaves one of these for the hyphen
 _TALL_LETTER = 0.68  # in ems
@@ -34,20 +33,32 @@ _WEIGHTS = (
 _ITALIC, _ITALIC_FLAG = re.compile(r"ital|obli|[-,]it\b", re.I), 1 << 6
 
 
-def judged_characters(view: PageView, frame: Frame) -> list[Judged]:
-    """Every character of the page in reading order, each with its visibility."""
+class Judged(NamedTuple):
+    """Every character of a page in reading order, and the `Visibility` of each."""
+
+    characters: Characters
+    visibility: NDArray[np.intp]
+
+
+def judged_characters(view: PageView, frame: Frame) -> Judged:
     characters = _characters(view, frame)
-    judged = list(zip(characters, view.visibility(characters), strict=True))
-    visible = {each.owner for each, visibility in judged if visibility is not Visibility.HIDDEN}
-    hidden = {each.owner for each in characters if not each.text.isspace()} & view.objects.keys() - visible
+    judged = Judged(characters, view.visibility(characters))
+    visible = set(characters.owners[judged.visibility != Visibility.HIDDEN].tolist())
+    hidden = set(characters.owners[~characters.is_blank].tolist()) & view.objects.keys() - visible
     if not hidden:
         return judged
     # Where a character is printed twice in one place, PDFium lists only the first, which may be the hidden one.
     with view.without(hidden), _moved_away([view.objects[owner] for owner in hidden]):
         rest = _characters(view, frame)
-    if {each for each in rest if not each.text.isspace()} <= set(characters):
+    if _glyphs_in(rest) <= _glyphs_in(characters):
         return judged
-    return [*zip(rest, view.visibility(rest), strict=True), *(pair for pair in judged if pair[0].owner in hidden)]
+    unseen = characters[characters.are_of(hidden)]
+    return Judged(rest + unseen, np.append(view.visibility(rest), [Visibility.HIDDEN] * len(unseen)))
+
+
+def _glyphs_in(characters: Characters) -> set[tuple[Any, ...]]:
+    glyphs = characters[~characters.is_blank]
+    return set(zip(glyphs.texts, glyphs.owners.tolist(), *glyphs.boxes.T.tolist(), strict=True))
 
 
 @contextmanager
@@ -63,32 +74,33 @@ def _moved_away(texts: list[pdfium.PdfObject]) -> Iterator[None]:
             text.set_matrix(matrix)
 
 
-def painted_characters(judged: Sequence[Judged]) -> list[Character]:
+def painted_characters(judged: Judged) -> Characters | None:
     """The characters whose own glyphs show. A hidden letter or digit leaves an empty text, and all else a blank.
 
-    There are none on a scan.
+    None for a scan, and if no glyph shows.
     """
-    if any(visibility is Visibility.SCANNED for _, visibility in judged):
-        return []
-    return [
-        each if seen is Visibility.PAINTED else Character(" " * (not each.text.isalnum()), *each[1:5], None)
-        for each, seen in judged
-    ]
+    characters, is_painted = judged.characters, judged.visibility == Visibility.PAINTED
+    if Visibility.SCANNED in judged.visibility or not is_painted.any():
+        return None
+    texts, typefaces = characters.texts.copy(), characters.typefaces.copy()
+    texts[~is_painted] = ["" if text.isalnum() else " " for text in texts[~is_painted]]
+    typefaces[~is_painted] = None
+    return replace(characters, texts=texts, typefaces=typefaces)
 
 
-def visible_text(judged: Sequence[Judged]) -> tuple[str | None, tuple[Placed, ...]]:
+def visible_text(judged: Judged) -> tuple[str | None, tuple[Placed, ...]]:
     """The text that shows, and the box of each of its words."""
+    characters, is_hidden = judged.characters, (judged.visibility == Visibility.HIDDEN).tolist()
     text, gap, boxes = "", "", []
-    for is_gap, run in groupby(judged, lambda pair: pair[1] is Visibility.HIDDEN):
-        characters = [character for character, _ in run]
+    for is_gap, run in groupby(range(len(characters)), is_hidden.__getitem__):
         if is_gap:
-            gap = _joined(characters)
+            gap = _joined(characters, run)
             gap = gap if gap.isspace() else "\n" if "\n" in gap else " "
             continue
         text += gap if text else ""
-        for word in _words(characters):
-            start, text = len(text), text + _joined(word)
-            boxes.append(Placed(start, len(text), Box.union(each.box for each in word)))
+        for word in _words(characters, run):
+            start, text = len(text), text + _joined(characters, word)
+            boxes.append(Placed(start, len(text), Box.union(map(characters.box, word))))
     return text or None, tuple(boxes)
 
 
@@ -96,17 +108,17 @@ def visible_text(judged: Sequence[Judged]) -> tuple[str | None, tuple[Placed, ..
 def _quick(name: str) -> Any:
     """One of PDFium's functions, with plain numbers for its pointers. It keeps the GIL, and is much quicker."""
     function = getattr(pdfium_c, name)
-    kinds = function.restype, *function.argtypes
-    plain = (ctypes.c_void_p if issubclass(kind, ctypes._Pointer) else kind for kind in kinds)
-    return ctypes.cast(function, ctypes.PYFUNCTYPE(*plain))
+    result = ctypes.c_size_t if issubclass(function.restype, ctypes._Pointer) else function.restype  # null is 0
+    plain = (ctypes.c_void_p if issubclass(kind, ctypes._Pointer) else kind for kind in function.argtypes)
+    return ctypes.cast(function, ctypes.PYFUNCTYPE(result, *plain))
 
 
-def _returned(name: str, layer: int | None, indices: Sequence[int]) -> list[Any]:
+def _returned(name: str, layer: int, indices: Sequence[int]) -> list[Any]:
     """What a function of PDFium returns for each of these characters."""
     return list(map(_quick(name), repeat(layer), indices))
 
 
-def _written(name: str, layer: int | None, indices: Sequence[int], kind: type, width: int) -> NDArray[Any]:
+def _written(name: str, layer: int, indices: Sequence[int], kind: type, width: int) -> NDArray[Any]:
     """The `width` numbers that a function of PDFium writes through its pointers, in a row for each character."""
     rows: NDArray[Any] = np.zeros((len(indices), width), kind)
     pointers = (
@@ -116,7 +128,7 @@ def _written(name: str, layer: int | None, indices: Sequence[int], kind: type, w
     return rows
 
 
-def _characters(view: PageView, frame: Frame) -> list[Character]:
+def _characters(view: PageView, frame: Frame) -> Characters:
     """Read one character at a time, since PDFium's call for the whole text drops the line breaks of turned text."""
     with closing(_upright_text(view.page)) as text_page:
         layer, indices = address(text_page.raw), range(text_page.count_chars())
@@ -126,39 +138,42 @@ def _characters(view: PageView, frame: Frame) -> list[Character]:
         boxes = _written("FPDFText_GetCharBox", layer, indices, np.float64, 4)[:, [0, 2, 1, 3]]
         cells = _written("FPDFText_GetLooseCharBox", layer, indices, np.float32, 4)
         origins = _written("FPDFText_GetCharOrigin", layer, indices, np.float64, 2)
-        faces, fonts = _typefaces(layer, owners, (boxes[:, 2:] - boxes[:, :2]).max(axis=1), view.page.get_rotation())
+        sizes = boxes[:, 2:] - boxes[:, :2]
+        faces, fonts = _typefaces(layer, owners, np.maximum(*sizes.T), view.page.get_rotation())
 
     # The letters of a ligature start at one point, and share its box or have equal parts of it.
-    sizes, is_blank = boxes[:, 2:] - boxes[:, :2], np.array([text.isspace() or not text for text in texts], bool)
-    marks = np.hstack([origins, sizes, np.array([owner or 0 for owner in owners]).reshape(-1, 1)])
-    is_a_part = (np.abs(np.diff(marks, axis=0)) < 0.001).all(axis=1)
+    is_blank = ~np.fromiter(map(str.strip, texts), bool)
+    is_a_part = (np.abs(np.diff([*origins.T, *sizes.T, owners])) < 0.001).all(axis=0)
     goes_on = is_a_part & ~is_blank[1:] & ~is_blank[:-1]
     for at in np.flatnonzero(is_a_part & (is_blank[1:] != is_blank[:-1])).tolist():  # a blank's part is ink too
         pair = boxes[at : at + 2]
         pair[:] = cells[at : at + 2] = *pair[:, :2].min(axis=0), *pair[:, 2:].max(axis=0)
-    if not len(starts := np.flatnonzero(np.append(True, ~goes_on)[: len(texts)])):
-        return []
+    firsts = np.arange(len(texts))
+    for at in np.flatnonzero(goes_on).tolist():
+        first = firsts[at + 1] = firsts[at]
+        texts[first], texts[at + 1] = texts[first] + texts[at + 1], ""
+    rows = np.repeat(firsts, [2 if text == "-\n" else bool(text) for text in texts])
+    texts = [texts[at] for at in rows.tolist()]
+    for at in np.flatnonzero(np.diff(rows) == 0):  # the hyphen and the line break of a broken word get a row each
+        texts[at : at + 2] = "-", "\n"
     zero = np.array(frame.from_file(0, 0))
     to_page = np.array([frame.from_file(1, 0), frame.from_file(0, 1)]) - zero
 
-    def on_page(rectangles: NDArray[Any]) -> Iterator[Box]:
-        corners = rectangles.reshape(-1, 2, 2) @ to_page + zero
-        lows, highs = np.minimum(corners[:, 0], corners[:, 1]), np.maximum(corners[:, 0], corners[:, 1])
-        edges = np.hstack([np.minimum.reduceat(lows, starts), np.maximum.reduceat(highs, starts)])
-        return map(Box, *edges.T.tolist())
+    def on_page(rectangles: NDArray[Any]) -> Boxes:
+        one, other = rectangles[:, :2] @ to_page + zero, rectangles[:, 2:] @ to_page + zero
+        lows, highs, parts = np.minimum(one, other), np.maximum(one, other), np.flatnonzero(goes_on) + 1
+        np.minimum.at(lows, firsts[parts], lows[parts])
+        np.maximum.at(highs, firsts[parts], highs[parts])
+        return np.hstack([lows, highs])[rows]
 
-    ems = np.array([face.size if (face := faces[owner]) else 1 for owner in owners])
-    bounds = np.rint(1000 * (boxes - np.tile(origins, 2)) / ems[:, None] + 0.1)[starts] @ 10_000.0 ** np.arange(4)
-    shape, found = cache(lambda font, text, bound: (text, bound, _outline(font, text))), list[Character]()
-    places = on_page(boxes), on_page(cells), zip(*(origins[starts] @ to_page + zero).T.tolist(), strict=True)
-    spans = pairwise([*starts.tolist(), len(texts)])
-    for (start, end), box, cell, origin, bound in zip(spans, *places, bounds.tolist(), strict=True):
-        owner, text = owners[start], texts[start] if end == start + 1 else "".join(texts[start:end])
-        if text == "-\n":
-            found.append(Character("-", box, cell, origin, owner, faces[owner], shape(fonts[owner], "-", bound)))
-            text = "\n"
-        if text:
-            found.append(Character(text, box, cell, origin, owner, faces[owner], shape(fonts[owner], text, bound)))
+    owners = [owners[at] for at in rows.tolist()]
+    typefaces = np.fromiter(map(faces.get, owners), object)
+    ems = np.array([face.size if face else 1 for face in typefaces])
+    bounds = np.rint(1000 * (boxes - np.tile(origins, 2))[rows] / ems[:, None] + 0.1) @ 10_000.0 ** np.arange(4)
+    shape = cache(lambda font, text, bounds: Shape(text, bounds, _outline(font, text)))
+    shapes = np.fromiter(map(shape, map(fonts.get, owners), texts, bounds.tolist()), object)
+    places = on_page(boxes), on_page(cells), origins[rows] @ to_page + zero
+    found = Characters(np.array(texts, object), *places, np.array(owners, np.int64), typefaces, shapes)
     return _with_whole_clusters(found, view, frame) if view.clusters else found
 
 
@@ -171,7 +186,7 @@ def _special(layer: pdfium.PdfTextPage, index: int, code: int) -> str:
     return "" if code == ord("\r") else chr(min(code, 0x10FFFF))
 
 
-def _outline(font: int | None, text: str) -> tuple[float, ...] | None:
+def _outline(font: int | None, text: str) -> bytes | None:
     """A fingerprint of the outline that a font has for a text: its number of points, and three of them."""
     path = font and len(text) == 1 and _quick("FPDFFont_GetGlyphPath")(font, ord(text), 1)
     if not path:
@@ -180,25 +195,26 @@ def _outline(font: int | None, text: str) -> tuple[float, ...] | None:
     for at in range(3):
         segment = _quick("FPDFGlyphPath_GetGlyphPathSegment")(path, at * length // 3)
         _quick("FPDFPathSegment_GetPoint")(segment, ctypes.byref(points, 8 * at), ctypes.byref(points, 8 * at + 4))
-    return length, *points
+    return bytes(points) + b"%d" % length
 
 
-def _with_whole_clusters(characters: list[Character], view: PageView, frame: Frame) -> list[Character]:
+def _with_whole_clusters(characters: Characters, view: PageView, frame: Frame) -> Characters:
     """PDFium puts a cluster's text in the box of its first object alone, and at the end of a line may repeat it."""
-    texts, lasts = defaultdict[int | None, str](str), {}
-    for at, each in enumerate(characters):
-        if each.owner in view.clusters and not each.text.isspace():
-            texts[each.owner] += each.text
-            lasts[each.owner] = at
+    texts, lasts = defaultdict[int, str](str), {}
+    for at in np.flatnonzero(characters.are_of(view.clusters) & ~characters.is_blank):
+        owner = int(characters.owners[at])
+        texts[owner] += characters.texts[at]
+        lasts[owner] = at
     repeats = set()
     for owner, at in lasts.items():
         for other in view.clusters[owner] if owner not in repeats else ():
-            last, box = characters[at], frame.box_from_file(*_bounds_of(view.objects[other]))
-            is_near = last.cell.top - box.height < box.centre[1] < last.cell.bottom + box.height
+            cell, box = characters.cell(at), frame.box_from_file(*_bounds_of(view.objects[other]))
+            is_near = cell.top - box.height < box.centre[1] < cell.bottom + box.height
             if other != owner and is_near and texts.get(other) in (None, texts[owner]):
-                characters[at] = last._replace(box=Box.union([last.box, box]), cell=Box.union([last.cell, box]))
+                characters.boxes[at] = Box.union([characters.box(at), box])
+                characters.cells[at] = Box.union([cell, box])
                 repeats.add(other)
-    return [each for each in characters if each.owner not in repeats]
+    return characters[~characters.are_of(repeats)]
 
 
 def _bounds_of(item: pdfium.PdfObject) -> tuple[float, float, float, float]:
@@ -210,11 +226,11 @@ def _bounds_of(item: pdfium.PdfObject) -> tuple[float, float, float, float]:
 
 
 def _typefaces(
-    layer: int | None, owners: Sequence[int | None], extents: NDArray[np.float64], rotation: int
-) -> tuple[dict[int | None, Typeface | None], dict[int | None, int | None]]:
+    layer: int, owners: Sequence[int], extents: NDArray[np.float64], rotation: int
+) -> tuple[dict[int, Typeface], dict[int, int]]:
     """Each text object's typeface, and the address of its font. `extents` are the longer sides of the glyphs."""
     # A blank that PDFium inferred may have an owner, but has no extent and a false matrix.
-    indices: dict[int | None, int] = {owners[at]: at for at in np.argsort(extents).tolist() if owners[at]}
+    indices: dict[int, int] = {owners[at]: at for at in np.argsort(extents).tolist() if owners[at]}
     fonts = dict(zip(indices, map(_quick("FPDFTextObj_GetFont"), indices), strict=True))
     named = {font: _font(ctypes.cast(font, pdfium_c.FPDF_FONT)) for font in set(fonts.values())}
     settings = zip(
@@ -235,7 +251,7 @@ def _typefaces(
             is_a_dot = factor < 1 and face.size * factor < 4  # a font may have nothing but points or bullets
             if fonts[owner] == font and not (is_a_dot or 1 / leeway < factor < leeway):
                 faces[owner] = face._replace(size=face.size * factor, width=face.width * factor)
-    return {None: None, **faces}, {None: None, **fonts}
+    return faces, fonts
 
 
 class _Font(NamedTuple):
@@ -273,16 +289,16 @@ def _font(font: Any) -> _Font:
     return _Font(f"{name}/{length.value}", weight, bool(flags & _ITALIC_FLAG or _ITALIC.search(family)), is_type_3)
 
 
-def _words(characters: list[Character]) -> Iterator[list[Character]]:
+def _words(characters: Characters, rows: Iterable[int]) -> Iterator[list[int]]:
     """In scripts without blanks, each character is a word."""
-    for is_unspaced, run in groupby(characters, lambda character: bool(UNSPACED.match(character.text))):
+    for is_unspaced, run in groupby(rows, lambda at: bool(UNSPACED.match(characters.texts[at]))):
         word = list(run)
         yield from ([each] for each in word) if is_unspaced else [word]
 
 
-def _joined(characters: list[Character]) -> str:
+def _joined(characters: Characters, rows: Iterable[int]) -> str:
     """PDFium gives a character beyond U+FFFF as two surrogates."""
-    return "".join(each.text for each in characters).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return "".join(characters.texts[at] for at in rows).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _upright_text(page: pdfium.PdfPage) -> pdfium.PdfTextPage:

@@ -11,9 +11,8 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
-from enum import Enum
+from enum import IntEnum
 from functools import cached_property, partial
-from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -23,12 +22,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ce_core.model.box import Box
-from ce_core.pages.digital import Character, as_array, difference
+from ce_core.pages.characters import Boxes, Characters, Mask
+from ce_core.pages.digital import difference
 from ce_core.pages.ink import lie_on_print
 
 Pixels = NDArray[np.uint8]
+Rows = NDArray[np.intp]
 Area = tuple[slice, slice]
-Objects = dict[int | None, pdfium.PdfObject]
+Objects = dict[int, pdfium.PdfObject]
 
 _FAINTEST = 16  # the least difference in colour, of 255, that shows
 _SMALLEST_TYPE = 3  # in pixels, which is 1.5 points at 144 dpi
@@ -41,15 +42,15 @@ _DEEPEST_FORM = 64  # as deep as PDFium draws
 _BARE = {"draw_annots": False, "may_draw_forms": False}
 
 
-class Visibility(Enum):
-    PAINTED = "the character's own glyph shows"
-    SCANNED = "the character belongs to an OCR layer, and the scan shows print in its place"
-    HIDDEN = "nothing shows of the character"
+class Visibility(IntEnum):
+    HIDDEN = 0  # nothing shows of the character
+    PAINTED = 1  # its own glyph shows
+    SCANNED = 2  # it belongs to an OCR layer, and the scan shows print in its place
 
 
-def address(handle: Any) -> int | None:
+def address(handle: Any) -> int:
     """Identifies one of PDFium's objects. Each call returns a new handle to the same object."""
-    return ctypes.addressof(handle.contents) if handle else None
+    return ctypes.addressof(handle.contents) if handle else 0
 
 
 def is_invisible_text(item: pdfium.PdfObject) -> bool:
@@ -86,7 +87,7 @@ class PageView:
         return np.asarray(self.shown if self.shown.mode == "L" else self.shown.convert("L"))
 
     @cached_property
-    def clusters(self) -> dict[int | None, list[int | None]]:
+    def clusters(self) -> dict[int, list[int]]:
         """For each text object that shares one /ActualText with others, all of them. Browsers write syllables so."""
         by_mark = defaultdict(list)
         for owner, item in self.objects.items():
@@ -97,7 +98,7 @@ class PageView:
         return {owner: owners for owners in by_mark.values() if len(owners) > 1 for owner in owners}
 
     @contextmanager
-    def without(self, owners: Collection[int | None]) -> Iterator[None]:
+    def without(self, owners: Collection[int]) -> Iterator[None]:
         """Switch these objects off, for drawing and for extracting text."""
         handles = [self.objects[owner].raw for owner in owners]
         for handle in handles:
@@ -108,28 +109,30 @@ class PageView:
             for handle in handles:
                 pdfium_c.FPDFPageObj_SetIsActive(handle, True)
 
-    def visibility(self, characters: Sequence[Character]) -> list[Visibility]:
-        """The visibility of each character. A blank draws nothing, and so is hidden."""
+    def visibility(self, characters: Characters) -> NDArray[np.intp]:
+        """The `Visibility` of each character. A blank draws nothing, and so is hidden."""
         invisible = {owner for owner in self._texts if is_invisible_text(self.objects[owner])}
-        glyphs = self._legible([each for each in characters if each.owner in self._texts and not each.text.isspace()])
-        clear, others = self._in_the_clear([each for each in glyphs if each.owner not in invisible])
-        painted = set(map(id, self._painted(others)))
+        is_glyph = characters.are_of(self._texts) & ~characters.is_blank & self._are_legible(characters)
+        is_drawn = is_glyph & ~characters.are_of(invisible)
+        is_clear = is_drawn.copy()
+        is_clear[is_drawn] = self._are_in_the_clear(characters[is_drawn])
+        is_painted, is_unclear = is_clear.copy(), is_drawn & ~is_clear
+        is_painted[is_unclear] = self._are_painted(characters[is_unclear])
         # PDFium omits a glyph that is printed over its twin, so the rest of a partly hidden text needs the full test.
-        partly_hidden = {each.owner for each in others if id(each) not in painted}
-        painted.update(id(each) for each in clear if each.owner not in partly_hidden)
-        painted.update(map(id, self._painted([each for each in clear if each.owner in partly_hidden])))
-        found = dict.fromkeys(painted, Visibility.PAINTED)
+        is_rest = is_clear & characters.are_of(characters.owners[is_drawn & ~is_painted])
+        is_painted[is_rest] = self._are_painted(characters[is_rest])
+        found = np.where(is_painted, Visibility.PAINTED, Visibility.HIDDEN)
         # Some OCR programs write invisible text over the scan, and others write ordinary text beneath it.
-        layer = invisible | self._beneath_a_scan()
-        if claims := {id(each) for each in glyphs if each.owner in layer} - found.keys():
-            words = [list(run) for is_claim, run in groupby(characters, lambda each: id(each) in claims) if is_claim]
-            found |= dict.fromkeys(map(id, self._scanned(words)), Visibility.SCANNED)
-        return [found.get(id(each), Visibility.HIDDEN) for each in characters]
+        claims = np.flatnonzero(is_glyph & ~is_painted & characters.are_of(invisible | self._beneath_a_scan()))
+        words = np.split(claims, np.flatnonzero(np.diff(claims) > 1) + 1) if len(claims) else []
+        for word in self._scanned(words, characters):
+            found[word] = Visibility.SCANNED
+        return found
 
-    def without_characters(self, characters: Sequence[Character]) -> tuple[Pixels, NDArray[np.intp]]:
-        """The page in grey with these characters erased; and the pixels of any other glyph, as flat indices."""
+    def without_glyphs(self, boxes: Boxes) -> tuple[Pixels, NDArray[np.intp]]:
+        """The page in grey with the glyphs in these boxes erased; and the pixels of any other, as flat indices."""
         is_left = self._is_changed.copy()
-        for left, top, right, bottom in self._edges([each.box for each in characters], margin=2).tolist():
+        for left, top, right, bottom in zip(*self._edges(boxes, margin=2).T.tolist(), strict=True):
             is_left[top:bottom, left:right] = False
         rest, left_over = self._backdrop.copy(), np.flatnonzero(is_left)
         rest.flat[left_over] = self.grey.flat[left_over]
@@ -141,91 +144,87 @@ class PageView:
         return np.asarray(self._draw(without=self._texts, grayscale=self.shown.mode == "L").convert("L"))
 
     @cached_property
-    def _is_changed(self) -> NDArray[np.bool_]:
+    def _is_changed(self) -> Mask:
         """For each pixel, whether the page's text makes it lighter or darker."""
         return difference(self.grey, self._backdrop) >= _FAINTEST
 
-    def _in_the_clear(self, characters: list[Character]) -> tuple[list[Character], list[Character]]:
-        """The characters that plainly show, and the others. This shortcut spares most pages three renderings.
+    def _are_in_the_clear(self, characters: Characters) -> Mask:
+        """Whether each character plainly shows. This shortcut spares most pages three renderings.
 
         On a plain ground where no other text lies, a change that reaches across a character's box is its own glyph.
         """
         if not characters:
-            return [], []
-        edges = self._edges([each.box for each in characters])
-        sizes = edges[:, 2:] - edges[:, :2]
-        edges += np.outer(sizes.max(axis=1) <= _SPECK, (-1, -1, 1, 1))
+            return np.zeros(0, bool)
+        edges = self._edges(characters.boxes)
+        sizes = (edges[:, 2:] - edges[:, :2]).T
+        edges += np.outer(sizes.max(axis=0) <= _SPECK, (-1, -1, 1, 1))
         columns, rows = (
-            (edges[:, [at]] + (edges[:, [at + 2]] - edges[:, [at]]) * _GRID).astype(np.int32).clip(0, side - 1)
+            (edges[:, at] + np.outer(_GRID, edges[:, at + 2] - edges[:, at])).astype(np.intp).clip(0, side - 1)
             for at, side in enumerate(self.shown.size)
         )
-        samples = rows[:, :, None] * self.shown.width + columns[:, None]
-        changed, ground = self._is_changed.take(samples), self._backdrop.take(samples).reshape(len(samples), -1)
-        in_rows, in_columns = changed.any(axis=2), changed.any(axis=1)
-        reach = len(_GRID) - in_rows.argmax(axis=1) - in_rows[:, ::-1].argmax(axis=1)
-        fills = np.stack([in_columns.sum(axis=1), reach], axis=1) / len(_GRID) >= _SHOWING * (sizes - 2) / sizes
-        is_plain = (difference(ground, ground.max(axis=1, keepdims=True)) < _FAINTEST).mean(axis=1) > _SHOWING
-        overprinted = _overlapping(edges, np.array([each.owner for each in characters]))
-        is_clear = (
-            in_columns[:, len(_GRID) // 3 : -len(_GRID) // 3].any(axis=1) & fills.all(axis=1) & is_plain & ~overprinted
-        )
-        return [*compress(characters, is_clear.tolist())], [*compress(characters, (~is_clear).tolist())]
+        samples = rows[:, None] * self.shown.width + columns  # by row, column and character
+        changed, ground = self._is_changed.take(samples), self._backdrop.take(samples).reshape(-1, len(edges))
+        in_rows, in_columns = changed.any(axis=1), changed.any(axis=0)
+        reach = len(_GRID) - in_rows.argmax(axis=0) - in_rows[::-1].argmax(axis=0)
+        fills = np.stack([in_columns.sum(axis=0), reach]) / len(_GRID) >= _SHOWING * (sizes - 2) / sizes
+        is_plain = (ground.max(axis=0) - ground < _FAINTEST).sum(axis=0, dtype=np.uint8) > _SHOWING * len(ground)
+        has_middle = in_columns[len(_GRID) // 3 : -len(_GRID) // 3].any(axis=0)
+        return np.asarray(has_middle & fills.all(axis=0) & is_plain & ~_overlapping(edges, characters.owners))
 
-    def _edges(self, boxes: Sequence[Box], margin: int = 0) -> NDArray[np.int64]:
+    def _edges(self, boxes: Boxes, margin: int = 0) -> NDArray[np.int64]:
         """The left, top, right and bottom of boxes, in pixels. Each has at least one row and one column."""
         size = np.array(self.shown.size)
-        starts, ends = np.hsplit(as_array(boxes), 2)
-        starts = np.clip(np.floor(starts * size) - margin, 0, size - 1)
-        return np.hstack([starts, np.maximum(starts + 1, np.ceil(ends * size) + margin)]).astype(np.int64)
+        starts = np.clip(np.floor(boxes[:, :2] * size) - margin, 0, size - 1)
+        return np.hstack([starts, np.maximum(starts + 1, np.ceil(boxes[:, 2:] * size) + margin)]).astype(np.int64)
 
-    def _areas(self, boxes: Sequence[Box], margin: int = 0) -> list[Area]:
+    def _areas(self, boxes: Boxes, margin: int = 0) -> list[Area]:
         return [np.s_[top:bottom, left:right] for left, top, right, bottom in self._edges(boxes, margin).tolist()]
 
-    def _legible(self, characters: list[Character]) -> list[Character]:
-        """The characters that are large enough, and far enough on the page, to be read."""
-        boxes, cells = as_array([each.box for each in characters]), as_array([each.cell for each in characters])
+    def _are_legible(self, characters: Characters) -> Mask:
+        """Whether each character is large enough, and far enough on the page, to be read."""
+        boxes, cells = characters.boxes, characters.cells
         is_on_the_page = (np.abs(boxes[:, :2] + boxes[:, 2:] - 1) <= 1).all(axis=1)
-        ems = np.array([each.typeface.size if each.typeface else 0 for each in characters]) / self.page.get_width()
-        heights = np.maximum(ems * self.shown.width, ((cells[:, 2:] - cells[:, :2]) * self.shown.size).max(axis=1))
-        is_large = heights >= _SMALLEST_TYPE
-        return list(compress(characters, (is_on_the_page & is_large).tolist()))
+        ems = np.array([face.size if face else 0 for face in characters.typefaces]) / self.page.get_width()
+        heights = np.maximum(ems * self.shown.width, np.maximum(*((cells[:, 2:] - cells[:, :2]) * self.shown.size).T))
+        return np.asarray(is_on_the_page & (heights >= _SMALLEST_TYPE))
 
-    def _painted(self, characters: list[Character]) -> Iterator[Character]:
-        """Those of the characters of which most of the ink shows, in colour."""
+    def _are_painted(self, characters: Characters) -> Mask:
+        """Whether most of each character's ink shows, in colour."""
+        found = np.zeros(len(characters), bool)
         if not characters:
-            return
-        edges, groups = self._edges([each.box for each in characters], margin=1), self._groups(characters)
+            return found
+        edges, groups = self._edges(characters.boxes, margin=1), self._groups(characters)
         draw = partial(self._pixels, (*edges[:, :2].min(axis=0).tolist(), *edges[:, 2:].max(axis=0).tolist()))
         backdrop = draw(without=self._texts)
         for group in groups:
-            owners = {owner for each in group for owner in self.clusters.get(each.owner, [each.owner])}
+            owners = {each for owner in characters.owners[group].tolist() for each in self.clusters.get(owner, [owner])}
             glyphs = draw(without=self.objects.keys() - owners, fill_color=(0, 0, 0, 0), **_BARE)[..., 3]
             drawn = draw(without=self._texts - owners)
-            for each, area in zip(group, self._areas([each.box for each in group], margin=1), strict=True):
+            for at, area in zip(group, self._areas(characters.boxes[group], margin=1), strict=True):
                 ink = glyphs[area] > glyphs[area].max() // 2
                 changes = difference(drawn[area][ink], backdrop[area][ink]).max(axis=1, initial=0)
-                is_showing = np.count_nonzero(changes >= _FAINTEST) > _SHOWING * len(changes)
-                if is_showing and _is_unclipped(glyphs[area]) and (len(groups) == 1 or self._stands_out(ink, area)):
-                    yield each
+                shows = np.count_nonzero(changes >= _FAINTEST) > _SHOWING * len(changes)
+                found[at] = shows and _is_unclipped(glyphs[area]) and (len(groups) == 1 or self._stands_out(ink, area))
+        return found
 
-    def _stands_out(self, ink: NDArray[np.bool_], area: Area) -> bool:
+    def _stands_out(self, ink: Mask, area: Area) -> bool:
         """Whether a glyph differs from its surroundings. A row of block characters can black out text like a box."""
         shown = self.grey[area]
         return bool(ink.all() or abs(shown[ink].mean() - shown[~ink].mean()) >= _FAINTEST / 2)
 
-    def _groups(self, characters: list[Character]) -> list[list[Character]]:
-        """The characters, sorted by their text objects into groups within which no two objects overlap.
+    def _groups(self, characters: Characters) -> list[list[int]]:
+        """The characters' rows, sorted by their text objects into groups within which no two objects overlap.
 
         Each group is drawn apart from the others. Otherwise a hidden name would pass for visible, by the pixels of
         the label that is printed over it.
         """
         by_owner = defaultdict(list)
-        for each in characters:
-            by_owner[each.owner].append(each)
-        groups: list[list[Character]] = [[] for _ in range(_MOST_OVERPRINTS)]
+        for at, owner in enumerate(characters.owners.tolist()):
+            by_owner[owner].append(at)
+        groups: list[list[int]] = [[] for _ in range(_MOST_OVERPRINTS)]
         taken = np.zeros((len(groups), self.shown.height, self.shown.width), bool)
         for owned in reversed(by_owner.values()):
-            areas = self._areas([each.box for each in owned], margin=-1)  # neighbours may touch
+            areas = self._areas(characters.boxes[owned], margin=-1)  # neighbours may touch
             for group, occupied in zip(groups, taken, strict=True):
                 if not any(occupied[area].any() for area in areas):
                     group += owned
@@ -234,7 +233,7 @@ class PageView:
                     break
         return [group for group in groups if group]
 
-    def _beneath_a_scan(self) -> set[int | None]:
+    def _beneath_a_scan(self) -> set[int]:
         """The objects that are drawn before pictures which together cover half of the page."""
         uncovered, beneath = math.prod(self.page.get_size()) / 2, set()
         for owner, item in reversed(self.objects.items()):
@@ -244,38 +243,38 @@ class PageView:
                 uncovered -= area_in_points(item)
         return beneath
 
-    def _scanned(self, words: list[list[Character]]) -> Iterator[Character]:
-        """The characters of those words whose print is in the page's pictures, and is not covered."""
+    def _scanned(self, words: list[Rows], characters: Characters) -> Iterator[Rows]:
+        """The words whose print is in the page's pictures, and is not covered."""
         if not (words and (pictures := self._of_type(pdfium_c.FPDF_PAGEOBJ_IMAGE))):
             return
         shown = scan = self.grey
         if self._scale is not None:
             scan = np.asarray(self._draw(without=self.objects.keys() - pictures, **_BARE).convert("L"))
-        pieces = [self._areas(list(self._pieces(word))) for word in words]
+        pieces = [self._areas(np.array([*self._pieces([*map(characters.cell, word)])])) for word in words]
         for word, areas, is_on_print in zip(words, pieces, lie_on_print(scan, pieces), strict=True):
             if is_on_print and all(_look_alike(scan[area], shown[area]) for area in areas):
-                yield from word
+                yield word
 
-    def _pieces(self, word: list[Character]) -> Iterator[Box]:
+    def _pieces(self, word: list[Box]) -> Iterator[Box]:
         """An OCR layer knows only roughly where each letter is, so a word is judged in pieces of three letters."""
         for start in range(0, len(word), 3):
             piece = word[max(0, min(start, len(word) - 3)) :][:3]
-            box = Box.union(each.cell for each in piece)
+            box = Box.union(piece)
             if len(piece) == 1:  # a square, since an I fills its own narrow cell
                 (x, y), half = box.centre, max(box.width * self.shown.width, box.height * self.shown.height) / 2
                 across, down = half / self.shown.width, half / self.shown.height
                 box = Box(x - across, y - down, x + across, y + down)
             yield box
 
-    def _of_type(self, kind: int) -> set[int | None]:
+    def _of_type(self, kind: int) -> set[int]:
         return {owner for owner, item in self.objects.items() if item.type == kind}
 
-    def _draw(self, *, without: Collection[int | None], **options: Any) -> Image.Image:
+    def _draw(self, *, without: Collection[int], **options: Any) -> Image.Image:
         with self.without(without), closing(self.page.render(self._scale, **options)) as bitmap:
             pixels: Image.Image = bitmap.to_pil()
             return pixels
 
-    def _pixels(self, edges: Sequence[int], *, without: Collection[int | None], **options: Any) -> Pixels:
+    def _pixels(self, edges: Sequence[int], *, without: Collection[int], **options: Any) -> Pixels:
         """The page in colour, of which only the part within these edges is drawn. The rest takes no memory."""
         (left, top, right, bottom), (width, height) = edges, self.shown.size
         margins = left, max(0, height - bottom), max(0, width - right), top
@@ -295,7 +294,7 @@ def annotation_types(page: pdfium.PdfPage) -> Iterator[int]:
         yield subtype
 
 
-def _overlapping(edges: NDArray[np.int64], owners: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _overlapping(edges: NDArray[np.int64], owners: NDArray[np.int64]) -> Mask:
     """For each box, whether a box of another owner reaches into its middle. Kerned letters overlap at their rims."""
     rims = np.stack([(edges[:, 2] - edges[:, 0]) // 3, (edges[:, 3] - edges[:, 1]) > 2], axis=1)
     middles, order = edges + np.hstack([rims, -rims]), np.argsort(edges[:, 1], kind="stable")

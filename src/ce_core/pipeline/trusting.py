@@ -98,9 +98,7 @@ class Layer:
         text, words, blocks = DigitalText(self.page, [*self.words, *pasted, *labels], figures).written()
 
         # Pictures of text count by their share of the page's text, as they would in a scan of the whole page.
-        running = [
-            word for word in pasted if not any(box.holds(*word.glyphs[0].character.box.centre) for box in figures)
-        ]
+        running = [word for word in pasted if not word.figure_among(figures)]
         own, other = _length(self.words), _length(running)
         delta = other / (own + other) * (1 if result.delta is None else result.delta) if result else 0.0
         unread = other / max((each.coverage for each in readings if each.coverage), default=1.0) - other

@@ -5,16 +5,9 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import attrgetter
 
-from ce_core.engines.digital.words import (
-    WIDE_SPACE,
-    Glyph,
-    SetLine,
-    SetWord,
-    glyphs_of,
-    grouped,
-    lines_by_place,
-    upright,
-)
+from ce_core.engines.digital.glyphs import Glyph, glyphs_of, upright
+from ce_core.engines.digital.lines import SetLine, lines_by_place
+from ce_core.engines.digital.words import WIDE_SPACE, SetWord, grouped
 from ce_core.engines.formulas import algebra_among
 from ce_core.engines.lines import LineBox
 from ce_core.model.text import ILLEGIBLE, UNSPACED
@@ -29,8 +22,8 @@ def words_of(page: DigitalPage) -> list[SetWord]:
     glyphs = glyphs_of(page)
     fractions = list(_fractions(glyphs, page))
     if fractions:
-        taken = {id(glyph.character) for word in fractions for glyph in word.glyphs}
-        glyphs = [glyph for glyph in glyphs if id(glyph.character) not in taken]
+        taken = {glyph.row for word in fractions for glyph in word.glyphs}
+        glyphs = [glyph for glyph in glyphs if glyph.row not in taken]
     words, angle = [*grouped(glyphs), *fractions], attrgetter("angle")
     found: list[SetWord] = []
     for _, own in groupby(sorted(words, key=angle), angle):
@@ -57,9 +50,8 @@ def _fractions(glyphs: Sequence[Glyph], page: DigitalPage) -> Iterator[SetWord]:
         beside = [each for each in glyphs if 0.1 < (each.baseline - y) / each.typeface.size < 0.5]
         gaps = [max(each.left - right, left - each.right) for each in beside]
         if right - left - ink < 0.45 * size and min(gaps, default=size * 2) < 1.2 * size:
-            main, bar = beside[gaps.index(min(gaps))], above[-1].character._replace(shape=None)
-            parts = [*above, replace(above[-1], text="/", left=left, right=right, character=bar), *below]
-            yield SetWord(parts, anchor=main)
+            parts = [*above, replace(above[-1], text="/", left=left, right=right, shape=None), *below]
+            yield SetWord(parts, anchor=beside[gaps.index(min(gaps))])
 
 
 def _without_spacing(words: Sequence[SetWord]) -> Iterator[SetWord]:

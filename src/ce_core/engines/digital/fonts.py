@@ -19,12 +19,15 @@ import regex
 from numpy.typing import NDArray
 from rapidfuzz.distance import Hamming, Levenshtein
 
-from ce_core.engines.digital.words import Glyph, SetWord, direction, reads_backwards, turned_round, upright
+from ce_core.engines.digital.glyphs import Glyph, direction, upright
+from ce_core.engines.digital.lines import reads_backwards, turned_round
+from ce_core.engines.digital.words import SetWord
 from ce_core.engines.languages import foreign_letters
 from ce_core.engines.lines import CLEAR, LineBox, Pixels, Token
 from ce_core.model.numbers import has_digit
 from ce_core.model.text import ILLEGIBLE
-from ce_core.pages.digital import DigitalPage, Shape
+from ce_core.pages.characters import Shape
+from ce_core.pages.digital import DigitalPage
 
 if TYPE_CHECKING:
     from ce_core.engines.views import Engine, View
@@ -70,7 +73,7 @@ class FontChecker:
         places: dict[tuple[str, Shape], list[tuple[SetWord, Glyph]]] = defaultdict(list)
         for word in words:
             for glyph in word.glyphs:
-                if (shape := glyph.character.shape) and shape not in _confirmed:
+                if (shape := glyph.shape) and shape not in _confirmed:
                     places[glyph.typeface.font, shape].append((word, glyph))
         # A lone Greek letter is a symbol, which the first engine may know. Whole words need an engine for their script.
         foreign = {font for (font, _), [(word, _), *_] in places.items() if self._is_foreign(word.text)}
@@ -92,7 +95,9 @@ class FontChecker:
                 glyph.finding = Finding.SUSPECT if key[0] in garbled else failed[key]
         if len(_confirmed) > _MOST_REMEMBERED:
             _confirmed.clear()
-        _confirmed.update([shape for font, shape in places.keys() - failed.keys() if shape[-1] and font not in garbled])
+        _confirmed.update(
+            [shape for font, shape in places.keys() - failed.keys() if shape.outline and font not in garbled]
+        )
 
     def engine_for(self, text: str) -> "Engine | None":
         return next((each for each in self.engines if not _foreign_letters(text, each.scripts)), None)
@@ -101,7 +106,7 @@ class FontChecker:
         return all(_foreign_letters(word, each.scripts) > 2 for each in self.engines)
 
     def _garbled(self, words: Sequence[SetWord], failed: dict[tuple[str, Shape], Finding]) -> set[str]:
-        texts = {(glyph.typeface.font, glyph.character.shape): glyph.text for word in words for glyph in word.glyphs}
+        texts = {(glyph.typeface.font, glyph.shape): glyph.text for word in words for glyph in word.glyphs}
         letters = [key for key, text in texts.items() if text.isalpha() and self.engine_for(text)]
         total = Counter(font for font, _ in letters)
         # The few letters of a mathematical font may all be strange to the engine.
@@ -145,7 +150,7 @@ def _finding(places: Sequence[tuple[SetWord, Glyph]], misread_as: Sequence[str],
     if (len(others) > 1 and _RELIABLE.fullmatch(text)) or (text.isdecimal() and len(others) == len(misread_as)):
         return Finding.SUSPECT
     # Engines skip a point or a dash that stands alone, but its size and place show what it is.
-    left, top, right, bottom = upright(glyph.character.box, page, glyph.typeface.angle)
+    left, top, right, bottom = upright(page.characters.box(glyph.row or 0), page, glyph.typeface.angle)
     width, height, rise = (each / glyph.typeface.size for each in (right - left, bottom - top, glyph.baseline - bottom))
     fits = {".": max(width, height) < 0.25 and abs(rise) < 0.06, "-": 2 * height < width and 0.1 < rise < 0.4}
     return Finding.CONFIRMED if fits.get(own, own == _ANY_ORNAMENT and not others) else Finding.UNCONFIRMED

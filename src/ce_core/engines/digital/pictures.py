@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ce_core.engines.digital.words import Glyph, SetWord, main_angle, upright
+from ce_core.engines.digital.glyphs import Glyph, upright
+from ce_core.engines.digital.words import SetWord, main_angle
 from ce_core.model.box import Box
 from ce_core.model.numbers import has_digit
 from ce_core.model.text import BLACKED_OUT, CROSSED, TICKED, UNTICKED
-from ce_core.pages.digital import Character, DigitalPage, Typeface, area_of
+from ce_core.pages.characters import Typeface
+from ce_core.pages.digital import DigitalPage, area_of
 
 # In points.
 _LARGEST_SIGN = 18
@@ -196,6 +198,4 @@ def placed(text: str, box: Box, page: DigitalPage, angle: int) -> SetWord:
     left, top, right, bottom = upright(box, page, angle)
     size = max(1.0, bottom - top)
     typeface = Typeface("", size, size, angle, 400, False, 0)
-    return SetWord(
-        [Glyph(text, left, right, bottom - 0.15 * size, typeface, Character(text, box, box, box[:2], None, None))]
-    )
+    return SetWord([Glyph(text, left, right, bottom - 0.15 * size, (left + right) / 2, typeface)])

@@ -16,14 +16,15 @@ from rapidfuzz.distance import Levenshtein
 from ce_core.agreement.method import Method
 from ce_core.agreement.tasks import TEXT
 from ce_core.engines.digital.fonts import Finding, FontChecker, read_print
-from ce_core.engines.digital.words import WIDE_SPACE, Glyph, SetWord, upright
+from ce_core.engines.digital.glyphs import Glyph, upright
+from ce_core.engines.digital.words import WIDE_SPACE, SetWord
 from ce_core.engines.lines import LEGIBLE, Token, text_of
 from ce_core.model.direction import RIGHT_TO_LEFT
 from ce_core.model.doubts import Cause
 from ce_core.model.reading import Reading
 from ce_core.model.text import UNSPACED
 from ce_core.model.word import Alternative, Word
-from ce_core.pages.digital import Character, DigitalPage
+from ce_core.pages.digital import DigitalPage
 from ce_core.readers.text_layer import TextLayer
 
 SURE = 0.995
@@ -73,17 +74,17 @@ def cut_off(words: list[SetWord], page: DigitalPage) -> list[SetWord]:
     A word that goes on out of sight, as at the edge of a cell, gets an ellipsis there. Another stands beside a glyph
     that shows, but is not among the page's characters.
     """
-    neighbours = (pair for pair in pairwise(page.characters) if not (pair[0].text and pair[1].text))
-    touching = [pair for pair in neighbours if _touch(*pair, page)]
-    ends, starts = ({id(pair[side]) for pair in touching} for side in (0, 1))
+    has_text = page.characters.texts.astype(bool)
+    ends = {at for at in np.flatnonzero(has_text[:-1] != has_text[1:]).tolist() if _touches_the_next(at, page)}
+    starts = {at + 1 for at in ends}
     blots = page.gathered(np.array(np.divmod(page.stray_ink, page.grey.shape[1])), gap=1)
     blots = [blot for blot in blots if blot.area * page.grey.size >= 1]  # at least two pixels each way
     strays = {angle: [upright(blot, page, angle) for blot in blots] for angle in {word.angle for word in words}}
     found = []
-    for at, word in enumerate(words if touching or blots else ()):
+    for at, word in enumerate(words if ends or blots else ()):
         glyphs = [
-            replace(each, text="…" * (id(each.character) in starts) + each.text + "…" * (id(each.character) in ends))
-            if id(each.character) in starts or id(each.character) in ends
+            replace(each, text="…" * (each.row in starts) + each.text + "…" * (each.row in ends))
+            if each.row in starts or each.row in ends
             else each
             for each in word.glyphs
         ]
@@ -99,13 +100,14 @@ def cut_off(words: list[SetWord], page: DigitalPage) -> list[SetWord]:
     return _judged(found, _REFUTED, Cause.UNREAD_INK)
 
 
-def _touch(one: Character, other: Character, page: DigitalPage) -> bool:
-    """Whether one of two characters shows, and the other stands next to it within a word."""
-    face = one.typeface or other.typeface
-    if not face or not (one.text + other.text).isalnum() or UNSPACED.match(one.text + other.text):
+def _touches_the_next(row: int, page: DigitalPage) -> bool:
+    """Whether a character and the next, of which one is hidden, stand side by side within a word."""
+    characters = page.characters
+    face, text = characters.typefaces[row] or characters.typefaces[row + 1], "".join(characters.texts[row : row + 2])
+    if not face or not text.isalnum() or UNSPACED.match(text):
         return False
-    first, second = (upright(each.cell, page, face.angle) for each in (one, other))
-    return abs(second[0] - first[2]) < face.size / 8 and abs(second[3] - first[3]) < face.size / 2
+    first, second = (upright(characters.cell(at), page, face.angle) for at in (row, row + 1))
+    return bool(abs(second[0] - first[2]) < face.size / 8 and abs(second[3] - first[3]) < face.size / 2)
 
 
 def _stretches(words: Sequence[SetWord]) -> Iterator[tuple[list[SetWord], bool]]:
@@ -147,7 +149,7 @@ def _voted(words: list[SetWord], page: DigitalPage, checker: FontChecker, *, is_
     if len(glyphs) > _LONGEST_CROP or any(word.anchor for word in words) or RIGHT_TO_LEFT.search(ours):
         return _judged(words, _REFUTED if is_suspect else _UNCONFIRMED, Cause.UNSURE_ENGINE)
     theirs = " ".join("".join(g.text for g in run) for _, run in groupby(glyphs, lambda glyph: glyph.run))
-    key = _voted, ours, theirs, words[0].glyphs[0].typeface.font, *(glyph.character.shape for glyph in glyphs)
+    key = _voted, ours, theirs, words[0].glyphs[0].typeface.font, *(glyph.shape for glyph in glyphs)
     if key not in page.memory:
         engine = checker.engine_for(ours) or checker.engines[0]
         texts = {TextLayer.name: ours} | ({} if is_suspect else {"pdfium": theirs})

@@ -10,16 +10,10 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from statistics import median
 
+from ce_core.engines.digital.glyphs import direction, upright
+from ce_core.engines.digital.lines import SetLine, lines_of, reads_backwards
 from ce_core.engines.digital.second_reading import verdict_on
-from ce_core.engines.digital.words import (
-    SetLine,
-    SetWord,
-    direction,
-    lines_of,
-    main_angle,
-    reads_backwards,
-    upright,
-)
+from ce_core.engines.digital.words import SetWord, main_angle
 from ce_core.engines.layout.order import arrange
 from ce_core.engines.lines import LineBox
 from ce_core.model.blocks import Block, BlockKind, Passage, spanned
@@ -60,15 +54,13 @@ class DigitalText:
         self._page, self._angle = page, main_angle(words)
         self._is_mirrored = reads_backwards("".join(word.text for word in words))
         self._set_words: dict[PrintedWord, SetWord] = {}
-        self._positions = {id(character): at for at, character in enumerate(page.characters)}
         self._upright = partial(upright, page=page, angle=self._angle)
         corners = self._upright(Box(0, 0, 1, 1))
         self._left, self._top, self._right, bottom = corners
         by_angle: dict[int, list[SetWord]] = defaultdict(list)
         labels: dict[Box, list[SetWord]] = defaultdict(list)
         for word in words:
-            middle = word.glyphs[len(word.glyphs) // 2].character.box.centre
-            figure = next((box for box in figures if box.holds(*middle)), None) if word.read else None
+            figure = word.figure_among(figures)
             (labels[figure] if figure else by_angle[word.angle]).append(word)
         rules = self._rules(page.rules)
         self._strokes = sorted([*rules.across, *self._rules(page.dashes).across])  # any of these may strike a word out
@@ -177,8 +169,8 @@ class DigitalText:
             y, size = self._y(line), self._size(line)
             for word in line.words[:: -1 if self._is_mirrored else 1]:
                 left, right = sorted((self._x(word.left), self._x(word.right)))
-                first = word.glyphs[0].character
-                stated = self._positions.get(id(first)), self._page.tags.get(first.owner)
+                at = word.glyphs[0].row
+                stated = at, None if at is None else self._page.tags.get(self._page.characters.owners[at])
                 words.append(PrintedWord(word.text, left, right, y, size, line, _style_of(word), *stated))
                 self._set_words[words[-1]] = word
         return Phrase(words)

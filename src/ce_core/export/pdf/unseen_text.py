@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 from pikepdf import Dictionary, Name, Object, Operator, Page, Pdf, Stream, parse_content_stream, unparse_content_stream
@@ -168,8 +169,9 @@ def _viewing(pdf: Pdf, page: Page) -> Iterator[tuple[PageView, Frame]]:
 def _look(pdf: Pdf, page: Page, unwanted: set[Visibility]) -> _Look:
     with _viewing(pdf, page) as (view, frame):
         judged = judged_characters(view, frame)
-        owners = {each.owner for each, visibility in judged if visibility in unwanted and not each.text.isspace()}
-        listed = {each.owner for each, _ in judged}
+        characters = judged.characters
+        owners = set(characters.owners[np.isin(judged.visibility, list(unwanted)) & ~characters.is_blank].tolist())
+        listed = characters.owners.tolist()
         texts = {owner: item for owner, item in view.objects.items() if item.type == pdfium_c.FPDF_PAGEOBJ_TEXT}
         runs = {owner: _run_of(item) for owner, item in texts.items()}
         in_use = {runs.get(owner) for owner in listed}
