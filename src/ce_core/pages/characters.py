@@ -39,12 +39,12 @@ class Shape(NamedTuple):
     """A glyph with its text. Equal shapes that have an outline are the same glyph, even in different files.
 
     Attributes:
-        bounds: The four edges of the glyph's ink, packed into one number.
+        bounds: The four edges of the glyph's ink, packed.
         outline: A fingerprint of the glyph's outline; None if PDFium has none.
     """
 
     text: str
-    bounds: float
+    bounds: bytes
     outline: bytes | None
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
-from itertools import count, groupby, repeat, starmap
+from itertools import chain, count, groupby, repeat, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -168,13 +168,21 @@ def _characters(view: PageView, frame: Frame) -> Characters:
 
     owners = [owners[at] for at in rows.tolist()]
     typefaces = np.fromiter(map(faces.get, owners), object)
-    ems = np.array([face.size if face else 1 for face in typefaces])
-    bounds = np.rint(1000 * (boxes - np.tile(origins, 2))[rows] / ems[:, None] + 0.1) @ 10_000.0 ** np.arange(4)
+    bounds = _in_glyph_space((boxes - np.tile(origins, 2))[rows], typefaces, view.page.get_rotation())
     shape = cache(lambda font, text, bounds: Shape(text, bounds, _outline(font, text)))
-    shapes = np.fromiter(map(shape, map(fonts.get, owners), texts, bounds.tolist()), object)
+    shapes = np.fromiter(map(shape, map(fonts.get, owners), texts, bounds), object)
     places = on_page(boxes), on_page(cells), origins[rows] @ to_page + zero
     found = Characters(np.array(texts, object), *places, np.array(owners, np.int64), typefaces, shapes)
     return _with_whole_clusters(found, view, frame) if view.clusters else found
+
+
+def _in_glyph_space(boxes: NDArray[np.float64], typefaces: NDArray[np.object_], rotation: int) -> list[bytes]:
+    """Each glyph's bounds about its origin, in thousandths of an em. They are the same at any size, width or turn."""
+    measures = ((face.size, face.width, face.angle) if face else (1, 1, 0) for face in typefaces)
+    sizes, widths, angles = np.fromiter(chain.from_iterable(measures), float).reshape(-1, 3).T
+    corners = (boxes[:, ::2] + 1j * boxes[:, 1::2]).T * np.exp(1j * np.radians(angles - rotation))
+    edges = [pick(*side) for side in (corners.real / widths, corners.imag / sizes) for pick in (np.minimum, np.maximum)]
+    return list(np.rint(1000 * np.stack(edges, axis=1) + 0.1).astype(np.int32).view("V16").ravel().tolist())
 
 
 def _special(layer: pdfium.PdfTextPage, index: int, code: int) -> str:

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import regex
-from numpy.typing import NDArray
 from rapidfuzz.distance import Hamming, Levenshtein
 
 from ce_core.engines.digital.glyphs import Glyph, direction, upright
@@ -33,12 +32,15 @@ if TYPE_CHECKING:
     from ce_core.engines.views import Engine, View
 
 _NEIGHBOURS = 0, 2, 6  # on each side of a glyph, in its first look and in each further one
-_STRETCH = 0.45, 0.7, 1.0  # of the print's width in each look. The recogniser's time grows with the width.
-_STRIP = 24  # the glyphs that are read at once
+# The recogniser's time grows with the width that it is shown, and it needs about 8 pixels for even the thinnest letter.
+_STRETCH = 0.2, 0.55, 1.0  # of the print's width, in each look
+_ROOM = 5  # in pixels, added for each letter in the first look
+_STRIP = 32  # the glyphs that are read at once
 _GARBLED = 0.5  # a font is garbled if no more than this share of its letters is read as the layer has them
 _MOST_REMEMBERED = 100_000
 
 _RELIABLE = regex.compile(r"[!-~\p{Latin}\p{Pd}\p{Sc}−]+")  # an engine that clearly reads these otherwise is right
+_FAMILIAR = regex.compile(r"[A-Za-zÀ-ÖØ-öø-ž]")  # the letters whose case and accents an engine tells apart
 _ORNAMENT = regex.compile(r"[^\p{L}\p{N}\p{Sm}\p{Sc}\p{Pd}.,:%/()]")  # engines spell these in many ways, or skip them
 _ANY_ORNAMENT = "·"
 _LOOK_ALIKES = str.maketrans("i|!ı∣×−‐‑‒–—―∗⋅∙∼⁄", "lllllx-------···~/")
@@ -152,7 +154,11 @@ def _finding(places: Sequence[tuple[SetWord, Glyph]], misread_as: Sequence[str],
     # Engines skip a point or a dash that stands alone, but its size and place show what it is.
     left, top, right, bottom = upright(page.characters.box(glyph.row or 0), page, glyph.typeface.angle)
     width, height, rise = (each / glyph.typeface.size for each in (right - left, bottom - top, glyph.baseline - bottom))
-    fits = {".": max(width, height) < 0.25 and abs(rise) < 0.06, "-": 2 * height < width and 0.1 < rise < 0.4}
+    fits = {
+        ".": max(width, height) < 0.25 and abs(rise) < 0.06,
+        ",": width < 0.25 and height < 0.4 and rise < -0.08,
+        "-": 2 * height < width and 0.1 < rise < 0.4,
+    }
     return Finding.CONFIRMED if fits.get(own, own == _ANY_ORNAMENT and not others) else Finding.UNCONFIRMED
 
 
@@ -179,35 +185,37 @@ def _around(glyph: Glyph, word: SetWord, reach: int) -> Sample:
 
 
 def read_print(
-    rows: Sequence[Sequence[Sample]], page: DigitalPage, engine: "Engine", view: "View"
+    rows: Sequence[Sequence[Sample]], page: DigitalPage, engine: "Engine", view: "View", room: int = 0
 ) -> list[list[Token]]:
     """What an engine reads in each row of samples. They are cut from the page's text, and pasted side by side."""
     from ce_core.engines.views import LineImage  # it needs OpenCV, as the engines do
 
     lines = []
     for row in rows:
-        pieces: list[NDArray[np.float64]] = []
-        for sample in row:
-            piece = 255.0 - _picture_of(sample, page, view.height)
-            gap = np.zeros((view.height, view.height // (3 if len(sample) > 1 else 24)))
-            pieces += gap, piece / max(32, piece.max()), gap  # pale type becomes black
-        strip = np.dstack([(255 - 255 * np.hstack(pieces)).astype(np.uint8)] * 3)
+        pieces = [_picture_of(sample, page, view, room) for sample in row]
+        strip = np.dstack([np.hstack(pieces)] * 3)
         height, width, _ = strip.shape
         lines.append(LineImage(strip, LineBox((width - 1) / 2, (height - 1) / 2, width, height)))
-    return engine.read(lines, view)
+    return engine.read(lines, replace(view, stretch=1))
 
 
-def _picture_of(sample: Sample, page: DigitalPage, height: int) -> Pixels:
-    """The sample's print, level and so many pixels high."""
+def _picture_of(sample: Sample, page: DigitalPage, view: "View", room: int) -> Pixels:
+    """The sample's print in black, level, of the view's height and stretch, and with a gap at each end."""
     import cv2
 
     main = max(sample, key=lambda glyph: glyph.typeface.size)
     face, left, right = main.typeface, min(glyph.left for glyph in sample), max(glyph.right for glyph in sample)
-    (cos, sin), top, step = direction(face.angle), main.baseline - 0.95 * face.size, 1.25 * face.size / height
-    to_page = page.scale * np.array([[cos, -sin], [sin, cos]]) @ [[step, 0, left], [0, step, top]] - (0, 0, 0.5)
-    size = min(max(2, round((right - left) / step)), height * sum(len(glyph.text) + 1 for glyph in sample)), height
+    (cos, sin), top, step = direction(face.angle), main.baseline - 0.95 * face.size, 1.25 * face.size / view.height
+    to_page = page.scale * np.array([[cos * step, -sin * step, 0], [sin * step, cos * step, 0]])
+    to_page[:, 2] = page.scale * (cos * left - sin * top) - 0.5, page.scale * (sin * left + cos * top) - 0.5
+    letters = sum(len(glyph.text) for glyph in sample)
+    width = min(max(2, round((right - left) / step)), view.height * (letters + len(sample)))
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(page.text_alone, to_page, size, flags=flags, borderValue=(255,)))
+    ink = 255 - cv2.warpAffine(page.text_alone, to_page, (width, view.height), flags=flags, borderValue=(255,))
+    size = max(1, round(width * view.stretch) + room * (2 * letters - 1)), view.height
+    ink = cv2.convertScaleAbs(cv2.resize(ink, size, interpolation=cv2.INTER_AREA), alpha=255 / max(32, int(ink.max())))
+    gap = round(view.height * view.stretch / 3) if len(sample) > 1 else 1
+    return np.asarray(255 - cv2.copyMakeBorder(ink, 0, 0, gap, gap, cv2.BORDER_CONSTANT))
 
 
 def _compared_with_print(samples: list[Sample], page: DigitalPage, engine: "Engine", look: int) -> dict[int, str]:
@@ -218,10 +226,10 @@ def _compared_with_print(samples: list[Sample], page: DigitalPage, engine: "Engi
             rows.append([])
         rows[-1].append(sample)
     seen: dict[int, str] = {}
-    view = engine.views[look % len(engine.views)]
+    view, room = engine.views[look % len(engine.views)], 0
     if _reads_any_row(engine):
-        view = replace(engine.views[0], stretch=_STRETCH[look])
-    for row, tokens in zip(rows, read_print(rows, page, engine, view), strict=True):
+        view, room = replace(engine.views[0], stretch=_STRETCH[look]), 0 if look else _ROOM
+    for row, tokens in zip(rows, read_print(rows, page, engine, view, room), strict=True):
         glyphs = [glyph for sample in row for glyph in sample]
         if reads_backwards("".join(glyph.text for glyph in glyphs)):
             glyphs = turned_round(glyphs)
@@ -231,7 +239,7 @@ def _compared_with_print(samples: list[Sample], page: DigitalPage, engine: "Engi
 
 def _compared(glyphs: Sequence[Glyph], tokens: Sequence[Token], *, is_alone: bool) -> Iterator[tuple[int, str]]:
     """`is_alone` if the glyphs were pasted together one by one, so that no word guides the engine."""
-    claimed = [(letter, id(glyph)) for glyph in glyphs for letter in _folded(glyph.text)]
+    claimed = [(letter, glyph) for glyph in glyphs for letter in _folded(glyph.text)]
     read = [(letter, token) for token in tokens for letter in _folded(token.text)]
     ours, theirs = ("".join(letter for letter, _ in side) for side in (claimed, read))
     edits = Levenshtein.editops(ours, theirs)
@@ -241,16 +249,37 @@ def _compared(glyphs: Sequence[Glyph], tokens: Sequence[Token], *, is_alone: boo
         yield from ((id(glyph), "") for glyph in glyphs)
     for kind, at, other in ((edit.tag, edit.src_pos, edit.dest_pos) for edit in edits):
         if kind != "replace":  # so may one next to a letter that is lost or added
-            yield from ((glyph, "") for _, glyph in claimed[max(0, at - 1) : at + 1 + (kind == "delete")] if is_alone)
+            yield from ((id(each), "") for _, each in claimed[max(0, at - 1) : at + 1 + (kind == "delete")] if is_alone)
         if kind == "insert" and read[other][1].probability >= CLEAR and theirs[other].isalnum():
-            yield from ((glyph, theirs[other] * 2) for _, glyph in claimed[max(0, at - 1) : at + 1])  # in a ligature
+            yield from ((id(each), theirs[other] * 2) for _, each in claimed[max(0, at - 1) : at + 1])  # in a ligature
         elif kind != "insert":
             is_clear = kind == "replace" and read[other][1].probability >= CLEAR
-            yield claimed[at][1], read[other][1].text if is_clear else ""
+            yield id(claimed[at][1]), read[other][1].text if is_clear else ""
+    matches = ((each.a + step, each.b + step) for each in edits.as_matching_blocks() for step in range(each.size))
+    yield from _in_another_form([(claimed[at][1], read[other][1]) for at, other in matches])
+
+
+def _in_another_form(matches: Sequence[tuple[Glyph, Token]]) -> Iterator[tuple[int, str]]:
+    """The letters that were clearly read in another case or with another accent, and an i for an l or the reverse."""
+    differing = [
+        (glyph, token.text)
+        for glyph, token in matches
+        if token.probability >= CLEAR
+        and _FAMILIAR.fullmatch(glyph.text)
+        and _FAMILIAR.fullmatch(token.text)
+        and glyph.text != token.text
+        and {glyph.text, token.text} != {"I", "l"}
+    ]
+    # A font of capitals or small capitals has them in the places of the small letters.
+    raised = {(glyph.typeface.font, text) for glyph, text in differing if text == glyph.text.upper()}
+    capitals = Counter(font for font, _ in raised)
+    for glyph, text in differing:
+        if not (text.casefold() == glyph.text.casefold() and capitals[glyph.typeface.font] > 1):
+            yield id(glyph), text
 
 
 @cache
 def _folded(text: str) -> str:
-    """Without case, accents and blanks, none of which an engine reads reliably in a single word."""
+    """Without case, accents and blanks. An engine that differs only in those may doubt a glyph, but not replace it."""
     letters = (each for each in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(each))
     return _ORNAMENT.sub(_ANY_ORNAMENT, "".join("".join(letters).split()).translate(_LOOK_ALIKES))
