@@ -5,7 +5,7 @@ import sys
 
 WITHOUT_EXTRAS = """
 import sys
-extras = "cv2 fontTools langchain langchain_core llama_index matplotlib mcp onnx onnxruntime pikepdf pillow_heif"
+extras = "cv2 fontTools langchain langchain_core llama_index matplotlib mcp onnx onnxruntime pillow_heif"
 sys.modules.update(dict.fromkeys([*extras.split(), "pyarrow", "rapidocr", "ray", "sentence_transformers"]))
 
 import ce_core

@@ -9,7 +9,7 @@ LABEL = "BT /Helv 12 Tf 20 100 Td (Name:) Tj ET"
 BOX = b"/MediaBox[0 0 320 200]"
 
 
-def form(other="/F 2", subtype="Widget/FT/Tx/T(other)", content=LABEL):
+def form(other="/F 2", subtype="Widget/FT/Tx/T(other)", content=LABEL, layers=""):
     """A field that shows Alice, and beneath it an annotation with the entries `other` that would show Quimby."""
     name = "<</Subtype/Widget/FT/Tx/T(name)/V(Alice)/DA(/Helv 12 Tf 0 g)/Rect[60 95 200 113]/F 4>>"
     look = "/Subtype/Form/BBox[0 0 140 18]/Resources<</Font<</Helv 5 0 R>>>>"
@@ -18,8 +18,10 @@ def form(other="/F 2", subtype="Widget/FT/Tx/T(other)", content=LABEL):
         name,
         f"<</Subtype/{subtype}/Rect[60 55 200 73]/AP<</N 8 0 R>>{other}>>",
         pdf_stream(look, b"BT /Helv 12 Tf 2 5 Td (Quimby) Tj ET"),
+        "<</Type/OCG/Name(Drafts)>>",
         page="/Annots[6 0 R 7 0 R]",
-        catalog="/AcroForm<</Fields[6 0 R 7 0 R]/DR<</Font<</Helv 5 0 R>>>>>>",
+        catalog="/AcroForm<</Fields[6 0 R 7 0 R]/DR<</Font<</Helv 5 0 R>>>>>>"
+        f"/OCProperties<</OCGs[9 0 R]/D<<{layers}>>>>",
     )
 
 
@@ -46,6 +48,25 @@ def words(image):
 @pytest.mark.parametrize(("flags", "shown"), [(4, ["Quimby"]), (2, []), (32, []), (36, [])])
 def test_an_annotation_that_is_hidden_or_only_printed_is_left_out(subtype, flags, shown):
     assert words(rendered(form(f"/F {flags}", subtype))) == ["Name:", "Alice", *shown]
+
+
+@pytest.mark.parametrize("subtype", ["Widget/FT/Tx/T(other)", "FreeText", "Stamp"])
+@pytest.mark.parametrize(
+    ("layer", "layers", "flags"),
+    [
+        ("9 0 R", "", 4),
+        ("9 0 R", "/OFF[9 0 R]", 2),
+        ("9 0 R", "/BaseState/OFF", 2),
+        ("<</Type/OCMD/OCGs[9 0 R]/P/AllOff>>", "", 2),
+        ("<</Type/OCMD/OCGs[9 0 R]/P/AllOff>>", "/OFF[9 0 R]", 4),
+    ],
+)
+def test_an_annotation_on_a_hidden_layer_is_like_one_that_is_flagged_as_hidden(subtype, layer, layers, flags):
+    layered, flagged = (
+        rendered(form(f"/F 4/OC {layer}", subtype, layers=layers)),
+        rendered(form(f"/F {flags}", subtype)),
+    )
+    assert (words(layered), layered.digest) == (words(flagged), flagged.digest)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from ce_core.pages.limits import Limits, check_pixels
 from ce_core.pages.pdf_structure import body_size_of, tags_of
 from ce_core.pages.pdf_text import Judged, judged_characters, painted_characters, visible_text
 from ce_core.pages.pixels import WORKING_PIXELS
-from ce_core.pages.visibility import Objects, PageView, annotation_types, area_in_points, is_invisible_text, objects_of
+from ce_core.pages.visibility import Objects, PageView, annotations_of, area_in_points, is_invisible_text, objects_of
 
 # PDFium must never be entered by two threads at once, even for different documents. The lock is reentrant
 # because the garbage collector may close an abandoned document in a thread that holds it.
@@ -62,7 +62,8 @@ class PdfPages:
     def render(self, index: int, *, text_layer: bool, digital: bool = False) -> tuple[PageImage, Frame]:
         with self.viewing(index, may_sketch=digital) as (view, frame):
             has_text, is_digital = _has_text(view.objects), _is_digital(view.page, view.objects)
-            has_fields = digital and has_text and not _TYPED_INTO.isdisjoint(annotation_types(view.page))
+            subtypes = map(pdfium_c.FPDFAnnot_GetSubtype, annotations_of(view.page))
+            has_fields = digital and has_text and not _TYPED_INTO.isdisjoint(list(subtypes))
             wants_glyphs = digital and has_text and not has_fields
             judged = judged_characters(view, frame) if text_layer or wants_glyphs else None
             text, boxes = visible_text(judged) if judged and text_layer else (None, ())
@@ -99,7 +100,7 @@ class PdfPages:
         """
         with _PDFIUM:
             try:
-                with closing(self._pdf[index]) as page:
+                with closing(self._page(index)) as page:
                     pdfium_c.FPDF_RemoveFormFieldHighlight(self._pdf.formenv)  # a flat page has no tinted fields
                     before = _drawn(page, _scale_of(page))
                     _flatten(page)
@@ -130,8 +131,23 @@ class PdfPages:
             if self._rendered % _PAGES_PER_OPENING == 0:
                 self.close()
                 self._load()
-            with closing(self._pdf[index]) as page:
+            with closing(self._page(index)) as page:
                 yield self._draw(page, may_sketch), Frame.of_pdf_page(page.get_bbox(), page.get_rotation())
+
+    def _page(self, index: int) -> pdfium.PdfPage:
+        """With the flag `hidden` on each annotation that a viewer hides, but that PDFium would draw or flatten."""
+        page = self._pdf[index]
+        for at, annotation in enumerate(annotations_of(page)):
+            is_off = pdfium_c.FPDFAnnot_HasKey(annotation, b"OC") and (index, at) in self._on_hidden_layers
+            if is_off or pdfium_c.FPDFAnnot_GetFlags(annotation) & pdfium_c.FPDF_ANNOT_FLAG_NOVIEW:
+                pdfium_c.FPDFAnnot_SetFlags(annotation, pdfium_c.FPDF_ANNOT_FLAG_HIDDEN)
+        return page
+
+    @cached_property
+    def _on_hidden_layers(self) -> set[tuple[int, int]]:
+        from ce_core.pages.pdf_layers import hidden_annotations  # few files need pikepdf, which is slow to import
+
+        return hidden_annotations(self._file, self._password)
 
     def close(self) -> None:
         self._release()
@@ -178,11 +194,6 @@ def _flatten(page: pdfium.PdfPage) -> None:
     box = page.get_bbox()  # the boxes may be inherited, and flattening would put US Letter in their place
     page.set_mediabox(*box)
     page.set_cropbox(*box)
-    for index in range(pdfium_c.FPDFPage_GetAnnotCount(page)):
-        annotation = pdfium_c.FPDFPage_GetAnnot(page, index)
-        if pdfium_c.FPDFAnnot_GetFlags(annotation) & pdfium_c.FPDF_ANNOT_FLAG_NOVIEW:  # flattening ignores this flag
-            pdfium_c.FPDFAnnot_SetFlags(annotation, pdfium_c.FPDF_ANNOT_FLAG_HIDDEN)
-        pdfium_c.FPDFPage_CloseAnnot(annotation)
     pdfium_c.FPDFPage_Flatten(page, pdfium_c.FLAT_NORMALDISPLAY)
 
 

@@ -141,7 +141,7 @@ class PageView:
     @cached_property
     def _backdrop(self) -> Pixels:
         """The page in grey, without its text."""
-        return np.asarray(self._draw(without=self._texts, grayscale=self.shown.mode == "L").convert("L"))
+        return self._in_grey(without=self._texts, grayscale=self.shown.mode == "L")
 
     @cached_property
     def _is_changed(self) -> Mask:
@@ -249,7 +249,7 @@ class PageView:
             return
         shown = scan = self.grey
         if self._scale is not None:
-            scan = np.asarray(self._draw(without=self.objects.keys() - pictures, **_BARE).convert("L"))
+            scan = self._in_grey(without=self.objects.keys() - pictures, **_BARE)
         pieces = [self._areas(np.array([*self._pieces([*map(characters.cell, word)])])) for word in words]
         for word, areas, is_on_print in zip(words, pieces, lie_on_print(scan, pieces), strict=True):
             if is_on_print and all(_look_alike(scan[area], shown[area]) for area in areas):
@@ -269,10 +269,9 @@ class PageView:
     def _of_type(self, kind: int) -> set[int]:
         return {owner for owner, item in self.objects.items() if item.type == kind}
 
-    def _draw(self, *, without: Collection[int], **options: Any) -> Image.Image:
+    def _in_grey(self, *, without: Collection[int], **options: Any) -> Pixels:
         with self.without(without), closing(self.page.render(self._scale, **options)) as bitmap:
-            pixels: Image.Image = bitmap.to_pil()
-            return pixels
+            return np.ascontiguousarray(bitmap.to_numpy() if bitmap.mode == "L" else bitmap.to_pil().convert("L"))
 
     def _pixels(self, edges: Sequence[int], *, without: Collection[int], **options: Any) -> Pixels:
         """The page in colour, of which only the part within these edges is drawn. The rest takes no memory."""
@@ -286,12 +285,14 @@ class PageView:
             return pixels
 
 
-def annotation_types(page: pdfium.PdfPage) -> Iterator[int]:
+def annotations_of(page: pdfium.PdfPage) -> Iterator[Any]:
+    """PDFium's handles, each of which is open until the next is taken."""
     for index in range(pdfium_c.FPDFPage_GetAnnotCount(page)):
         annotation = pdfium_c.FPDFPage_GetAnnot(page, index)
-        subtype = pdfium_c.FPDFAnnot_GetSubtype(annotation)
-        pdfium_c.FPDFPage_CloseAnnot(annotation)
-        yield subtype
+        try:
+            yield annotation
+        finally:
+            pdfium_c.FPDFPage_CloseAnnot(annotation)
 
 
 def _overlapping(edges: NDArray[np.int64], owners: NDArray[np.int64]) -> Mask:
