@@ -77,6 +77,20 @@ def test_signs_are_checked(read, printed, given):
     assert read(page(prose() + text(line, 20, 100, "Own"), fonts=lying_font({printed: given}))).text.endswith(line)
 
 
+@pytest.mark.parametrize(("printed", "given"), ["Mm", "mM", "eé"])
+def test_a_letter_in_another_case_or_with_another_accent_is_doubted_but_kept(read, printed, given):
+    line = "Mills metered 45 MW daily"
+    result = read(page(prose() + text(line, 20, 100, "Own"), fonts=lying_font({printed: given})))
+    lying = [word.replace(printed, given) for word in line.split() if printed in word]
+    assert [word.text for word in result.words if word.doubtful] == lying
+
+
+def test_a_font_of_capitals_is_not_doubted(read):
+    font = lying_font({each: each.lower() for each in "ARBOUDES"})
+    result = read(page(prose() + text("HARBOUR DUES", 20, 100, "Own"), fonts=font))
+    assert result.text.endswith("Harbour dues") and not any(word.doubtful for word in result.words)
+
+
 @pytest.mark.parametrize("first", [ord("b"), 0x4E00], ids=["shifted", "Chinese"])
 def test_a_page_in_a_garbled_font_goes_to_the_panel(read, first):
     font = lying_font({each: chr(first + at) for at, each in enumerate("abcdefghijklmnopqrstuvwxy")})
@@ -119,7 +133,7 @@ def test_the_print_decides_where_pdfium_parts_words_otherwise(read, shown, pdfiu
 
 
 def test_the_print_can_outvote_our_own_grouping(read, monkeypatch):
-    monkeypatch.setattr(words, "_LEAST_SPACE", 0.5)
+    monkeypatch.setattr(words, "LEAST_SPACE", 0.5)
     result = read(page(text("harbour dues", 20, 100)))
     assert (result.text, result.words[0].alternatives[0].text) == ("harbour dues", "harbourdues")
 
@@ -133,6 +147,8 @@ def test_a_glyph_is_read_once_for_all_files(models, monkeypatch):
     assert (for_one_page := len(calls))
     assert [each.text for each in pipeline.read(bound(sound, sound, sound))] == [TEXT] * 3
     assert len(calls) == for_one_page
+    list(pipeline.read(page(f"q 0.98 0 0 1.01 0 0 cm {prose()} Q q 0 0.5 -0.5 0 300 0 cm {prose()} Q")))
+    assert len(calls) == for_one_page  # pdfTeX widens or narrows the type of each line a little
 
 
 def test_a_trusted_page_is_never_drawn_in_full_and_another_is_even_after_its_file_was_closed(read, monkeypatch):

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 
 from ce_core.engines.lines import Floats, Pixels
+from ce_core.engines.quantising import with_integer_weights
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the runtime starts
 import onnxruntime
@@ -27,16 +28,15 @@ _NEGLIGIBLE = 1e-20  # weights below this change no output, and make the process
 class Network:
     """A model that takes one RGB image. It may be called from several threads."""
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, threads: int, in_integers: bool) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # no two inputs have the same shape
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            _without_denormals(path), options, providers=["CPUExecutionProvider"]
-        )
+        model = with_integer_weights(onnx.load(path)) if in_integers else _without_denormals(path)
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         characters = self._session.get_modelmeta().custom_metadata_map.get("character", "")
         self.alphabet: list[str] = ["", *characters.splitlines(), " "]  # a recogniser's classes
 
@@ -65,10 +65,10 @@ def _without_denormals(path: Path) -> bytes:
 _network = cache(Network)
 
 
-def load(path: Path, *, threads: int = 1) -> Network:
-    """The process's one copy of a network."""
+def load(path: Path, *, threads: int = 1, in_integers: bool = False) -> Network:
+    """The process's one copy of a network. `in_integers` is quicker, and exact enough for clean print."""
     with _LOADING:
-        return _network(path, threads)
+        return _network(path, threads, in_integers)
 
 
 def on_all_cores(work: Callable[[T], R], items: Sequence[T]) -> list[R]:

@@ -28,12 +28,14 @@ class RapidOCR:
     Attributes:
         expects_han: Chinese or Japanese was asked for. Otherwise the page must have a clear word in them.
         looks_again: Read doubted numbers and stray Chinese characters a second time.
+        in_integers: Use the quicker, 8-bit form of the network.
     """
 
     model: Path
     scripts: frozenset[str]
     expects_han: bool = False
     looks_again: bool = True
+    in_integers: bool = False
     views: ClassVar = (
         View(stretch=0.8),
         View(stretch=0.55, margin=0.8, clean=True),
@@ -41,7 +43,7 @@ class RapidOCR:
     )
 
     def read(self, lines: Sequence[LineImage], view: View) -> list[list[Token]]:
-        recogniser = Recogniser(self.model)
+        recogniser = Recogniser(self.model, in_integers=self.in_integers)
         first_looks = networks.on_all_cores(lambda line: recogniser.read(*line, view), lines)
         if not self.looks_again:
             return first_looks
@@ -70,8 +72,8 @@ def _has_stray_han(tokens: list[Token]) -> bool:
 class Recogniser:
     """The network that turns the picture of a line into characters."""
 
-    def __init__(self, model: Path) -> None:
-        self._network = networks.load(model)
+    def __init__(self, model: Path, *, in_integers: bool = False) -> None:
+        self._network = networks.load(model, in_integers=in_integers)
         self._alphabet = self._network.alphabet
 
     def read(self, page: Pixels, box: LineBox, view: View, *, without_han: bool = False) -> list[Token]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-_DIGITS = 4  # a quarter of a pixel on a letter page at 300 dpi
+_STEPS = 10_000  # across the page; each is a quarter of a pixel on a letter page at 300 dpi
 
 
 class Box(NamedTuple):
@@ -18,12 +18,17 @@ class Box(NamedTuple):
     def around(cls, points: Iterable[tuple[float, float]]) -> Self:
         """The smallest box on the page that holds the points."""
         xs, ys = zip(*points, strict=True)
-        edges = min(xs), min(ys), max(xs), max(ys)
-        return cls(*[0.0 if at < 0 else 1.0 if at > 1 else round(float(at), _DIGITS) for at in edges])
+        return cls._on_the_page(min(xs), min(ys), max(xs), max(ys))
 
     @classmethod
     def union(cls, boxes: Iterable["Box"]) -> Self:
-        return cls.around(corner for box in boxes for corner in (box[:2], box[2:]))
+        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+        xs, ys = lefts + rights, tops + bottoms
+        return cls._on_the_page(min(xs), min(ys), max(xs), max(ys))
+
+    @classmethod
+    def _on_the_page(cls, *edges: float) -> Self:
+        return cls._make([0.0 if at < 0 else 1.0 if at > 1 else round(float(at) * _STEPS) / _STEPS for at in edges])
 
     @property
     def width(self) -> float:

@@ -154,7 +154,7 @@ def _characters(view: PageView, frame: Frame) -> Characters:
         texts[first], texts[at + 1] = texts[first] + texts[at + 1], ""
     rows = np.repeat(firsts, [2 if text == "-\n" else bool(text) for text in texts])
     texts = [texts[at] for at in rows.tolist()]
-    for at in np.flatnonzero(np.diff(rows) == 0):  # the hyphen and the line break of a broken word get a row each
+    for at in np.flatnonzero(np.diff(rows) == 0).tolist():  # a broken word's hyphen and line break get a row each
         texts[at : at + 2] = "-", "\n"
     zero = np.array(frame.from_file(0, 0))
     to_page = np.array([frame.from_file(1, 0), frame.from_file(0, 1)]) - zero
@@ -209,7 +209,7 @@ def _outline(font: int | None, text: str) -> bytes | None:
 def _with_whole_clusters(characters: Characters, view: PageView, frame: Frame) -> Characters:
     """PDFium puts a cluster's text in the box of its first object alone, and at the end of a line may repeat it."""
     texts, lasts = defaultdict[int, str](str), {}
-    for at in np.flatnonzero(characters.are_of(view.clusters) & ~characters.is_blank):
+    for at in np.flatnonzero(characters.are_of(view.clusters) & ~characters.is_blank).tolist():
         owner = int(characters.owners[at])
         texts[owner] += characters.texts[at]
         lasts[owner] = at
@@ -299,7 +299,7 @@ def _font(font: Any) -> _Font:
 
 def _words(characters: Characters, rows: Iterable[int]) -> Iterator[list[int]]:
     """In scripts without blanks, each character is a word."""
-    for is_unspaced, run in groupby(rows, lambda at: bool(UNSPACED.match(characters.texts[at]))):
+    for is_unspaced, run in groupby(rows, lambda at: bool(UNSPACED.match(characters.texts.item(at)))):
         word = list(run)
         yield from ([each] for each in word) if is_unspaced else [word]
 

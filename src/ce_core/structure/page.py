@@ -202,7 +202,7 @@ class Rules(NamedTuple):
         extents += [(rule.at, rule.start, rule.at, rule.end) for rule in self.down]
         starts, ends = np.hsplit(np.array(extents, float).reshape(-1, 4), 2)
         starts, ends = starts - line_height / 4, ends + line_height / 4  # rules that nearly meet do meet
-        reaches = (starts[:, None] <= ends).all(axis=2)
+        reaches = (starts[:, :1] <= ends[:, 0]) & (starts[:, 1:] <= ends[:, 1])
         count, groups = connected_components(reaches & reaches.T, directed=False)
         corners = ((starts[groups == each].min(axis=0), ends[groups == each].max(axis=0)) for each in range(count))
         frames = [

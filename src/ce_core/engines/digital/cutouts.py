@@ -18,7 +18,7 @@ from PIL import Image
 
 from ce_core.engines.digital.pictures import placed
 from ce_core.engines.digital.words import SetWord
-from ce_core.engines.lines import GUESS, LineBox, Pixels, Token, legibility, text_of, words_of
+from ce_core.engines.lines import CLEAR, GUESS, LineBox, Pixels, Token, legibility, text_of, words_of
 from ce_core.model.box import Box
 from ce_core.model.doubts import Cause
 from ce_core.model.numbers import has_digit
@@ -70,10 +70,13 @@ def pictures_with_text(marks: Sequence[Box], page: DigitalPage, engine: "Engine"
 
 def _gathered(marks: Sequence[Box], page: DigitalPage) -> list[Box]:
     """Marks as one box, where they lie close together or are linked by rules, as a chart's labels are by its axes."""
-    step, is_marked = max(1, round(page.scale)), np.zeros(page.grey.shape, bool)
-    for mark in (*marks, *page.rules) if marks else ():
-        is_marked[area_of(mark, page.grey.shape, margin=step)] = True
-    groups = page.gathered(step * np.array(is_marked[::step, ::step].nonzero()), _MARGIN)
+    if not marks:
+        return []
+    step = max(1, round(page.scale))
+    is_marked = np.zeros(page.grey[::step, ::step].shape, bool)
+    for mark in (*marks, *page.rules):
+        is_marked[area_of(mark, is_marked.shape, margin=1)] = True
+    groups = page.gathered(step * np.array(np.unravel_index(np.flatnonzero(is_marked), is_marked.shape)), _MARGIN)
     groups.sort(key=lambda group: -group.area)
     by_group = defaultdict(list)
     for mark in marks:
@@ -109,17 +112,20 @@ def _looked_at(box: Box, area: tuple[slice, slice], page: DigitalPage, engine: "
 
 
 def _read(lines: Sequence[LineBox], pixels: Pixels, engine: "Engine") -> Iterator[tuple[LineBox, list[Token]]]:
-    """An axis's title may run up or down, so an upright line is read both ways."""
+    """An axis's title mostly runs upwards. An upright line that is not clear so is read downwards too."""
     from ce_core.engines.views import LineImage
+
+    def read(boxes: list[LineBox]) -> list[tuple[LineBox, list[Token]]]:
+        tokens = engine.read([LineImage(pixels, box) for box in boxes], engine.views[0])
+        return list(zip(boxes, tokens, strict=True))
 
     level = [
         LineBox(b.x, b.y, max(b.height, b.length / 2), b.length) if b.is_vertical and not b.is_long else b
         for b in lines
     ]
-    ways = [(line, line.reversed()) if line.is_vertical else (line,) for line in level]
-    read = iter(engine.read([LineImage(pixels, way) for own in ways for way in own], engine.views[0]))
-    for own in ways:
-        yield max([(way, next(read)) for way in own], key=lambda pair: legibility(*pair))
+    for first in read([line.reversed() if line.is_vertical and math.sin(line.angle) > 0 else line for line in level]):
+        is_open = first[0].is_vertical and legibility(*first) < CLEAR
+        yield max([first, *(read([first[0].reversed()]) if is_open else ())], key=lambda pair: legibility(*pair))
 
 
 def _words_in(line: LineBox, tokens: list[Token], page: DigitalPage, angle: int) -> Iterator[SetWord]:
@@ -143,16 +149,19 @@ class Cutout(NamedTuple):
     def of(cls, page: DigitalPage, image: PageImage, pictures: Sequence[Box]) -> "Cutout":
         """They are cut from the page in full, after the layer's own characters are erased."""
         width, height = size = image.pixels.size
-        is_text = (
-            Image.fromarray(~page.text_alone).resize(size, Image.Resampling.BILINEAR).point(lambda at: 255 * (at > 0))
-        )
-        rest = Image.composite(Image.fromarray(page.grey).resize(size).convert("RGB"), image.pixels, is_text)
         areas = [area_of(each, (height, width), round(_MARGIN * width / page.size[0])) for each in pictures]
         edges = [(x.start, y.start, min(x.stop, width), min(y.stop, height)) for y, x in areas]
         (left, top, _, _), (_, _, right, bottom) = np.min(edges, axis=0).tolist(), np.max(edges, axis=0).tolist()
         paper = Image.new("RGB", (right - left, bottom - top), "white")
+        sketches = Image.fromarray(page.text_alone), Image.fromarray(page.grey)
         for each in edges:
-            paper.paste(rest.crop(each), (each[0] - left, each[1] - top))
+            part = image.pixels.crop(each)
+            x0, y0, x1, y1 = (
+                at * side / full for at, side, full in zip(each, sketches[0].size * 2, size * 2, strict=True)
+            )
+            ink, rest = (sketch.resize(part.size, Image.Resampling.BILINEAR, (x0, y0, x1, y1)) for sketch in sketches)
+            part.paste(rest, mask=ink.point(lambda level: 255 * (level < 255)))
+            paper.paste(part, (each[0] - left, each[1] - top))
         return cls(PageImage(paper), Box(left / width, top / height, right / width, bottom / height))
 
     def words(self, read: PageResult, page: DigitalPage, angle: int) -> Iterator[SetWord]:

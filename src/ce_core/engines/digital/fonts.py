@@ -32,15 +32,15 @@ if TYPE_CHECKING:
     from ce_core.engines.views import Engine, View
 
 _NEIGHBOURS = 0, 2, 6  # on each side of a glyph, in its first look and in each further one
-# The recogniser's time grows with the width that it is shown, and it needs about 8 pixels for even the thinnest letter.
-_STRETCH = 0.2, 0.55, 1.0  # of the print's width, in each look
-_ROOM = 5  # in pixels, added for each letter in the first look
+# The recogniser's time grows with the width that it is shown, and even the thinnest letter needs about 8 pixels.
+_SQUEEZE, _ROOM = 0.2, 5  # in the first look, a glyph gets this share of its width, and so many pixels more
+_STRETCH = 1.0, 0.65, 1.0  # of a whole row's width, in each look
 _STRIP = 32  # the glyphs that are read at once
 _GARBLED = 0.5  # a font is garbled if no more than this share of its letters is read as the layer has them
 _MOST_REMEMBERED = 100_000
 
 _RELIABLE = regex.compile(r"[!-~\p{Latin}\p{Pd}\p{Sc}−]+")  # an engine that clearly reads these otherwise is right
-_FAMILIAR = regex.compile(r"[A-Za-zÀ-ÖØ-öø-ž]")  # the letters whose case and accents an engine tells apart
+_FAMILIAR = frozenset(filter(str.isalpha, map(chr, range(0x17F)))) - set("ªµº")  # an engine tells these letters apart
 _ORNAMENT = regex.compile(r"[^\p{L}\p{N}\p{Sm}\p{Sc}\p{Pd}.,:%/()]")  # engines spell these in many ways, or skip them
 _ANY_ORNAMENT = "·"
 _LOOK_ALIKES = str.maketrans("i|!ı∣×−‐‑‒–—―∗⋅∙∼⁄", "lllllx-------···~/")
@@ -185,36 +185,37 @@ def _around(glyph: Glyph, word: SetWord, reach: int) -> Sample:
 
 
 def read_print(
-    rows: Sequence[Sequence[Sample]], page: DigitalPage, engine: "Engine", view: "View", room: int = 0
+    rows: Sequence[Sequence[Sample]], page: DigitalPage, engine: "Engine", view: "View", *, is_squeezed: bool = False
 ) -> list[list[Token]]:
     """What an engine reads in each row of samples. They are cut from the page's text, and pasted side by side."""
     from ce_core.engines.views import LineImage  # it needs OpenCV, as the engines do
 
     lines = []
     for row in rows:
-        pieces = [_picture_of(sample, page, view, room) for sample in row]
+        pieces = [_picture_of(sample, page, view.height, is_squeezed) for sample in row]
         strip = np.dstack([np.hstack(pieces)] * 3)
         height, width, _ = strip.shape
         lines.append(LineImage(strip, LineBox((width - 1) / 2, (height - 1) / 2, width, height)))
-    return engine.read(lines, replace(view, stretch=1))
+    return engine.read(lines, view)
 
 
-def _picture_of(sample: Sample, page: DigitalPage, view: "View", room: int) -> Pixels:
-    """The sample's print in black, level, of the view's height and stretch, and with a gap at each end."""
+def _picture_of(sample: Sample, page: DigitalPage, height: int, is_squeezed: bool) -> Pixels:
+    """The sample's print in black: level, so many pixels high, and with a gap at each end."""
     import cv2
 
     main = max(sample, key=lambda glyph: glyph.typeface.size)
     face, left, right = main.typeface, min(glyph.left for glyph in sample), max(glyph.right for glyph in sample)
-    (cos, sin), top, step = direction(face.angle), main.baseline - 0.95 * face.size, 1.25 * face.size / view.height
-    to_page = page.scale * np.array([[cos * step, -sin * step, 0], [sin * step, cos * step, 0]])
-    to_page[:, 2] = page.scale * (cos * left - sin * top) - 0.5, page.scale * (sin * left + cos * top) - 0.5
+    (cos, sin), top, step = direction(face.angle), main.baseline - 0.95 * face.size, 1.25 * face.size / height
+    to_page = page.scale * np.array([[cos, -sin], [sin, cos]]) @ [[step, 0, left], [0, step, top]] - (0, 0, 0.5)
     letters = sum(len(glyph.text) for glyph in sample)
-    width = min(max(2, round((right - left) / step)), view.height * (letters + len(sample)))
+    width = min(max(2, round((right - left) / step)), height * (letters + len(sample)))
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    ink = 255 - cv2.warpAffine(page.text_alone, to_page, (width, view.height), flags=flags, borderValue=(255,))
-    size = max(1, round(width * view.stretch) + room * (2 * letters - 1)), view.height
-    ink = cv2.convertScaleAbs(cv2.resize(ink, size, interpolation=cv2.INTER_AREA), alpha=255 / max(32, int(ink.max())))
-    gap = round(view.height * view.stretch / 3) if len(sample) > 1 else 1
+    ink = 255 - cv2.warpAffine(page.text_alone, to_page, (width, height), flags=flags, borderValue=(255,))
+    if is_squeezed:
+        width = round(_SQUEEZE * width) + _ROOM * (2 * letters - 1)  # a ligature's letters need room between them
+        ink = cv2.resize(ink, (width, height), interpolation=cv2.INTER_AREA)
+    ink = cv2.convertScaleAbs(ink, alpha=255 / max(32, int(ink.max())))
+    gap = 1 if is_squeezed else height // 3
     return np.asarray(255 - cv2.copyMakeBorder(ink, 0, 0, gap, gap, cv2.BORDER_CONSTANT))
 
 
@@ -226,10 +227,10 @@ def _compared_with_print(samples: list[Sample], page: DigitalPage, engine: "Engi
             rows.append([])
         rows[-1].append(sample)
     seen: dict[int, str] = {}
-    view, room = engine.views[look % len(engine.views)], 0
+    view, is_squeezed = engine.views[look % len(engine.views)], not look and _reads_any_row(engine)
     if _reads_any_row(engine):
-        view, room = replace(engine.views[0], stretch=_STRETCH[look]), 0 if look else _ROOM
-    for row, tokens in zip(rows, read_print(rows, page, engine, view, room), strict=True):
+        view = replace(engine.views[0], stretch=_STRETCH[look])
+    for row, tokens in zip(rows, read_print(rows, page, engine, view, is_squeezed=is_squeezed), strict=True):
         glyphs = [glyph for sample in row for glyph in sample]
         if reads_backwards("".join(glyph.text for glyph in glyphs)):
             glyphs = turned_round(glyphs)
@@ -256,26 +257,21 @@ def _compared(glyphs: Sequence[Glyph], tokens: Sequence[Token], *, is_alone: boo
             is_clear = kind == "replace" and read[other][1].probability >= CLEAR
             yield id(claimed[at][1]), read[other][1].text if is_clear else ""
     matches = ((each.a + step, each.b + step) for each in edits.as_matching_blocks() for step in range(each.size))
-    yield from _in_another_form([(claimed[at][1], read[other][1]) for at, other in matches])
+    pairs = [(claimed[at][1], read[other][1].text) for at, other in matches]
+    yield from ((id(glyph), "") for glyph in _in_another_form(pairs))
 
 
-def _in_another_form(matches: Sequence[tuple[Glyph, Token]]) -> Iterator[tuple[int, str]]:
-    """The letters that were clearly read in another case or with another accent, and an i for an l or the reverse."""
+def _in_another_form(pairs: Sequence[tuple[Glyph, str]]) -> list[Glyph]:
+    """The glyphs that were read in another case or with another accent, and an i that was read as l or the reverse."""
     differing = [
-        (glyph, token.text)
-        for glyph, token in matches
-        if token.probability >= CLEAR
-        and _FAMILIAR.fullmatch(glyph.text)
-        and _FAMILIAR.fullmatch(token.text)
-        and glyph.text != token.text
-        and {glyph.text, token.text} != {"I", "l"}
+        (glyph, read)
+        for glyph, read in pairs
+        if glyph.text != read and {glyph.text, read} != {"I", "l"} and {glyph.text, read} <= _FAMILIAR
     ]
     # A font of capitals or small capitals has them in the places of the small letters.
-    raised = {(glyph.typeface.font, text) for glyph, text in differing if text == glyph.text.upper()}
+    raised = {(glyph.typeface.font, read) for glyph, read in differing if read == glyph.text.upper()}
     capitals = Counter(font for font, _ in raised)
-    for glyph, text in differing:
-        if not (text.casefold() == glyph.text.casefold() and capitals[glyph.typeface.font] > 1):
-            yield id(glyph), text
+    return [glyph for glyph, read in differing if capitals[glyph.typeface.font] < 2 or read != glyph.text.upper()]
 
 
 @cache

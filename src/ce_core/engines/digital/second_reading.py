@@ -41,7 +41,7 @@ def with_evidence(words: Sequence[SetWord], page: DigitalPage, checker: FontChec
     """The words, each with its `verdict`. Their glyphs must have their findings. The vote may part or join words."""
     settled: list[SetWord] = []
     for stretch, is_disputed in _stretches(words):
-        worst = max(word.finding for word in stretch)
+        worst = max([glyph.finding for word in stretch for glyph in word.glyphs])
         if stretch[0].formula is not None:  # its characters are on several levels, and their order is a guess
             settled += _judged(stretch, _UNCONFIRMED, Cause.LONE_WORD)
         elif worst == Finding.UNCHECKED:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby, pairwise
 from operator import attrgetter
 from statistics import median
@@ -21,6 +21,7 @@ from ce_core.model.box import Box
 from ce_core.model.direction import RIGHT_TO_LEFT
 from ce_core.model.text import STRIKE, UNSPACED
 from ce_core.model.word import Word
+from ce_core.pages.characters import Typeface
 from ce_core.pages.digital import DigitalPage
 from ce_core.structure.blocks import find_blocks
 from ce_core.structure.page import (
@@ -231,11 +232,14 @@ class DigitalText:
     def _box_of(self, word: SetWord) -> Box:
         """As wide as the glyphs, and one em high. A font's own height may be several times that of its letters."""
         (cos, sin), (width, height) = direction(word.angle), self._page.size
-        return Box.around(
-            ((along * cos - below * sin) / width, (along * sin + below * cos) / height)
-            for along in (word.left, word.right)
-            for below in (word.baseline - 0.85 * word.size, word.baseline + 0.22 * word.size)
+        left, top, right, bottom = (
+            word.left,
+            word.baseline - 0.85 * word.size,
+            word.right,
+            word.baseline + 0.22 * word.size,
         )
+        corners = [(left, top), (right, bottom), *([(left, bottom), (right, top)] if word.angle % 90 else ())]
+        return Box.around([((x * cos - y * sin) / width, (x * sin + y * cos) / height) for x, y in corners])
 
 
 def _formula_boxes(lines: Sequence[SetLine]) -> Iterator[tuple[LineBox, list[SetLine]]]:
@@ -271,7 +275,13 @@ def _line_box(left: float, right: float, main: SetWord) -> LineBox:
 def _style_of(word: SetWord) -> Style:
     """That of most of the word's letters. A run of Chinese counts as bold only if nearly all of it is."""
     faces = [glyph.typeface for glyph in word.glyphs if glyph.text.isalpha()] or [word.glyphs[0].typeface]
-    face = sorted(faces, key=attrgetter("weight", "size"))[len(faces) // 8]
+    if faces.count(faces[0]) < len(faces):
+        faces.sort(key=attrgetter("weight", "size"))
+    return _style(faces[len(faces) // 8])
+
+
+@lru_cache(maxsize=1000)
+def _style(face: Typeface) -> Style:
     red, green, blue = face.colour.to_bytes(3)
     stroke = face.size * face.weight / 400
     return Style(face.size, stroke, red - green, blue - green, face.weight, face.is_italic, face.font)

@@ -1,6 +1,6 @@
 """From a page's glyphs to words, by the gaps between them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -94,7 +94,9 @@ def _gap(one: Glyph, other: Glyph) -> float:
 
 def main_angle(words: Iterable[SetWord]) -> int:
     """The quarter turn, in degrees, at which most of the text runs."""
-    counts = Counter[int]()
+    by_angle, counts = defaultdict[int, int](int), Counter[int]()
     for word in words:
-        counts[round(word.angle / 90) % 4 * 90] += len(word.glyphs)
+        by_angle[word.angle] += len(word.glyphs)
+    for angle, count in by_angle.items():
+        counts[round(angle / 90) % 4 * 90] += count
     return counts.most_common(1)[0][0]
