@@ -183,9 +183,7 @@ def checking_engines(panel: Sequence[Reader]) -> tuple[Engine, ...]:
     """The engines that check a text layer: the panel's own, or else RapidOCR. Each reads the print just as it is."""
     readers = [reader for reader in panel if isinstance(reader, LocalReader)] or [_quick_reader()]
     engines = dict.fromkeys(reader.engine for reader in readers)
-    return tuple(
-        replace(each, looks_again=False, in_integers=True) if isinstance(each, RapidOCR) else each for each in engines
-    )
+    return tuple(replace(each, looks_again=False) if isinstance(each, RapidOCR) else each for each in engines)
 
 
 def detected_lines(pixels: Pixels, scale: float) -> list[LineBox]:

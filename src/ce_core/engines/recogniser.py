@@ -28,14 +28,12 @@ class RapidOCR:
     Attributes:
         expects_han: Chinese or Japanese was asked for. Otherwise the page must have a clear word in them.
         looks_again: Read doubted numbers and stray Chinese characters a second time.
-        in_integers: Use the quicker, 8-bit form of the network.
     """
 
     model: Path
     scripts: frozenset[str]
     expects_han: bool = False
     looks_again: bool = True
-    in_integers: bool = False
     views: ClassVar = (
         View(stretch=0.8),
         View(stretch=0.55, margin=0.8, clean=True),
@@ -43,7 +41,7 @@ class RapidOCR:
     )
 
     def read(self, lines: Sequence[LineImage], view: View) -> list[list[Token]]:
-        recogniser = Recogniser(self.model, in_integers=self.in_integers)
+        recogniser = Recogniser(self.model, in_integers=view.is_quick)
         first_looks = networks.on_all_cores(lambda line: recogniser.read(*line, view), lines)
         if not self.looks_again:
             return first_looks

@@ -1,7 +1,7 @@
 """The pictures of a line that are shown to an engine, and the protocol of engines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -27,6 +27,7 @@ class View:
         margin: The share of the box's height that is shown.
         clean: Drop colour, shadows and underlines, and show black print on white.
         blur: In pixels. A little blur closes the gaps in dot-matrix and broken letters.
+        is_quick: The engine may trade a little precision for speed.
     """
 
     height: int = 48
@@ -34,6 +35,7 @@ class View:
     margin: float = 1.0
     clean: bool = False
     blur: float = 0
+    is_quick: bool = field(default=False, repr=False)  # no reader's view has it, so no cache key needs it
 
     def crop(self, page: Pixels, box: LineBox) -> Pixels:
         stretch = self.stretch if box.is_long else self.margin  # narrowing a few characters saves no time

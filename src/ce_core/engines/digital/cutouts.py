@@ -116,7 +116,7 @@ def _read(lines: Sequence[LineBox], pixels: Pixels, engine: "Engine") -> Iterato
     from ce_core.engines.views import LineImage
 
     def read(boxes: list[LineBox]) -> list[tuple[LineBox, list[Token]]]:
-        tokens = engine.read([LineImage(pixels, box) for box in boxes], engine.views[0])
+        tokens = engine.read([LineImage(pixels, box) for box in boxes], replace(engine.views[0], is_quick=True))
         return list(zip(boxes, tokens, strict=True))
 
     level = [

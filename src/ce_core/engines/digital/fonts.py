@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _NEIGHBOURS = 0, 2, 6  # on each side of a glyph, in its first look and in each further one
 # The recogniser's time grows with the width that it is shown, and even the thinnest letter needs about 8 pixels.
 _SQUEEZE, _ROOM = 0.2, 5  # in the first look, a glyph gets this share of its width, and so many pixels more
-_STRETCH = 1.0, 0.65, 1.0  # of a whole row's width, in each look
+_STRETCH = 1.0, 0.7, 1.0  # of a whole row's width, in each look
 _STRIP = 32  # the glyphs that are read at once
 _GARBLED = 0.5  # a font is garbled if no more than this share of its letters is read as the layer has them
 _MOST_REMEMBERED = 100_000
@@ -158,8 +158,11 @@ def _finding(places: Sequence[tuple[SetWord, Glyph]], misread_as: Sequence[str],
         ".": max(width, height) < 0.25 and abs(rise) < 0.06,
         ",": width < 0.25 and height < 0.4 and rise < -0.08,
         "-": 2 * height < width and 0.1 < rise < 0.4,
+        "l": text == "|" and width < 0.15 and height > 0.7,
     }
-    return Finding.CONFIRMED if fits.get(own, own == _ANY_ORNAMENT and not others) else Finding.UNCONFIRMED
+    # TeX's symbol fonts give ASCII codes for their signs, such as & for ≳. An engine would not skip a true &.
+    may_be_skipped = own == _ANY_ORNAMENT and not others and (not text.isascii() or text in "'\"_")
+    return Finding.CONFIRMED if fits.get(own, may_be_skipped) else Finding.UNCONFIRMED
 
 
 @cache
@@ -229,7 +232,7 @@ def _compared_with_print(samples: list[Sample], page: DigitalPage, engine: "Engi
     seen: dict[int, str] = {}
     view, is_squeezed = engine.views[look % len(engine.views)], not look and _reads_any_row(engine)
     if _reads_any_row(engine):
-        view = replace(engine.views[0], stretch=_STRETCH[look])
+        view = replace(engine.views[0], stretch=_STRETCH[look], is_quick=not look)
     for row, tokens in zip(rows, read_print(rows, page, engine, view, is_squeezed=is_squeezed), strict=True):
         glyphs = [glyph for sample in row for glyph in sample]
         if reads_backwards("".join(glyph.text for glyph in glyphs)):
