@@ -6,12 +6,13 @@ from ce_core import local_readers
 from ce_core.engines import networks
 from ce_core.engines.lines import LineBox, text_of
 from ce_core.engines.views import LineImage, View
+from ce_core.engines.weights import without_denormals
 from tests.support.scans import paper, write
 
 
 def test_the_detector_has_no_denormal_weights_and_sees_the_same():
     path = local_readers(tesseract=False)[0].shared.finder.detector
-    model = onnx.load_from_string(networks._without_denormals(path))
+    model = onnx.load_from_string(without_denormals(path))
     weights = abs(np.concatenate([onnx.numpy_helper.to_array(each).ravel() for each in model.graph.initializer]))
     assert weights[weights > 0].min() >= np.finfo(np.float32).smallest_normal
 

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import onnx
 
+from ce_core.engines import weights
 from ce_core.engines.lines import Floats, Pixels
-from ce_core.engines.quantising import with_integer_weights
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, when the runtime starts
 import onnxruntime
@@ -22,7 +21,6 @@ R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _LOADING = threading.Lock()
-_NEGLIGIBLE = 1e-20  # weights below this change no output, and make the processor work on slow denormal floats
 
 
 class Network:
@@ -35,7 +33,7 @@ class Network:
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # no two inputs have the same shape
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        model = with_integer_weights(onnx.load(path)) if in_integers else _without_denormals(path)
+        model = weights.in_integers(path) if in_integers else weights.without_denormals(path)
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         characters = self._session.get_modelmeta().custom_metadata_map.get("character", "")
         self.alphabet: list[str] = ["", *characters.splitlines(), " "]  # a recogniser's classes
@@ -45,21 +43,6 @@ class Network:
         inputs = {self._session.get_inputs()[0].name: planes[None] / 127.5 - 1}
         output: Floats = self._session.run(None, inputs)[0][0]
         return output
-
-
-def _without_denormals(path: Path) -> bytes:
-    """The model, with its negligible weights set to zero. Its outputs stay the same.
-
-    The detector has many weights so tiny that floats hold them as denormals, which makes Intel's processors three times
-    slower. ONNX Runtime's own option for this would change the arithmetic of the user's thread too.
-    """
-    model = onnx.load(path)
-    for tensor in model.graph.initializer:
-        if tensor.data_type == onnx.TensorProto.FLOAT:
-            weights = onnx.numpy_helper.to_array(tensor).copy()
-            weights[abs(weights) < _NEGLIGIBLE] = 0  # in place: NumPy 1's `where` would make a scalar 64 bits wide
-            tensor.CopyFrom(onnx.numpy_helper.from_array(weights, tensor.name))
-    return bytes(model.SerializeToString())
 
 
 _network = cache(Network)
