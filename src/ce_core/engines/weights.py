@@ -59,7 +59,7 @@ def in_integers(path: Path) -> bytes:
         if weights.size < _FEWEST_WEIGHTS or weights.shape[2:] not in ((), (1, 1)):
             continue
         weights = weights[..., 0, 0].T if node.op_type == "Conv" else weights
-        scales = np.maximum(abs(weights).max(axis=0), 1e-12) / _LARGEST_INTEGER
+        scales = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_INTEGER
         [name], bias = sums[node.output[0]].output, _floats(constants[sums[node.output[0]].input[1]]).ravel()
         for part, array in ("weights", np.rint(weights / scales).astype(np.int8)), ("scales", scales), ("bias", bias):
             kind = onnx.TensorProto.INT8 if part == "weights" else onnx.TensorProto.FLOAT
