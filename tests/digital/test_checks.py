@@ -85,6 +85,16 @@ def test_a_letter_in_another_case_or_with_another_accent_is_doubted_but_kept(rea
     assert [word.text for word in result.words if word.doubtful] == lying
 
 
+def test_a_large_ornament_that_the_engine_does_not_see_is_doubted(read, monkeypatch):
+    real = RapidOCR.read
+    monkeypatch.setattr(fonts, "_confirmed", set())
+    monkeypatch.setattr(
+        RapidOCR, "read", lambda *given: [[each for each in line if each.text not in "&'"] for line in real(*given)]
+    )
+    result = read(page(prose() + text("Smith & Son\\251s", 20, 100)))
+    assert [word.text for word in result.words if word.doubtful] == ["&"]
+
+
 def test_a_font_of_capitals_is_not_doubted(read):
     font = lying_font({each: each.lower() for each in "ARBOUDES"})
     result = read(page(prose() + text("HARBOUR DUES", 20, 100, "Own"), fonts=font))

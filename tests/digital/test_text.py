@@ -59,6 +59,11 @@ def test_an_accent_that_is_printed_apart_joins_its_letter(read):
     assert read(page(content)).text == "café noir"
 
 
+def test_so_does_the_accent_of_a_capital_which_stands_above_the_line(read):
+    content = text("\\302", 64, 103) + text("Theorem Enonce", 12, 100)
+    assert read(page(content)).text == "Theorem Énonce"
+
+
 def test_a_raised_mark_never_joins_its_number(read):
     content = text("A target of 220", 20, 100) + text("1", 99, 105, size=7) + text("on the 3", 106, 100)
     assert read(page(content + text("rd", 149.5, 105, size=7))).text == "A target of 220¹ on the 3rd"

@@ -158,11 +158,10 @@ def _finding(places: Sequence[tuple[SetWord, Glyph]], misread_as: Sequence[str],
         ".": max(width, height) < 0.25 and abs(rise) < 0.06,
         ",": width < 0.25 and height < 0.4 and rise < -0.08,
         "-": 2 * height < width and 0.1 < rise < 0.4,
+        _ANY_ORNAMENT: height < 0.4 and not others,  # a quote or a bullet
         "l": text == "|" and width < 0.15 and height > 0.7,
     }
-    # TeX's symbol fonts give ASCII codes for their signs, such as & for ≳. An engine would not skip a true &.
-    may_be_skipped = own == _ANY_ORNAMENT and not others and (not text.isascii() or text in "'\"_")
-    return Finding.CONFIRMED if fits.get(own, may_be_skipped) else Finding.UNCONFIRMED
+    return Finding.CONFIRMED if fits.get(own) else Finding.UNCONFIRMED
 
 
 @cache

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import compress
 from operator import attrgetter
 
 import numpy as np
@@ -22,6 +23,9 @@ from ce_core.pages.digital import DigitalPage
 _LIGATURE = regex.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]")  # with Arabic's joined forms, and Han radicals
 _LAM_ALEF_REVERSED = regex.compile("^([\u0622\u0623\u0625\u0627])(\u0644)$")  # PDFium reverses a ligature's letters
 _MEANINGLESS = regex.compile(r"[\p{Cc}\p{Co}\p{Cn}\p{Cs}]")
+_ACCENTS = dict(
+    zip("`´ˆ˜¯˘˙¨˚˝ˇ¸", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", strict=True)
+)
 # Symbol fonts have codes of their own. These are the bullets and tick boxes that word processors and forms use.
 _SYMBOLS = {
     "wingdings2": {0x50: "✓", 0x4F: "✗", 0x52: TICKED, 0x53: CROSSED, 0x54: CROSSED, 0xA3: UNTICKED, 0x97: "•"},
@@ -40,7 +44,6 @@ class Glyph:
     """One printed shape, and the text that the file gives for it. A ligature's text has several letters.
 
     Attributes:
-        middle: Of its ink, along the line. An accent's ink may lie outside `left` and `right`.
         row: Its row in the page's characters. None for a sign that is drawn, and for a word in a picture.
         run: Counts the words of PDFium's own text of the page, and so gives their order in the file.
         follows_a_blank: The file itself has a blank before it, and not only PDFium's guess.
@@ -52,7 +55,6 @@ class Glyph:
     left: float
     right: float
     baseline: float
-    middle: float
     typeface: Typeface
     row: int | None = None
     shape: Shape | None = None
@@ -82,14 +84,33 @@ def glyphs_of(page: DigitalPage) -> list[Glyph]:
     far_side = np.arange(len(rows)), (angles.astype(int) // 90 + 2) % 4
     overhangs = (np.abs(characters.cells - characters.boxes)[far_side] < 1e-5) & list(map(str.isascii, texts))
     has_known_width = ~overhangs & (angles % 90 == 0)
-    places = lefts, np.maximum(lefts, rights), baselines, middles
+    places = lefts, np.maximum(lefts, rights), baselines
     columns = *places, faces, rows, characters.shapes, np.cumsum(is_gap)[rows], follows_a_blank, has_known_width
     glyphs = list(map(Glyph, texts, *(column.tolist() for column in columns)))
     firsts = _first_prints(texts, lefts, rights, baselines, sizes)
-    is_first = firsts == np.arange(len(firsts))
-    for at in set(firsts[~is_first].tolist()):
+    is_kept = firsts == np.arange(len(firsts))
+    for at in set(firsts[~is_kept].tolist()):
         glyphs[at].typeface = faces[at]._replace(weight=700)
-    return [glyphs[at] for at in np.unique(firsts).tolist()]
+    # TeX prints an accent as a glyph of its own, and so do fonts for a vowel sign. It joins the letter under it.
+    is_accent = is_kept & list(map(_is_an_accent, texts))
+    for at in np.flatnonzero(is_accent).tolist():
+        distances = np.abs(baselines - baselines[at]) / sizes
+        is_under = (lefts < middles[at]) & (middles[at] < rights) & (distances < 0.55) & (angles == angles[at])
+        if len(under := np.flatnonzero(is_under & is_kept & ~is_accent)):
+            _put_on(glyphs[under[distances[under].argmin()]], glyphs[at])
+            is_kept[at] = False
+    return list(compress(glyphs, is_kept.tolist()))
+
+
+@lru_cache(maxsize=50_000)
+def _is_an_accent(text: str) -> bool:
+    return text in _ACCENTS or unicodedata.category(text[0]) == "Mn"
+
+
+def _put_on(letter: Glyph, accent: Glyph) -> None:
+    letter.text = unicodedata.normalize("NFC", letter.text.replace("ı", "i") + _ACCENTS.get(accent.text, accent.text))
+    if letter.shape and accent.shape:
+        letter.shape = Shape(letter.text, letter.shape.bounds + accent.shape.bounds, letter.shape.outline)
 
 
 def _first_prints(texts: Sequence[str], *measures: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -1,6 +1,5 @@
-"""From words to lines, and each line as it is read: with its raised marks and accents, and in its direction."""
+"""From words to lines, and each line as it is read: with its raised marks, and in its direction."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,9 +21,6 @@ _RAISED, _LOWERED = 0.2, 0.05
 _LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=ET}\d]")  # ET is a currency or percent sign
 _MARK = regex.compile(r"[\d(),+−*†‡-]+|\(?[a-z]\)?")
 _EXPONENT = regex.compile(r"(?![.\[]).*\d")  # not the cents of "19.99", nor "[12]", which its brackets set apart
-_ACCENTS = dict(
-    zip("`´ˆ˜¯˘˙¨˚˝ˇ¸", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", strict=True)
-)
 _SIZE = attrgetter("typeface.size")
 
 
@@ -123,8 +119,8 @@ def reads_backwards(text: str) -> bool:
 
 
 def _as_read(word: SetWord, main: SetWord, is_backwards: bool) -> SetWord:
-    """With its accents on their letters, its marks raised, and its glyphs in the order of reading."""
-    is_plain = word.text.isascii() and "`" not in word.text and not is_backwards
+    """With its marks raised, and its glyphs in the order of reading."""
+    is_plain = word.text.isascii() and not is_backwards
     if is_plain and min(map(_SIZE, word.glyphs)) >= 0.85 * main.size:
         return word
 
@@ -133,7 +129,7 @@ def _as_read(word: SetWord, main: SetWord, is_backwards: bool) -> SetWord:
         rise = (main.baseline - glyph.baseline) / main.size if glyph.typeface.size < 0.85 * main.size else 0
         return 1 if rise > _RAISED else -1 if rise < -_LOWERED else 0
 
-    runs = [(side, list(run)) for side, run in groupby(_with_accents(word.glyphs), step)]
+    runs = [(side, list(run)) for side, run in groupby(word.glyphs, step)]
     texts = ["", *("".join(glyph.text for glyph in run) for _, run in runs), ""]
     glyphs: list[Glyph] = []
     for (side, run), before, own, after in zip(runs, texts, texts[1:], texts[2:], strict=False):
@@ -145,20 +141,6 @@ def _as_read(word: SetWord, main: SetWord, is_backwards: bool) -> SetWord:
         else:
             glyphs += run
     return replace(word, glyphs=turned_round(glyphs) if is_backwards or RIGHT_TO_LEFT.search(word.text) else glyphs)
-
-
-def _with_accents(glyphs: Sequence[Glyph]) -> list[Glyph]:
-    """TeX prints an accent as a glyph of its own, and so do fonts for a vowel sign. It joins the letter under it."""
-    accents = [each for each in glyphs if each.text in _ACCENTS or unicodedata.category(each.text[0]) == "Mn"]
-    letters = [each for each in glyphs if not any(each is accent for accent in accents)]
-    for accent in accents:
-        under = (at for at, letter in enumerate(letters) if letter.left < accent.middle < letter.right)
-        if (at := next(under, None)) is None:
-            letters = sorted([*letters, accent], key=attrgetter("left"))
-        else:
-            text = letters[at].text.replace("ı", "i") + _ACCENTS.get(accent.text, accent.text)
-            letters[at] = replace(letters[at], text=unicodedata.normalize("NFC", text))
-    return letters
 
 
 def turned_round(glyphs: Sequence[Glyph]) -> list[Glyph]:

@@ -198,4 +198,4 @@ def placed(text: str, box: Box, page: DigitalPage, angle: int) -> SetWord:
     left, top, right, bottom = upright(box, page, angle)
     size = max(1.0, bottom - top)
     typeface = Typeface("", size, size, angle, 400, False, 0)
-    return SetWord([Glyph(text, left, right, bottom - 0.15 * size, (left + right) / 2, typeface)])
+    return SetWord([Glyph(text, left, right, bottom - 0.15 * size, typeface)])
