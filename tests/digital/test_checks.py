@@ -95,6 +95,11 @@ def test_a_large_ornament_that_the_engine_does_not_see_is_doubted(read, monkeypa
     assert [word.text for word in result.words if word.doubtful] == ["&"]
 
 
+def test_a_digit_that_no_engine_can_write_is_neither_replaced_nor_vouched_for(read):
+    word = read(page(prose() + text("Sum V", 20, 100, "Own"), fonts=lying_font({"V": "\u06f7"}))).words[-1]
+    assert (word.text, word.confidence) == ("\u06f7", None)  # a Persian 7 looks like a V
+
+
 def test_a_font_of_capitals_is_not_doubted(read):
     font = lying_font({each: each.lower() for each in "ARBOUDES"})
     result = read(page(prose() + text("HARBOUR DUES", 20, 100, "Own"), fonts=font))

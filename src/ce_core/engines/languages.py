@@ -64,6 +64,6 @@ def tesseract_codes(languages: str | Iterable[str]) -> list[str]:
 
 
 def foreign_letters(text: str, scripts: frozenset[str]) -> int:
-    """How many of the text's letters belong to none of these scripts."""
+    """How many of the text's letters and digits belong to none of these scripts."""
     known = "".join(rf"\p{{{script}}}" for script in sorted(scripts))
-    return len(regex.findall(rf"[^\P{{L}}\p{{Common}}{known}]", text))
+    return len(regex.findall(rf"(?![\p{{Common}}{known}])[\p{{L}}\p{{Nd}}]", text))

@@ -40,7 +40,7 @@ _DETECTOR_SCALE = 1.1  # pixels per point
 # Prose is dense, and may have a drawing beside it. A table is sparse, but has no strokes other than text and rules.
 _TEXT_ALONE = (0.75, 0.35), (0.95, 0.15)
 _LONGEST_LOGO = 12  # the length of all its lines, in their heights
-_READ_ONCE = 0.95  # the confidence of a word of which one engine is certain
+_READ_ONCE = 0.85  # the confidence of a label of which one engine is certain; exponents and markers mislead it
 
 
 class Picture(NamedTuple):

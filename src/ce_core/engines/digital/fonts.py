@@ -84,7 +84,7 @@ class FontChecker:
             for key, own in places.items():
                 if ILLEGIBLE in (text := own[0][1].text):
                     found[key] = Finding.SUSPECT
-                elif key[0] in foreign and not self.engine_for(text):
+                elif (key[0] in foreign or text.isdecimal()) and not self.engine_for(text):
                     found[key] = Finding.UNCHECKED
                 elif key not in self._findings:
                     new[key] = own

@@ -30,8 +30,10 @@ from ce_core.readers.text_layer import TextLayer
 SURE = 0.995
 """The confidence of a word on which all the evidence agrees. Both readings share PDFium, so it is not 1."""
 
-_UNCONFIRMED = 0.75  # nothing speaks against the word, but some evidence is missing: it is doubtful, and holds nothing
-_REFUTED = 0.3  # the print speaks against the word, and gives nothing better
+# Each is a little below the share of such words that were right in a sample. docs/benchmarks.md has the counts.
+_ASSEMBLED = 0.75  # only we could put the word together: it is doubtful, and holds nothing back
+_UNCONFIRMED = 0.6  # the print does not confirm one of its glyphs, or gave another in its place
+_REFUTED = 0.1  # the print speaks against the word, and gives nothing better
 _LONGEST_CROP = 40  # in glyphs
 _SURE_WORD = Word("", 0, 0, SURE)
 _VOTE = Method(task=replace(TEXT, covers_page=False))
@@ -43,13 +45,15 @@ def with_evidence(words: Sequence[SetWord], page: DigitalPage, checker: FontChec
     for stretch, is_disputed in _stretches(words):
         worst = max([glyph.finding for word in stretch for glyph in word.glyphs])
         if stretch[0].formula is not None:  # its characters are on several levels, and their order is a guess
-            settled += _judged(stretch, _UNCONFIRMED, Cause.LONE_WORD)
+            settled += _judged(stretch, _ASSEMBLED, Cause.LONE_WORD)
         elif worst == Finding.UNCHECKED:
             settled += stretch
         elif worst == Finding.SUSPECT or is_disputed:
             settled += _voted(stretch, page, checker, is_suspect=worst == Finding.SUSPECT)
-        elif worst or stretch[0].anchor:
-            settled += _judged(stretch, _UNCONFIRMED, Cause.UNSURE_ENGINE if worst else Cause.LONE_WORD)
+        elif worst:
+            settled += _judged(stretch, _UNCONFIRMED, Cause.UNSURE_ENGINE)
+        elif stretch[0].anchor:
+            settled += _judged(stretch, _ASSEMBLED, Cause.LONE_WORD)
         else:
             stretch[0].verdict = _SURE_WORD
             settled += stretch
@@ -168,11 +172,11 @@ def _voted(words: list[SetWord], page: DigitalPage, checker: FontChecker, *, is_
         for other in dict.fromkeys(texts.values())
         if other != text
     )
-    confidence = min(word.confidence or 0 for word in voted)
+    confidence = min(_UNCONFIRMED if is_suspect else SURE, *(word.confidence or 0 for word in voted))
     if _letters(text) != _letters("".join(word.text for word in voted)):  # the print differs on a confirmed glyph too
         confidence = min(confidence, _REFUTED if is_suspect else _UNCONFIRMED)
     for word in revised:
-        word.verdict = Word("", 0, 0, min(confidence, SURE), others, cause=Cause.OTHER_WORD if others else None)
+        word.verdict = Word("", 0, 0, confidence, others, cause=Cause.OTHER_WORD if others else None)
     return revised
 
 
