@@ -75,7 +75,7 @@ def test_a_doubted_table_goes_to_the_models(doubt):
     doubt("right_table", "right_proposal")
     [result] = Pipeline([FakeReader(name, SEEN) for name in "ab"], trust_text=True).read(PDF)
     assert (result.status, list(result.readings)) == ("accepted", ["a", "b"])
-    assert "a table's cells are in doubt" in " ".join(result.notes)
+    assert "part of it is in doubt" in " ".join(result.notes)
 
 
 def test_without_models_it_goes_to_the_expert(doubt):

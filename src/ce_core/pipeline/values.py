@@ -62,6 +62,8 @@ def _is_backed(word: Word, readings: Mapping[str, Reading]) -> bool:
         return not has_other_numbers and any(say_the_same([word.text], own) for own in (pieces, *zip(pieces)))
 
     against = {name for other in word.alternatives if not has_it(other.text.split()) for name in other.readers}
+    if against - readings.keys():  # a digital page's one reading holds the outcome of other readers' votes
+        return False
     voters = [name for name, reading in readings.items() if reading.usable]
     backs = [name not in against and readings[name].outcome is Outcome.COMPLETE for name in voters]
     return bool(word.alternatives and 2 * shares(voters) @ backs > shares(voters).sum())
