@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
-import scipy  # loads `scipy.stats`, which is slow to import, only when it is used
 from numpy.typing import NDArray
 
 from ce_core.engines.lines import LineBox, Paragraph, Pixels
@@ -111,7 +110,7 @@ def _corners_from_lines(lines: Sequence[LineBox], inked: Points) -> Points | Non
     crossings = np.array([line.y for line in lines]) + slopes * (left - np.array([line.x for line in lines]))
     if len(lines) < 5 or np.ptp(crossings) < 4 * margin:
         return None
-    change, first_slope = scipy.stats.siegelslopes(slopes, crossings)
+    change, first_slope = _robust_line(crossings, slopes)
     fan, misfit = abs(change) * np.ptp(crossings), np.abs(slopes - first_slope - change * crossings)
     if fan < max(_LEAST_FAN, 6 * np.percentile(misfit, 75)) or abs(change) * (right - left) > 0.8:
         return None
@@ -119,6 +118,12 @@ def _corners_from_lines(lines: Sequence[LineBox], inked: Points) -> Points | Non
     top, bottom = starts.min() - margin, starts.max() + margin
     top_end, bottom_end = (y + (first_slope + change * y) * (right - left) for y in (top, bottom))
     return np.array([(left, top), (right, top_end), (right, bottom_end), (left, bottom)])
+
+
+def _robust_line(x: Points, y: Points) -> tuple[float, float]:
+    """Slope and intercept by Siegel's repeated medians. `scipy.stats` has this too, but takes a second to import."""
+    slope = np.median([np.median((y[x != at] - level) / (x[x != at] - at)) for at, level in zip(x, y, strict=True)])
+    return float(slope), float(np.median(y - slope * x))
 
 
 def _to_rectangle(corners: Points) -> tuple[Points, tuple[int, int]]:
