@@ -36,8 +36,11 @@ async def main(path, pages):
         done, total = 0, 1
         while done < total:  # a call gives only the pages that it could read in time
             reply = await client.call_tool("read", {"path": path.name, "first_page": done + 1})
+            parts = [reply.content[0].text]
+            while cursor := re.search(r'cursor="(\\w+)"', parts[-1]):
+                parts.append((await client.call_tool("more", {"cursor": cursor[1]})).content[0].text)
             assert not reply.is_error, reply
-            if read := re.findall(r"\\[page (\\d+) of (\\d+)", reply.content[0].text):
+            if read := re.findall(r"\\[page (\\d+) of (\\d+)", "".join(parts)):
                 done, total = map(int, read[-1])
 asyncio.run(main(Path(sys.argv[1]), "500"))
 """
