@@ -59,7 +59,13 @@ def test_a_git_url_with_llamaindex_alone(shell):
 
 # These tools need later versions of our dependencies, so they and the tests that use them are left out.
 LATER_TOOLS = ("langchain-community", "llama-index-llms-google-genai")
-LATER_TESTS = ("frameworks", "pipeline/test_batches.py", "test_docs.py", "test_examples.py")
+LATER_TESTS = (
+    "frameworks",
+    "verification/test_interfaces.py",
+    "pipeline/test_batches.py",
+    "test_docs.py",
+    "test_examples.py",
+)
 
 
 def lowest_versions(project):
@@ -73,6 +79,7 @@ def test_the_lowest_allowed_versions_pass_the_tests(shell, tmp_path, monkeypatch
     subprocess.run(["git", "clone", "--quiet", ROOT, clone := tmp_path / "clone"], check=True)
     settings = tomllib.loads((clone / "pyproject.toml").read_text(encoding="utf-8"))
     tools = [each for each in settings["dependency-groups"]["test"] if not each.startswith(LATER_TOOLS)]
+    tools.append("pyarrow<22")  # later ones need NumPy 2, and don't declare it
     shell("pip", "install", "uv")  # it finds the tools' versions that suit ours in seconds
     monkeypatch.setenv("UV_LINK_MODE", "copy")  # as pip does; NLTK does not read hard-linked data
     shell("uv", "pip", "install", "--python", "venv", clone, *lowest_versions(settings["project"]), *tools)

@@ -49,7 +49,7 @@ def test_name_label_and_range():
 def zipped_pdf():
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("inner.pdf", one_page_pdf(""))
+        archive.writestr(zipfile.ZipInfo("inner.pdf"), one_page_pdf(""))
     return buffer.getvalue()
 
 
