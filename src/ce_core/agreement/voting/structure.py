@@ -17,6 +17,7 @@ from ce_core.model.doubts import Cause, Doubt
 _KINDS: tuple[BlockKind, ...] = get_args(BlockKind)
 _LEVELS = np.arange(1, 7)
 _LAST_RESORT = 1e-4  # of a vote, for evidence that decides only where there is no other
+_FOR_OMITTING = 0.5  # of a vote: a reading that leaves a line out does not take it for a heading
 
 
 def vote_on_structure(
@@ -66,7 +67,9 @@ def _typed(read: AlignedBlocks, spans: Ints, votes: Floats, unwanted: Collection
     kinds = read.each(lambda _, block, __: _KINDS.index("paragraph" if block.kind in as_prose else block.kind))
     offered = sorted({0, *np.unique(kinds[kinds >= 0]).tolist()})
     counts = np.array([count_in(spans, kinds == kind) for kind in offered])  # by kind, reading and span
+    omitted = count_in(spans, (kinds < 0) & read.aligned.covers[:, read.lasts[read.order]])
     backing = votes @ counts
+    backing[0] += _FOR_OMITTING * votes @ omitted
     blocks, disputed = [], []
     for at, ((start, end), won) in enumerate(zip(spans.tolist(), backing.argmax(axis=0).tolist(), strict=True)):
         block = Block(kind=_KINDS[offered[won]], spans=((start, end),))
