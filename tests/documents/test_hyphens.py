@@ -23,3 +23,16 @@ HYPHENATED = "die Ver-\nwaltung der Verwaltung und die Ge-\nmeinde der Gemeinde"
 )
 def test_a_broken_word(broken, elsewhere, joined):
     assert with_lines_joined(Block(kind="paragraph", text=broken), Spellings([broken, elsewhere])).text == joined
+
+
+@pytest.mark.parametrize(
+    ("printed", "joined"),
+    [
+        ("https:\n//example.org/dues", "https://example.org/dues"),
+        ("https://\nexample.org/dues", "https://example.org/dues"),
+        ("https://www.\nexample.org/dues", "https://www.example.org/dues"),
+        ("https://example.org.\nbrigs pay more", "https://example.org. brigs pay more"),
+    ],
+)
+def test_a_web_address_that_a_line_end_cuts_gets_no_blank(read, printed, joined):
+    assert joined in read([f"The harbour board publishes all its dues for the year at {printed}"]).markdown

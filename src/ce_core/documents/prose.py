@@ -25,6 +25,7 @@ _HEAD = regex.compile(rf"(?r)(\p{{L}}[\p{{L}}\p{{M}}]*)[{_HYPHENS}]$")
 _BROKEN = regex.compile(r"\b(\p{L}+)-\n(\p{L}+)")
 _CONJUNCTION = re.compile(r"(?:and|or|und|oder|bzw|en|of|och|og)\b(?!$)")
 _ABBREVIATION = re.compile(r"\b(?:(?:\w\.){2,}|(?:etc|cf|vs|viz|approx|incl|bzw|usw|vgl|ca)\.)$")
+_CUT_ADDRESS = re.compile(r"https?:(?:\n//|//\n|//\S*\.\n[a-z][\w.-]*/)")  # both halves show that it is one
 _MARKER = re.compile(r"[(（]?(?:\d{1,3}|[a-z]|[ivx]{2,4}|[一二三四五六七八九十]+)(?:[)）、]|\.(?!\d))")
 
 
@@ -172,6 +173,7 @@ def _seam(text: str, start: int, end: int, spellings: Spellings) -> tuple[int, i
         is_kept = before[-1] in "-‐‑" and spellings.keeps_hyphen(head[1], tail[0])
         return start - (not is_kept), end, ""
     is_a_range = bool(re.search(r"\w[-–/]$", before))
+    is_an_address = bool(_CUT_ADDRESS.search(f"{before}\n{after}"))
     are_digits = before[-1:].isdigit() and after[:1].isdigit()
     is_unspaced = UNSPACED.match(before[-1:]) or UNSPACED.match(after[:1])
-    return start, end, "" if (is_a_range or is_unspaced) and not are_digits else " "
+    return start, end, "" if is_an_address or ((is_a_range or is_unspaced) and not are_digits) else " "
