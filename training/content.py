@@ -52,6 +52,7 @@ class Content:
         self.is_english, self.is_unspaced = locale == "en_US", locale in ("zh_CN", "ja_JP")
         self.colon = "：" if self.is_unspaced else ": "
         self._title_case, self._is_filler = dice.chance(0.6), dice.chance(0.15)
+        self._odd_titles = dice.pick(0.08, 0.08, 0.2, 0.2, 0.8)
 
     def words(self, least: int, most: int) -> str:
         count = self.dice.randint(least, most)
@@ -65,6 +66,24 @@ class Content:
         return text.title() if self.is_english and self._title_case and len(text) < 40 else text[:1].upper() + text[1:]
 
     def title(self) -> str:
+        """Real headings take nearly any form, so that their type and their place must decide."""
+        dice, text = self.dice, self._plain_title()
+        if not dice.chance(self._odd_titles):
+            return text
+        return dice.pick(
+            f"{text}{self.colon}{self._plain_title()}",
+            f"{text} – {dice.pick(self.date(), self.fake.name(), self.label())}",
+            f"{text} ({self.label()}, {dice.pick('#', 'No. ', '')}{dice.randint(1, 30)}){dice.pick('', ' ...')}",
+            f"{self.label(1, 1)} {dice.randint(1, 12)}{dice.pick(self.colon, ' - ', '. ')}{text}",
+            f"{text}{dice.pick(', ', ' & ', ' / ')}{self.label()}",
+            f"{dice.randint(1995, 2025)} {text}",
+            f"{text} {dice.pick(self.code(), self.date())}",
+            f"{self.label(4, 9)}{dice.pick('?', '?', '!', ' ...', '…', '.')}",
+            self.sentence()[: 30 if self.is_unspaced else 110].rstrip(".。"),
+            f"“{text}”",
+        )
+
+    def _plain_title(self) -> str:
         dice = self.dice
         if not self.is_english or dice.chance(0.25):
             return self.label(*dice.weighted({(1, 3): 6, (3, 6): 4, (7, 12): 1}))

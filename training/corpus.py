@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 from ce_core.pages.source import open_source
 from training import typesetters
+from training.author import make_document
 from training.document import Dice, Document
 from training.examples import Example, bookmarked_example, printed_page, typeset_example
-from training.genres import make_document
 from training.latex import as_latex
 from training.manuals import BOOKMARKED, read_manuals
 from training.scans import read_as_a_scan
@@ -23,11 +23,19 @@ from training.web import as_one_page, as_running_text
 log = logging.getLogger("training")
 Stored = TypeVar("Stored")
 
-_WRITERS = {"chromium": as_one_page, "ledgers": as_one_page, "latex": as_latex, "libreoffice": as_running_text}
-DOCUMENTS = {"chromium": 1050, "ledgers": 150, "latex": 150, "libreoffice": 110}
+_WRITERS = {"latex": as_latex, "libreoffice": as_running_text}  # Chromium sets all other documents
+DOCUMENTS = {
+    "chromium": 2200,
+    "ledgers": 200,
+    "notes": 400,
+    "statements": 150,
+    "memos": 450,
+    "latex": 200,
+    "libreoffice": 100,
+}
 _MOST_PAGES = 3  # of one document
 _AT_ONCE = 50  # documents
-_SCANNED = 30  # one in so many of Chromium's pages is also read as a scan
+_SCANNED = 28  # one in so many documents is also read as a scan
 _BOOKMARKED_PAGES = 25  # of each real file
 
 
@@ -69,8 +77,8 @@ def build(batch: tuple[str, range], seed: int, cache: Cache) -> list[Path]:
     paths, missing = [], []
     for number in numbers:
         document = make_document(f"{seed}/{typesetter}/{number}", typesetter, manuals)
-        source = _WRITERS[typesetter](document)
-        is_scanned = typesetter == "chromium" and number % _SCANNED == 0 and not document.is_right_to_left
+        source = _WRITERS.get(typesetter, as_one_page)(document)
+        is_scanned = number % _SCANNED == 0 and not document.is_right_to_left
         paths.append(cache.path(source, document.truths, is_scanned))
         missing += [(paths[-1], document, source, is_scanned)] * (not paths[-1].exists())
     if missing:
@@ -92,16 +100,18 @@ def _examples(pdf: Path, pages: list[int] | None, document: Document, scanner: D
         for index in pages or range(min(_MOST_PAGES, source.page_count)):
             if page := printed_page(source, index):
                 # Chromium's sheets come from many documents, so their file has no body text of its own.
-                yield (example := typeset_example(replace(page, body_size=document.look.size), document.truths))
-                if scanner and example.truths:
+                is_first = bool(document.head) and not (index and pages is None)
+                page = replace(page, body_size=document.look.size, is_first=is_first)
+                yield (example := typeset_example(page, document.truths))
+                if scanner and example.truths and (pages or not index):
                     yield read_as_a_scan(example, source.render(index).pixels, scanner)
 
 
 def bookmarked(cache: Cache) -> Iterator[Path]:
     for manual in BOOKMARKED:
-        if not (path := cache.path(manual.name, _BOOKMARKED_PAGES)).exists():
-            with open_source(gzip.decompress(manual.read_bytes())) as source:
-                indices = range(4, source.page_count, max(1, source.page_count // _BOOKMARKED_PAGES))
+        if not (path := cache.path(manual, _BOOKMARKED_PAGES)).exists():
+            with open_source(gzip.decompress(manual.read_bytes()) if manual.suffix == ".gz" else manual) as source:
+                indices = range(1, source.page_count, max(1, source.page_count // _BOOKMARKED_PAGES))
                 pages = filter(None, (printed_page(source, index) for index in indices))
-                cache.store(path, list(map(bookmarked_example, pages)))
+                cache.store(path, [bookmarked_example(page) for page in pages if page.bookmarks])
         yield path

@@ -120,6 +120,7 @@ class Beside:
 
     parts: list[list["Node"]]
     shares: Sequence[float]
+    is_framed: bool = False
 
 
 @dataclass

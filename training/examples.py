@@ -10,7 +10,6 @@ from ce_core.engines.digital.text import DigitalText
 from ce_core.model.numbering import numbering_of
 from ce_core.pages.source import OpenSource
 from ce_core.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, TurnedText
-from ce_core.structure.stated import bookmark_depth
 from ce_core.structure.wording import is_marker
 from training.document import Truth, truth_of
 
@@ -104,9 +103,11 @@ def bookmarked_example(page: PrintedPage) -> Example:
     truths: dict[PrintedWord, Truth] = {}
     for number, (lines, _) in enumerate(page.paragraphs):
         first = lines[0]
-        if len(lines) == 1 and bookmark_depth(first.words, page) and first.style.size > body.size:
-            truths |= dict.fromkeys(first.words, Truth("heading", number))
-        elif len(lines) > 1 and all(line.style == body and not is_marker(line.words[0].text) for line in lines):
-            is_prose = not numbering_of(first.text)[0] and all(len(line.words) > 8 for line in lines[:-1])
+        stands_out = first.style != body and first.style.size > 0.85 * body.size and first.y > page.height / 12
+        if stands_out and page.bookmark_depth(first.text):
+            truths |= dict.fromkeys(first.words, Truth("heading", number + 0.5))
+            lines = lines[1:]
+        if len(lines) > 1 and all(line.style == body and not is_marker(line.words[0].text) for line in lines):
+            is_prose = not numbering_of(lines[0].text)[0] and all(len(line.words) > 8 for line in lines[:-1])
             truths |= {word: Truth("paragraph", number) for line in lines for word in line.words if is_prose}
     return without_runs(Example(replace(page, bookmarks={}), truths))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from training.document import Figure, Float, Node, Paragraph, Run
-from training.parts import Parts
+from training.forms import Forms
 from training.tables import make_table
 
 
-class Floats(Parts):
+class Floats(Forms):
     def _caption(self, word: str) -> Paragraph:
         dice, content = self.dice, self.content
         word = (
@@ -61,9 +61,50 @@ class Floats(Parts):
         if side:
             yield Paragraph("paragraph", content.prose(8, 12), self.body)
 
+    def _logo(self) -> Iterator[Node]:
+        """A name in large type beside an emblem."""
+        size = self.dice.uniform(12, 28)
+        look = replace(self.house.title, size=size, case="")
+        labels = [(0.25, 0.25, self.content.fake.company()[:12], False)]
+        yield Float([Figure((10 * size, 2.4 * size), [(0, 0, 0.22, 1)], labels, look, is_chart=True)])
+
+    def _map(self) -> Iterator[Node]:
+        """A picture with words strewn over it, which may be larger and bolder than the text."""
+        dice = self.dice
+        look = replace(self.plain, size=self.body.size * dice.uniform(0.7, 1.6), is_bold=dice.chance(0.5))
+        heights = dice.sample(range(7), dice.randint(1, 7))
+        labels = [(dice.uniform(0, 0.7), at / 7, self.content.label(1, 2)[:12], False) for at in heights]
+        shapes = dice.pick([(0, 0, 1, 1)], [(dice.uniform(0, 0.7), dice.uniform(0, 0.7), 0.25, 0.25) for _ in range(4)])
+        yield Float(
+            [Figure((0.8 * self.document.column_width, dice.uniform(150, 260)), shapes, labels, look, is_chart=True)]
+        )
+
+    def _plots(self) -> tuple[list[tuple[float, float, float, float]], list[tuple[float, float, str, bool]]]:
+        """The shapes and labels of one or two framed plots. Their grid lines and legends look much like a table."""
+        dice, content, count = self.dice, self.content, self.dice.randint(1, 2)
+        width, steps, has_grid, shapes, labels = 0.8 / count, dice.randint(3, 5), dice.chance(0.5), [], []
+        for left in (0.12, 0.62)[:count]:
+            across, down = (
+                [start + length * at / steps for at in range(steps)]
+                for start, length in ((left, width - 0.03), (0.1, 0.7))
+            )
+            cells = [(x, y, (width - 0.03) / steps, 0.7 / steps) for x in across for y in down]
+            shapes += cells if has_grid else [(left, 0.1, width - 0.03, 0.7)]
+            value, x, y = (
+                content.numbers(dice.pick("small", "decimal")),
+                left + dice.uniform(0.02, width / 2),
+                dice.uniform(0.12, 0.5),
+            )
+            labels += [(left - 0.06, each, value()[:4], False) for each in down] + [
+                (each, 0.82, value()[:4], False) for each in across
+            ]
+            labels += [(x, y + 0.08 * at, content.method()[:12], False) for at in range(dice.randint(0, 3))]
+            labels += [(left + width / 4, y, content.label(1, 2)[:16], False) for y in (0, 0.91) if dice.chance(0.6)]
+        return shapes, labels
+
     def _figure(self) -> Iterator[Node]:
         dice, content, count = self.dice, self.content, self.dice.randint(3, 8)
-        kind = dice.pick("chart", "chart", "diagram", "picture")
+        kind = dice.pick("chart", "chart", "plots", "plots", "diagram", "picture")
         shapes, labels = [(0.0, 0.0, 1.0, 1.0)], []
         if kind == "chart":
             step, name = (
@@ -89,6 +130,8 @@ class Floats(Parts):
                 ],
                 dice.randint(1, 4),
             )
+        elif kind == "plots":
+            shapes, labels = self._plots()
         elif kind == "diagram":
             places = dice.sample(
                 [(0.34 * column, 0.26 * row + dice.uniform(0, 0.06)) for column in range(3) for row in range(4)], count
@@ -98,9 +141,12 @@ class Floats(Parts):
                 [(left + 0.02, top + 0.04, content.label(1, 2)[:13], False) for left, top in places],
             )
         look = replace(
-            self.house.running, size=min(10, self.body.size * dice.uniform(0.6, 0.9)), case="", is_italic=False
+            self.house.running, size=min(11, self.body.size * dice.uniform(0.55, 1.1)), case="", is_italic=False
         )
         size = min(380, self.document.column_width * dice.uniform(0.75, 1)), dice.uniform(100, 190)
         yield Float(
-            [Figure(size, shapes, labels, look, kind != "diagram"), *[self._caption("Figure")] * dice.chance(0.8)]
+            [
+                Figure(size, shapes, labels, look, kind in ("chart", "picture")),
+                *[self._caption("Figure")] * dice.chance(0.8),
+            ]
         )

@@ -63,19 +63,21 @@ class House:
     caption: Look
     small: Look
     running: Look
+    is_typed: bool
 
 
 def house_style(dice: Dice, genre: str, *, is_chinese: bool) -> House:
     is_typed = genre in ("minutes", "letter", "form", "contract")  # by hand in a word processor, with few styles
-    is_bookish = genre in ("paper", "book", "magazine")
+    is_bookish = genre in ("paper", "book", "magazine", "news")
     font = dice.choice(
         FIXED
         if dice.chance({"receipt": 0.5, "typescript": 1}.get(genre, 0.04 * is_typed))
         else SERIFS
-        if dice.chance(0.85 if is_bookish else 0.4)
+        if dice.chance(0.85 if is_bookish or is_chinese else 0.4)
         else SANS
     )
     size = dice.uniform(15, 24) if genre == "slides" else dice.pick(8, 9, 9.5, 10, 10, 10.5, 11, 11, 12, 12)
+    size = dice.uniform(7, 9) if genre == "news" else size
     is_indented = dice.chance(0.75 if is_bookish else 0.6 if is_chinese else 0.1)
     leading = dice.uniform(1.3, 2.1) if is_chinese else dice.weighted({1.12: 3, 1.2: 6, 1.32: 3, 1.5: 2, 2.0: 0.5})
     gap = 0 if is_indented and dice.chance(0.7) else dice.pick(0.35, 0.5, 0.7, 0.9, leading, leading)
@@ -84,21 +86,29 @@ def house_style(dice: Dice, genre: str, *, is_chinese: bool) -> House:
         size, font, leading, align=align, after=gap, indent=(2 if is_chinese else dice.pick(1, 1.5, 3)) * is_indented
     )
     plain = replace(body, align="left", indent=0)
-    colour = dice.choice(_COLOURS) if dice.chance(0.1 if is_typed or genre == "paper" else 0.4) else BLACK
+    colour = (
+        dice.choice(_COLOURS)
+        if dice.chance(0.1 if is_typed or genre == "paper" else 0.7 if genre in ("exercises", "flyer") else 0.4)
+        else BLACK
+    )
     display = replace(
-        plain, font=dice.choice(SANS + SERIFS[:2]) if dice.chance(0.15 if is_typed else 0.4) else font, colour=colour
+        plain,
+        font=dice.choice(SANS + SERIFS[:2]) if dice.chance(0.6 if is_chinese else 0.15 if is_typed else 0.4) else font,
+        colour=colour,
     )
     numberings = dice.weighted(_CHINESE_NUMBERINGS if is_chinese else _NUMBERINGS)
-    numberings = ("", "", "") if genre in ("slides", "magazine", "invoice", "receipt", "letter") else numberings
+    numberings = (
+        ("", "", "") if genre in ("slides", "magazine", "flyer", "invoice", "receipt", "letter") else numberings
+    )
     top = (
         dice.pick(1, 1, 1, 1.1, 1.2) if is_typed or is_chinese else dice.pick(1, 1.1, 1.2, 1.2, 1.3, 1.44, 1.44, 1.7, 2)
     )
     headings = [
-        _heading(dice, display, body, 1 + (top - 1) * share, rank, bool(numberings[rank]))
+        _heading(dice, display, body, 1 + (top - 1) * share, rank, bool(numberings[rank]), is_chinese=is_chinese)
         for rank, share in enumerate((1, 0.45, 0))
     ]
     if is_chinese and numberings[0]:  # their lower headings are often in the body's type
-        first = dice.pick(1, 2, 3, 3)
+        first = dice.pick(1, 2, 2, 3)
         headings[first:] = [replace(body, align="left", before=dice.pick(0, 0.5, 1))] * (3 - first)
     title = replace(
         display,
@@ -125,7 +135,6 @@ def house_style(dice: Dice, genre: str, *, is_chinese: bool) -> House:
         ("(1)", "(a)", "(i)"),
         ("1.", "•", "–"),
         ("A.", "1.", "a)"),
-        ("1.", "a.", "i."),
     )
     small = replace(plain, size=size * dice.uniform(0.72, 0.92), leading=min(leading, 1.25), after=dice.pick(0, 0.2))
     return House(
@@ -167,17 +176,20 @@ def house_style(dice: Dice, genre: str, *, is_chinese: bool) -> House:
         small=small,
         running=replace(
             small,
-            size=size * dice.uniform(0.7, 1.05),
+            size=size * dice.uniform(0.7, dice.pick(1, 1, 1, 1.35)),
             font=display.font,
             is_bold=dice.chance(0.25),
             is_italic=dice.chance(0.2),
             case=dice.pick("", "", "", "upper"),
             colour=dice.pick(BLACK, colour),
         ),
+        is_typed=is_typed,
     )
 
 
-def _heading(dice: Dice, display: Look, body: Look, scale: float, rank: int, is_numbered: bool) -> Look:
+def _heading(
+    dice: Dice, display: Look, body: Look, scale: float, rank: int, is_numbered: bool, *, is_chinese: bool
+) -> Look:
     """A heading differs from the body in at least one way."""
     marks = dice.weighted(
         {
@@ -191,6 +203,7 @@ def _heading(dice: Dice, display: Look, body: Look, scale: float, rank: int, is_
             "small": 0.2 + is_numbered * (rank == 0),
             "underlined": 0.7,
             "": 4 * (scale > 1.15 or display.colour not in (BLACK, (90, 90, 90))),
+            "sans": (8 if is_chinese else 0.5) * (body.font in SERIFS and display.font in SANS),
         }
     ).split()
     is_spaced_by_hand = dice.chance(0.3)

@@ -2,8 +2,11 @@
 
 - Python's manual (python3.11-doc), by the Python Software Foundation, under the PSF License.
 - PostgreSQL's manual (postgresql-doc-15), by the PostgreSQL Global Development Group, under the PostgreSQL License.
-- bzip2's manual (bzip2-doc), by Julian Seward, under the bzip2 licence.
+- Django's manual (python-django-doc), by the Django Software Foundation, under a BSD licence.
+- The Apache HTTP Server's manual (apache2-doc), by the Apache Software Foundation, under the Apache License 2.0.
 - flex's manual (flex-doc), by the Flex Project, under a BSD licence.
+- The sample papers of journals' LaTeX classes (texlive-publishers-doc), by the classes' authors, under the LaTeX
+  Project Public License.
 """
 
 import re
@@ -17,13 +20,26 @@ from lxml import html
 from training.document import Run
 
 _DOCS = Path("/usr/share/doc")
-BOOKMARKED = _DOCS / "bzip2/manual.pdf.gz", _DOCS / "flex-doc/flex.pdf.gz"
+_PAPERS = (
+    *("acmart/samples/sample-sigconf", "acmart/samples/sample-acmsmall", "acmart/samples/sample-sigplan"),
+    *("aastex/sample631", "mnras/mnras_guide", "jmlr/pmlr-sample"),
+    *("quantumarticle/quantum-template", "ejpecp/sample"),
+    "oup-authoring-template/oup-authoring-template",
+)
+BOOKMARKED = (
+    _DOCS / "flex-doc/flex.pdf.gz",
+    *(_DOCS / f"texlive-doc/latex/{name}.pdf" for name in _PAPERS),
+)
 _PAGES = {
     "python3.11/html/howto": 1,
     "python3.11/html/tutorial": 1,
     "python3.11/html/faq": 1,
     "python3.11/html/library": 6,
     "postgresql-doc-15/html": 5,
+    "python-django-doc/html/howto": 1,
+    "python-django-doc/html/topics": 1,
+    "apache2-doc/manual/en/howto": 1,
+    "apache2-doc/manual/en/misc": 1,
 }  # every nth
 _FACES = {"code": "code", "em": "italic", "strong": "bold", "b": "bold", "i": "italic"}
 
@@ -54,7 +70,10 @@ def read_manuals() -> Manuals:
     if not paths:
         raise SystemExit("the manuals are missing; install the packages that training/packages.txt lists")
     roots = (html.parse(path).getroot() for path in paths)
-    chapters = [list(_elements((root.xpath('//*[@role="main"]') or [root.body])[0], 0)) for root in roots]
+    chapters = [
+        list(_elements((root.xpath('//*[@role="main" or @id="yui-main" or @id="page-content"]') or [root.body])[0], 0))
+        for root in roots
+    ]
     texts = {
         kind: [each.text for own in chapters for each in own if each.kind == kind]
         for kind in ("paragraph", "heading", "code")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ce_core.model.blocks import BlockKind
 from training.content import Content, numeral
 from training.document import Beside, Document, Look, Node, Paragraph, Run
-from training.looks import FIXED, House
+from training.looks import House
 
 
 class Parts:
@@ -36,6 +36,9 @@ class Parts:
                 ".": 0.3,
             }
         )
+        if self.house.is_typed and self.dice.chance(0.2):  # a typist does not keep to a style
+            changes = {"before": self.dice.pick(0, 1.2, 2.4), "after": self.dice.pick(0, 1.2), "margin": 2}
+            look = replace(look, **dict([self.dice.choice(list(changes.items()))]))
         return Paragraph(
             "heading",
             [Run(text or self.content.title() + end)],
@@ -95,8 +98,10 @@ class Parts:
 
     def _quote(self) -> Iterator[Node]:
         yield self._line(
-            f"“{self.content.sentence()}”",
-            size=self.body.size * self.dice.pick(0.9, 1.3, 1.6),
+            self.dice.pick("“{}”", "{}").format(self.content.sentences(1, 2)),
+            size=self.body.size * self.dice.pick(0.9, 1.2, 1.3, 1.6),
+            is_bold=self.dice.chance(0.3),
+            colour=self.dice.pick(self.body.colour, self.house.title.colour),
             is_italic=self.dice.chance(0.6),
             margin=1.5,
             before=0.7,
@@ -160,6 +165,22 @@ class Parts:
                     ]
                 )
 
+    def _terms(self) -> Iterator[Node]:
+        """Numbered sentences that go on in lettered parts."""
+        dice, content, form = self.dice, self.content, self.dice.pick("a.", "i.", "i.", "(a)", "(i)")
+        look, step = replace(self.plain, after=dice.pick(0, 0, 0.3), hang=dice.pick(0, 0, 1.5)), dice.uniform(1.2, 3)
+        for number in range(1, dice.randint(3, 4)):
+            yield Paragraph("item", [Run(content.words(2, 12).capitalize())], look, f"{number}.")
+            for part in range(1, dice.pick(1, 3, 3, 4)):
+                runs = [Run(content.words(2, 7) + dice.pick(";", ";", ",", "."))]
+                yield Paragraph("item", runs, replace(look, margin=step), numeral(form, part))
+
+    def _emphasis(self) -> Iterator[Node]:
+        """A line that only starts in bold."""
+        runs = [Run(self.content.label(2, 5) + " ", "bold"), Run(self.content.words(1, 4))]
+        yield Paragraph("paragraph", runs, replace(self.plain, after=self.dice.pick(0.3, 1, 2.5)))
+        yield from self._prose()
+
     def _clauses(self) -> Iterator[Node]:
         for number in range(1, self.dice.randint(2, 5)):
             look = replace(self.body, indent=0, hang=self.house.item.hang and 3, after=max(0.4, self.body.after))
@@ -170,8 +191,9 @@ class Parts:
             self.dice.pick("[1]", "[1]", "1.", ""),
             replace(self.house.small, align=self.body.align, hang=2, after=self.dice.pick(0, 0.3, 0.7)),
         )
+        look = replace(look, size=self.body.size * self.dice.pick(0.8, 0.8, 0.9, 1))
         yield self._line(self.dice.pick("References", "Bibliography"), self.house.headings[0], "heading", hang=0)
-        for number in range(1, self.dice.randint(4, 16)):
+        for number in range(1, self.dice.randint(4, 40 if self.genre == "bibliography" else 16)):
             yield Paragraph(
                 "item" if form else "paragraph",
                 self.content.reference(),
@@ -186,56 +208,94 @@ class Parts:
             lines = [f"{number:2}{' ' * self.house.numbers_code}{line}" for number, line in enumerate(lines, 1)]
         yield self._line("\n".join(line[:most] for line in lines), self.house.code, "code")
 
-    def _till(self) -> Iterator[Node]:
-        """A till's receipt has no columns that last, so its lines stay as they are printed."""
+    def _theorem(self) -> Iterator[Node]:
         dice, content = self.dice, self.content
-        amount, is_upper, width = (
-            content.numbers("decimal"),
-            dice.chance(0.6),
-            int(self.document.width / self.body.size / 0.62),
+        end = dice.pick(". ", " ", f" ({content.label()}). ")
+        name = f"{content.label(1, 1)} {dice.randint(1, 9)}.{dice.randint(1, 9)}{end}"
+        yield Paragraph(
+            "paragraph",
+            [Run(name, "bold"), Run(content.sentences(1, 2), "italic")],
+            replace(self.plain, before=0.6, after=0.6),
         )
-        look = replace(self.plain, after=0, leading=dice.uniform(1.05, 1.4), case="upper" if is_upper else "")
+        yield from self._formula() if dice.chance(0.5) else ()
+        proof = dice.pick([Run(content.label(1, 4))], content.prose(1, 3))
+        yield Paragraph(
+            "paragraph", [Run(content.label(1, 1) + ". ", "italic"), *proof], replace(self.plain, before=0.6)
+        )
 
-        def spread(*texts: str) -> str:
-            return "".join(
-                text + "\xa0" * max(1, (width // len(texts) - len(text)) * (1 if look.font in FIXED else 2))
-                for text in texts[:-1]
+    def _algorithm(self) -> Iterator[Node]:
+        """Pseudocode, whose keywords are bold and may fill a line."""
+        dice, content, depth = self.dice, self.content, 0
+        look = replace(self.plain, after=0, leading=1.2)
+        title = [Run(f"Algorithm {dice.randint(1, 5)} ", "bold"), Run(content.label(2, 6))]
+        yield Paragraph("caption", title, replace(look, before=1, border="bottom"))
+        for _ in range(dice.randint(5, 14)):
+            step = Run(content.formula(1), "maths") if self.is_latex else Run(content.words(1, 5))
+            word, change = dice.pick("for", "if", "while"), dice.pick(0, 0, 1, -1 if depth else 1)
+            runs = {0: [step], 1: [Run(f"{word} ", "bold"), step, Run(" do", "bold")], -1: [Run(f"end {word}", "bold")]}
+            yield Paragraph("paragraph", runs[change], replace(look, margin=1 + depth + min(0, change)))
+            depth += change
+        yield self._line(f"end {dice.pick('for', 'if')}", look, is_bold=True, margin=1, after=1.2, border="bottom")
+
+    def _byline(self, look: Look) -> Paragraph:
+        text = f"{self.content.label(1, 1)[:2]} {self.content.fake.name()}"
+        return self._line(text, look, is_bold=self.dice.chance(0.6), case=self.dice.pick("", "upper"))
+
+    def _article(self) -> Iterator[Node]:
+        """One or two stories of a newspaper, side by side. Each has a headline of its own size over its columns."""
+        dice, content = self.dice, self.content
+
+        def story(columns: int) -> Iterator[Node]:
+            size = self.body.size * dice.uniform(1.15, 1.5 + 0.5 * columns)
+            look = replace(self.house.title, size=size, is_bold=dice.chance(0.7), before=0.5, after=0.3)
+            yield self._line(content.label(3, 9), look, "heading")
+            if dice.chance(0.25):
+                yield self._line(
+                    content.label(4, 9), look, "heading", size=max(1.1 * self.body.size, size / 2), before=0
+                )
+            yield from [self._byline(replace(self.plain, align=look.align, after=0.5))] * dice.chance(0.5)
+            texts = [[Paragraph("paragraph", content.prose(2, 3), self.body) for _ in range(2)] for _ in range(columns)]
+            yield Beside(texts, [1 / columns] * columns, is_framed=dice.chance(0.1))
+
+        widths = dice.pick((4,), (3,), (3, 1), (1, 3), (2, 2), (2, 1))
+        yield Beside([list(story(each)) for each in widths], [each / sum(widths) for each in widths])
+
+    def _sidebar(self) -> Iterator[Node]:
+        """A narrow column of short sections, beside running text."""
+        dice, content, side = self.dice, self.content, list[Node]()
+        look = replace(self.house.headings[dice.randint(0, 2)], hang=0, border=dice.pick("", "bottom", "fill"))
+        for _ in range(dice.randint(1, 3)):
+            facts = (
+                dice.pick(f"{content.field()}{content.colon}{content.value()}", content.label(2, 9))
+                for _ in range(dice.randint(1, 4))
             )
+            side += [
+                self._line(content.label(), look, "heading"),
+                *(self._line(each, self.house.small) for each in facts),
+            ]
+        main, step = [node for _ in range(dice.randint(2, 4)) for node in self._prose()], dice.pick(1, -1)
+        yield Beside([side, main][::step], (0.32, 0.68)[::step], is_framed=dice.chance(0.25))
 
-        def line(*texts: str, **changes: object) -> Paragraph:
-            return Paragraph("paragraph", [Run(spread(*texts))], replace(look, **changes), end=texts[-1])
-
-        def rule() -> Paragraph:
-            return self._line(dice.pick("\xa0", "\xa0", "-" * width), look, border=dice.pick("", "top"), leading=0.7)
-
-        yield from (
-            line(content.field()[:9], dice.pick("", ": ") + dice.pick(content.date(), content.code())[:14])
-            for _ in range(dice.randint(0, 3))
+    def _display(self) -> Iterator[Node]:
+        """A flyer's centred lines, of which the short and large one is the heading."""
+        dice, content, size = self.dice, self.content, self.body.size
+        look = replace(self.house.title, align="center", before=0.8, after=0.3, size=size * dice.uniform(1.3, 2.4))
+        yield self._line(content.title(), look, "heading")
+        look = replace(
+            self.plain,
+            align="center",
+            size=size * dice.uniform(1, 1.25),
+            colour=dice.pick(look.colour, self.body.colour),
         )
-        count, has_two_lines = dice.randint(2, 4), dice.chance(0.6)
-        yield from (rule(), line(*(content.label(1, 1)[:6] for _ in range(count + 1))), rule())
-        for _ in range(dice.pick(1, 1, 2, 3, 6)):
-            yield from [self._line(content.label(2, 4)[:width], look)] * has_two_lines
-            yield line(
-                content.code() if has_two_lines else content.label(1, 2)[:12],
-                *[str(dice.randint(1, 9)), amount(), amount()][: count - 1],
-                amount(),
-            )
-        yield rule()
-        margin, colon = dice.pick(0, 0, 3, 6), dice.pick("", ":", " :")
-        yield from (
-            line(content.label(1, 3)[:18] + colon, amount(), margin=margin, is_bold=dice.chance(0.2))
-            for _ in range(dice.randint(3, 7))
-        )
-        if dice.chance(0.6):
-            yield from (
-                rule(),
-                line(*(content.label(1, 1)[:8] for _ in range(3))),
-                line(content.code(), amount(), amount()),
-            )
-        yield self._line(
-            "\n".join(content.label(2, 5) for _ in range(dice.randint(1, 4))), look, align="center", before=1
-        )
+        lines = [
+            content.date(),
+            content.sentence(),
+            content.fake.address(),
+            content.fake.url(),
+            content.label(5, 9) + "!",
+        ]
+        for text in dice.sample(lines, dice.randint(1, 4)):
+            yield self._line(text, look, is_bold=dice.chance(0.4), is_italic=dice.chance(0.2))
 
     def _formula(self) -> Iterator[Node]:
         dice = self.dice
@@ -270,101 +330,6 @@ class Parts:
                 [Run(self.content.words(1, 9) + ". "), *self.content.prose(0, 2)],
                 replace(self.body, indent=0),
             )
-
-    def _fields(self) -> Iterator[Node]:
-        dice, content = self.dice, self.content
-        face, form, is_upper = (
-            dice.pick("bold", "bold", ""),
-            dice.pick("run on", "run on", "tabbed", "two"),
-            dice.chance(0.2),
-        )
-        look, share = replace(self.plain, after=dice.pick(0, 0, 0.4, 1)), dice.uniform(0.2, 0.4)
-
-        def label() -> Run:
-            return Run((content.field().upper() if is_upper else content.field()) + content.colon, face)
-
-        for _ in range(dice.randint(1, 5)):
-            if form == "two" and self.document.column_width > 300:
-                yield Beside(
-                    [[Paragraph("paragraph", [label(), Run(content.value())], look)] for _ in range(2)], (0.55, 0.45)
-                )
-            else:
-                hang = share * self.document.column_width / look.size * (form == "tabbed")
-                runs = [Run(content.value())] if hang else [label(), Run(content.value())]
-                yield Paragraph("paragraph", runs, replace(look, hang=hang), label().text.strip() * bool(hang))
-        yield self._line(" ", after=0)
-
-    def _drill(self) -> Iterator[Node]:
-        """Single words in large type, spread over a line, as in a school book."""
-        dice, scale = self.dice, self.dice.uniform(1, 1.6)
-        for _ in range(dice.randint(1, 3)):
-            words = (
-                dice.pick(self.content.words(1, 1), self.content.words(1, 1)[:1], self.content.number("small"))
-                for _ in range(dice.randint(4, 10))
-            )
-            yield self._line(
-                ("\xa0" * dice.randint(1, 5)).join(words), size=self.body.size * scale, margin=2, after=0.4
-            )
-
-    def _blanks(self) -> Iterator[Node]:
-        dice = self.dice
-        for _ in range(dice.randint(1, 4)):
-            fields = (
-                f"{self.content.field()}{dice.pick(':', '')} {'_' * dice.randint(6, 22)}"
-                for _ in range(dice.randint(1, 3))
-            )
-            yield self._line(" ".join(fields), after=0.8)
-
-    def _choice(self) -> Iterator[Node]:
-        dice, content = self.dice, self.content
-        if self.genre == "filing":
-            yes, no = dice.sample([dice.pick("□", "☐"), dice.pick("√", "☑", "☒")], 2)
-            answer = dice.pick(
-                f"{yes}{content.words(1, 1)} {no}{content.words(1, 2)}",
-                f"{yes}{content.words(1, 1)} {no}{content.words(1, 1)}",
-                content.label(1, 2),
-            )
-            look = replace(self.plain, size=self.body.size * dice.pick(0.85, 1, 1))
-            yield from (self._line(text, look) for text in [content.label(3, 12)] * dice.chance(0.4) + [answer])
-        else:
-            marks = (
-                [numeral("A.", number) for number in range(1, 5)]
-                if self.genre == "exercises"
-                else ["☐"] * dice.randint(2, 4)
-            )
-            yield self._line(content.label(3, 9) + dice.pick("?", ":"), after=0.2)
-            yield self._line(
-                ("\u2003" * dice.randint(1, 3)).join(f"{mark} {content.label(1, 2)}" for mark in marks),
-                margin=1,
-                after=0.6,
-            )
-
-    def _address(self) -> Iterator[Node]:
-        fake = self.content.fake
-        parts = [
-            [
-                self._line(
-                    f"{fake.name()}\n{fake.company()}\n{fake.address()}", after=1.2, leading=min(1.3, self.body.leading)
-                )
-            ]
-            for _ in range(2)
-        ]
-        yield Beside(parts, (0.55, 0.45)) if self.document.column_width > 300 and self.dice.chance(0.4) else parts[0][0]
-
-    def _names(self) -> Iterator[Node]:
-        count = self.dice.randint(1, 3 if self.document.columns == 1 else 1)
-        lists = ("\n".join(self.content.fake.name() for _ in range(self.dice.randint(2, 6))) for _ in range(count))
-        yield Beside([[self._line(each, after=1)] for each in lists], [1 / count] * count)
-
-    def _signatures(self) -> Iterator[Node]:
-        dice, fake, count = self.dice, self.content.fake, self.dice.pick(1, 1, 2)
-        yield self._line(self.content.label(1, 2) + ",", before=1, after=2)
-        border, is_bold, case = dice.pick("", "top"), dice.chance(0.35), dice.pick("", "", "upper")
-        parts = [
-            [self._line(f"{fake.name()}\n{self.content.label()}", border=border, is_bold=is_bold, case=case, after=1)]
-            for _ in range(count)
-        ]
-        yield Beside([*parts, []][:2], (0.5, 0.5))
 
     def _dated(self) -> Iterator[Node]:
         for _ in range(self.dice.randint(1, 3)):

@@ -16,11 +16,12 @@ from ce_core.engines.reader import LocalReader
 from ce_core.engines.scanned_page import ScannedPage
 from ce_core.pages.image import PageImage
 from ce_core.structure.page import Phrase, PrintedWord, Rule, Rules, Style
-from training.document import Dice
+from training.document import BLACK, Dice
 from training.examples import Example, without_runs, words_on
 from training.teacher import Teacher
 
 _PIECE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}][\p{P}]?|[^\p{Han}\p{Hiragana}\p{Katakana}]+")
+_THIN = regex.compile("(?i)sung|kai")  # Chinese fonts for running text, whose strokes are thinner than a heading's
 _DESCENDS = regex.compile(r"[gjpqy(\[,\p{Han}]")
 
 
@@ -50,12 +51,18 @@ def read_as_a_scan(example: Example, pixels: Image.Image, dice: Dice) -> Example
         distances = np.maximum(left - word.x, word.x - right).clip(0) + abs(y - word.y)
         if distances.min() < word.size / 2:
             truths[word] = example.truths[printed[distances.argmin()]]
-    return without_runs(Example(page, truths))
+
+    def tinted(word: PrintedWord) -> PrintedWord:
+        """The print's colours tell the truth, so the scan is grey. Its words get the colours of their styles."""
+        red, green, blue = truths[word].colour if word in truths else BLACK
+        return replace(word, style=word.style._replace(red=0.8 * (red - green), blue=0.8 * (blue - green)))
+
+    return without_runs(Example(page, truths).changed(lambda line: ((word, tinted(word)) for word in line.words)))
 
 
 def blurred(example: Example, dice: Dice) -> Example:
     """A scan has no fonts or weights, and one measured style for each line that its detector found."""
-    noise, spread, height = dice.uniform(0.5, 1.5), dice.uniform(0, 0.5), dice.uniform(0.88, 1.2)
+    usual_noise, spread, height = dice.uniform(0.5, 1.5), dice.uniform(0, 0.5), dice.uniform(0.88, 1.2)
     thickness = defaultdict(lambda: dice.lognormvariate(0, 0.08))  # of each font's strokes
     bolder, loses_bullets, joins = dice.uniform(0.17, 0.55), dice.chance(0.6), dice.uniform(0.5, 1.1)
     shrinks, strays = dice.uniform(0.1, 0.45), dice.pick(0, 0, 0.02, 0.1)  # a box is tighter around large type
@@ -71,7 +78,7 @@ def blurred(example: Example, dice: Dice) -> Example:
         )
         for _, group in groupby(zip(starts, words, strict=False), lambda pair: pair[0]):
             own = Phrase([word for _, word in group])
-            is_short = own.width < 5 * own.size
+            is_short, noise = own.width < 5 * own.size, usual_noise * (2.5 if dice.chance(0.06) else 1)
             size = own.size * height * dice.lognormvariate(0, noise * (0.08 if is_short else 0.055))
             size *= (
                 (1 if _DESCENDS.search(own.text) else 0.93)
@@ -80,7 +87,10 @@ def blurred(example: Example, dice: Dice) -> Example:
             )
             first = [word for word in own.words if word.left < own.left + 10 * size]
             strokes = [
-                word.style.size * (1 + bolder * (word.style.weight > 500)) * thickness[word.style.font]
+                word.style.size
+                * (1 + bolder * (word.style.weight > 500))
+                * thickness[word.style.font]
+                * (0.8 if _THIN.search(word.style.font) else 1)
                 for word in first
             ]
             stroke = np.average(strokes, weights=[len(word.text) or 1 for word in first]) + spread * body
@@ -97,7 +107,7 @@ def blurred(example: Example, dice: Dice) -> Example:
                     left, right = (word.left + at * width + dice.gauss(0, 0.025 * size) for at in piece.span())
                     yield word, PrintedWord(piece[0], left, max(right, left + 1), y, size, run, style)
 
-    page, kept = replace(example.page, bullets=bullets, body_size=None), dice.pick(1, 1, 1, 0.9)
+    page, kept = replace(example.page, bullets=bullets, body_size=None, is_first=False), dice.pick(1, 1, 1, 0.9)
     rules = Rules(*([rule for rule in own if dice.chance(kept)] for own in page.rules))
     for word in (word for line in page.lines for word in line.words if dice.chance(strays) and not word.text.isascii()):
         y = word.y + dice.uniform(-0.4, 0.4) * word.size  # strokes that line up pass for a rule
@@ -106,16 +116,3 @@ def blurred(example: Example, dice: Dice) -> Example:
     return Example(replace(page, rules=rules, drawings=page.drawings * dice.chance(0.7)), example.truths).changed(
         detected
     )
-
-
-def redrawn(example: Example, dice: Dice) -> Example:
-    """The page as other programs would draw it: line by line, or block by block in any order."""
-    words, blocks = words_on(example.page), defaultdict(dice.random)
-    if dice.chance(0.5):
-        words.sort(key=lambda word: (round(word.y / 6), word.x))
-    else:
-        words.sort(
-            key=lambda word: (blocks[word in example.truths and example.truths[word].block // 3], word.position or 0)
-        )
-    positions = {word: at for at, word in enumerate(words)}
-    return example.changed(lambda line: ((word, replace(word, position=positions[word])) for word in line.words))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from training.document import Beside, Cell, Colour, Document, Figure, Float, Look, Node, Paragraph, Run, Table, Truth
+from training.looks import SERIFS
 
 _RULE = "0.6pt solid #444"
 _SHADE = "#d9e2ec"
@@ -75,8 +76,10 @@ def as_running_text(document: Document) -> str:
 
 
 def _type(look: Look, ink: Colour) -> str:
+    han = "AR PL KaitiM GB" if look.is_italic else "AR PL SungtiL GB" if look.font in SERIFS else "WenQuanYi Micro Hei"
     return (
-        f"color:#{bytes(ink).hex()};font-family:'{_TRUE_TYPE.get(look.font, look.font)}';font-size:{look.size:.1f}pt;"
+        f"color:#{bytes(ink).hex()};font-family:'{_TRUE_TYPE.get(look.font, look.font)}','{han}';"
+        f"font-size:{look.size:.1f}pt;"
         f"font-weight:{'bold' if look.is_bold else 'normal'};font-style:{'italic' if look.is_italic else 'normal'};"
         + "text-decoration:underline;" * look.is_underlined
         + "font-variant:small-caps;" * (look.case == "small")
@@ -149,9 +152,9 @@ class _Writer:
 
     def _beside(self, beside: Beside) -> str:
         parts = zip(beside.parts, beside.shares, strict=True)
+        style = f"border:{_RULE};padding:6pt" if beside.is_framed else "border:none;padding:0 8pt 0 0"
         cells = "".join(
-            f'<td valign=top width="{share:.0%}" style="border:none;padding:0 8pt 0 0">{self.nodes(part)}</td>'
-            for part, share in parts
+            f'<td valign=top width="{share:.0%}" style="{style}">{self.nodes(part)}</td>' for part, share in parts
         )
         return f'<table width="100%" cellspacing=0><tr>{cells}</tr></table>'
 

@@ -12,10 +12,10 @@ from tests.support.fakes import FakeReader
 from tests.support.prose import PARAGRAPHS
 
 ROWS = [("Port", "Ships", "Dues"), ("Ayr", "12", "4.50"), ("Bute", "", "3.25"), ("Cork", "9", "8.75")]
-PDF = page(
-    text("Harbour dues", 20, 170, "Bold", 16)
-    + "".join(text(cell, 20 + 90 * c, 130 - 18 * r) for r, row in enumerate(ROWS) for c, cell in enumerate(row) if cell)
+CONTENT = text("Harbour dues", 20, 170, "Bold", 16) + "".join(
+    text(cell, 20 + 90 * c, 130 - 18 * r) for r, row in enumerate(ROWS) for c, cell in enumerate(row) if cell
 )
+PDF = page(CONTENT)
 SEEN = "# Harbour dues\n\n| Port | Ships | Dues |\n|---|---|---|\n" + "\n".join(f"|{'|'.join(r)}|" for r in ROWS[1:])
 
 
@@ -23,10 +23,7 @@ SEEN = "# Harbour dues\n\n| Port | Ships | Dues |\n|---|---|---|\n" + "\n".join(
 def doubt(monkeypatch):
     """Makes the model answer some questions with a chance of 0.4."""
 
-    def inject(*doubted, rules_agree=False, really=Model.__call__):
-        if not rules_agree:
-            monkeypatch.setattr("ce_core.structure.grouping.agreement", lambda one, other: 0.5)
-
+    def inject(*doubted, really=Model.__call__):
         def answer(model, question, features, cases):
             return np.full(len(cases), -0.4) if question in doubted else really(model, question, features, cases)
 
@@ -43,43 +40,49 @@ def marked(result):
 def test_a_clear_table_is_accepted_without_a_call():
     models = [FakeReader(name, SEEN) for name in "ab"]
     [result] = Pipeline(models, trust_text=True).read(PDF)
-    assert [(block.kind, block.structure_confidence > 0.8) for block in result.blocks] == [
-        ("heading", True),
-        ("table", True),
-    ]
+    assert [block.kind for block in result.blocks] == ["heading", "table"]
+    assert result.blocks[1].structure_confidence > 0.8
     assert (result.status, models[0].calls, marked(result)) == ("accepted", [], False)
 
 
 def test_a_doubted_table_holds_its_page_back_and_is_marked(doubt):
-    doubt("right_table", "right_proposal")
+    doubt("right_table")
     [result] = Pipeline().read(PDF)
     [held] = [each for each in result.doubts if each.holds]
     assert (result.status, held.cause, marked(result)) == ("disputed", "doubted_table", True)
     assert "Port Ships Dues" in held.note and held.box.top > 0.25
 
 
-def test_a_table_that_the_model_and_the_rules_both_give_is_not_held_back(doubt):
-    doubt("right_table", "right_proposal", rules_agree=True)
-    [result] = Pipeline().read(PDF)
-    assert (result.status, marked(result)) == ("accepted", True)
+def test_a_grid_that_the_model_reads_otherwise_is_less_sure(monkeypatch):
+    rules = "".join(f" 15 {y} m 285 {y} l S " for y in range(71, 144, 18))
+    rules += "".join(f" {x} 71 m {x} 143 l S " for x in (15, 105, 195, 285))
+
+    def table():
+        [result] = Pipeline().read(page(CONTENT + rules))
+        return result.blocks[-1]
+
+    agreed = table()
+    monkeypatch.setattr("ce_core.structure.grouping.agreement", lambda one, other: 0.3)
+    assert table().table == agreed.table
+    assert table().structure_confidence < 0.5 < 0.8 < agreed.structure_confidence
 
 
-def test_a_doubted_heading_is_only_a_remark(doubt):
-    doubt("right_heading")
+def test_a_doubted_heading_is_only_a_remark(monkeypatch):
+    monkeypatch.setattr("ce_core.structure.blocks.chance", lambda odds: np.array([0.4, 0.9]))
     [result] = Pipeline().read(PDF)
     assert (result.status, marked(result)) == ("accepted", False)
     assert [each.words for each in result.doubts if each.cause == "doubted_heading"] == [("Harbour dues",)]
 
 
 def test_a_doubted_table_goes_to_the_models(doubt):
-    doubt("right_table", "right_proposal")
+    doubt("right_table")
     [result] = Pipeline([FakeReader(name, SEEN) for name in "ab"], trust_text=True).read(PDF)
     assert (result.status, list(result.readings)) == ("accepted", ["a", "b"])
     assert "part of it is in doubt" in " ".join(result.notes)
 
 
 def test_without_models_it_goes_to_the_expert(doubt):
-    doubt("right_table", "right_proposal")
+    doubt("right_table")
     [result] = Pipeline(expert=FakeReader("expert", SEEN), trust_text=True).read(PDF)
     assert (result.status, list(result.readings)) == ("corrected", ["text_layer"])
     assert result.blocks[1].table.width == 3

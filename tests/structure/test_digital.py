@@ -3,14 +3,12 @@
 import io
 import sys
 
-import numpy as np
 import pikepdf
 import pytest
 from pikepdf import Dictionary, Name
 
 from ce_core import Pipeline, assemble
 from ce_core.pages.source import open_source
-from ce_core.structure.model import Model
 from tests.support.digital import bound, page, text
 
 A4 = 595, 842
@@ -93,14 +91,9 @@ def tagged(*parts):
 
 
 @pytest.mark.parametrize(("tag", "kind"), [("H1", "heading"), ("Rubric", "heading"), ("P", "paragraph")])
-def test_a_tag_settles_a_close_call(monkeypatch, tag, kind, really=Model.__call__):
-    def undecided(model, question, features, cases):
-        odds = really(model, question, features, cases)
-        return np.zeros(odds.shape) if question == "kind" else odds
-
-    monkeypatch.setattr(Model, "__call__", undecided)
-    pdf = tagged((tag, text("Winter trade", 50, 780, "Bold", 10)), ("P", prose(760)))
-    assert [block.kind for block in document(pdf).body] == [kind, "paragraph"]
+def test_a_tag_settles_a_close_call(tag, kind):
+    pdf = tagged(("P", prose(780)), (tag, text("No ships sail in winter.", 50, 725, "Bold", 10)), ("P", prose(708)))
+    assert [block.kind for block in document(pdf).body] == ["paragraph", kind, "paragraph"]
 
 
 def test_a_tag_that_lies_does_not_overrule_clear_print():

@@ -47,6 +47,7 @@ class DigitalPage:
         memory: Shared by the pages of one open file, for work that need be done only once for the file.
         tags: By a character's owner, if the file is tagged.
         body_size: Of the whole file's body text, in points, if it is known.
+        is_first: The page opens its file.
     """
 
     characters: Characters
@@ -58,6 +59,7 @@ class DigitalPage:
     memory: dict[object, Any] = field(default_factory=dict)
     tags: Mapping[int, Tag] = field(default_factory=dict)
     body_size: float | None = None
+    is_first: bool = False
 
     @property
     def scale(self) -> float:

@@ -84,7 +84,7 @@ class PdfPages:
             return None
         pixels = view.grey, *view.without_glyphs(characters.boxes[characters.has_typeface])
         bookmarks = self._bookmarks.get(index, ())
-        stated = tags_of(view.page), self._body_size
+        stated = tags_of(view.page), self._body_size, index == 0
         return DigitalPage(characters, view.page.get_size(), *pixels, bookmarks, self._memory, *stated)
 
     @cached_property

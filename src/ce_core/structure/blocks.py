@@ -10,22 +10,17 @@ from itertools import groupby
 from operator import attrgetter
 from statistics import median
 
-import numpy as np
-
-from ce_core.agreement.arrays import Floats
 from ce_core.model.blocks import Block, BlockKind, Cell, Passage, Table
 from ce_core.structure.cells import table_of
-from ce_core.structure.grouping import Group, find_groups
-from ce_core.structure.kinds import KINDS, Groups
+from ce_core.structure.grouping import find_groups
+from ce_core.structure.kinds import kinds_of
 from ce_core.structure.levels import Draft, with_levels
-from ce_core.structure.model import Judge, Question, chance, trained_model
+from ce_core.structure.model import Judge, chance, trained_model
 from ce_core.structure.page import Frame, Phrase, PrintedPage, PrintedParagraph, PrintedWord
 from ce_core.structure.segments import Segment, Segments, cut_at_gaps
 from ce_core.structure.spacing import line_numbers_of, spacing_of
-from ce_core.structure.stated import with_votes
 
 _BROKEN = 0.25  # in line heights: a rule with a smaller gap is one rule
-_NO_HEADING = -0.7  # in log odds; a less likely heading stays a paragraph. In a scan it needs an even chance.
 _LEAST_DOUBT = 0.0001  # no block is certain
 
 
@@ -73,11 +68,11 @@ def find_blocks(page: PrintedPage, judge: Judge | None = None) -> PrintedBlocks:
     return found
 
 
-def _drafts(page: PrintedPage, model: Judge) -> list[Draft]:
+def _drafts(page: PrintedPage, judge: Judge) -> list[Draft]:
     """The blocks in reading order. Turned text that is in no table follows the rest, with blocks of its own."""
     if page.lines:
         page = replace(page, rules=page.rules.joined(_BROKEN * median(line.size for line in page.lines)))
-    judge, number = with_votes(model, page), {line: at for at, line in enumerate(page.lines)}
+    number = {line: at for at, line in enumerate(page.lines)}
     free = [line for lines, kind in page.paragraphs if not kind for line in lines if line.words]
     segments = [Segment.level(part, number[line]) for line in free for part in cut_at_gaps(line, page.rules.down)]
     drafts = _found(Segments([*segments, *_turned_segments(page)], page), judge) if segments else []
@@ -87,7 +82,7 @@ def _drafts(page: PrintedPage, model: Judge) -> list[Draft]:
         drafts.insert(place, known._replace(line=number[line]))
     placed = {word for draft in drafts for word in draft.words} if page.turned else set()
     for turned in page.turned:
-        drafts += _drafts(turned.page.without(placed), model)
+        drafts += _drafts(turned.page.without(placed), judge)
     return drafts
 
 
@@ -117,7 +112,7 @@ def _known(page: PrintedPage, judge: Judge) -> Iterator[tuple[Phrase, Draft]]:
         paragraphs = [paragraph.lines for paragraph in group]
         if kind == "table":
             lines = [line for own in paragraphs for line in own]
-            table = table_of([Segment.level(line, 0) for line in lines], page.rules, judge)
+            table = table_of([Segment.level(line, 0) for line in lines], page.rules, judge, is_known=True)
             block = Block(kind="table" if table else "paragraph", is_plain=True)
             yield lines[0], Draft(block, table.lines if table else lines, table)
         elif kind:
@@ -128,34 +123,17 @@ def _found(segments: Segments, judge: Judge) -> list[Draft]:
     """The blocks that the segments form, in the order of their first lines."""
     if not (groups := find_groups(segments, judge)):
         return []
-    features, drafts = Groups(segments, [group.members for group in groups]), []
+    drafts = []
     for members, table, *_ in groups:
         by_line = groupby((segments.all[at] for at in members), attrgetter("line"))
-        lines = [Phrase([word for each in own for word in each.phrase.words]) for _, own in by_line]
-        drafts.append(
-            Draft(
-                Block(kind="table", is_plain=True),
-                table.lines if table else lines,
-                table,
-                segments.all[members[0]].line,
-            )
-        )
-    odds = judge("kind", features.kind_features(), [draft.words for draft in drafts])
-    return [_judged(*each, segments.page, judge) for each in zip(drafts, groups, odds, strict=True)]
+        lines = table.lines if table else [Phrase([w for each in own for w in each.phrase.words]) for _, own in by_line]
+        drafts.append(Draft(Block(kind="table", is_plain=True), lines, table, segments.all[members[0]].line))
+    kinds, odds = kinds_of(groups, [draft.words for draft in drafts], segments, judge)
+    return [_judged(*each, segments.page) for each in zip(drafts, kinds, chance(odds).tolist(), strict=True)]
 
 
-def _judged(draft: Draft, group: Group, odds: Floats, page: PrintedPage, judge: Judge) -> Draft:
+def _judged(draft: Draft, kind: BlockKind, confidence: float, page: PrintedPage) -> Draft:
     """The block with its kind, and with the chance that its kind, its edges and its cells are right."""
-    kind: BlockKind = "table" if group.table else KINDS[odds.argmax()]
-    question: Question = "right_heading" if kind == "heading" else "right_prose"
-    second, best = np.sort(odds)[-2:]
-    sure = (
-        group.odds
-        if group.table
-        else judge(question, group.doubts | {"best": best, "second": second}, [draft.words])[0]
-    )
-    if kind == "heading" and sure < (0 if group.doubts["is_scan"] else _NO_HEADING):
-        kind, sure = "paragraph", -sure
-    kind = "footer" if kind == "header" and draft.lines[0].y > page.height / 2 else kind
-    confidence = min(max(round(float(chance(sure)), 4), _LEAST_DOUBT), 1 - _LEAST_DOUBT)
+    kind = "table" if draft.table else "footer" if kind == "header" and draft.lines[0].y > page.height / 2 else kind
+    confidence = min(max(round(confidence, 4), _LEAST_DOUBT), 1 - _LEAST_DOUBT)
     return draft._replace(block=replace(draft.block, kind=kind, structure_confidence=confidence))

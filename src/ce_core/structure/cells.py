@@ -1,16 +1,15 @@
 """A table's cells with their spans, so that each value has the labels of its row and its column."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ce_core.agreement.arrays import Floats, Ints
-from ce_core.structure.model import Features, Judge, Question, chance, taken
-from ce_core.structure.page import Frame, Phrase, PrintedWord, Rules, lines_of
+from ce_core.structure.model import Judge, Question, chance, taken
+from ce_core.structure.page import Frame, Phrase, PrintedCell, PrintedTable, PrintedWord, Rules, lines_of
 from ce_core.structure.pieces import cut_into_pieces
 from ce_core.structure.segments import FAR, Segment, as_arrays, steps_between
 from ce_core.structure.tracks import Pieces, least_by, mean_by, most_by
@@ -19,31 +18,17 @@ _LONGEST_REACH = 12  # empty places that a cell may span on one side
 _MARGIN = 1.5  # line heights around a table's words, within which rules are the table's
 
 
-@dataclass(eq=False)
-class PrintedCell:
-    """`first` and `last` are the row and column of the cell's top left and bottom right corners."""
-
-    words: list[PrintedWord]
-    first: Ints
-    last: Ints
-
-
-class PrintedTable(NamedTuple):
-    """`lines` has the words as they are to be written. `doubts` says how close the decisions on the table were."""
-
-    cells: list[PrintedCell]
-    header_rows: int
-    lines: list[Phrase]
-    doubts: Features
-
-
 def frame_around(segments: Sequence[Segment], margin: float = 0) -> Frame:
     left, top, right, bottom = zip(*(each.box for each in segments), strict=True)
     return Frame(min(left) - margin, min(top) - margin, max(right) + margin, max(bottom) + margin)
 
 
-def table_of(segments: Sequence[Segment], rules: Rules, judge: Judge) -> PrintedTable | None:
-    """None if the segments are mostly turned, or have too few columns or rows to show a table."""
+def table_of(segments: Sequence[Segment], rules: Rules, judge: Judge, *, is_known: bool = False) -> PrintedTable | None:
+    """None if the segments are mostly turned, or have too few columns or rows to show a table.
+
+    Args:
+        is_known: The source says that this is a table. So its lines are its rows, if the model finds only one row.
+    """
     level = lines_of(word for each in segments if not each.is_turned for word in each.phrase.words)
     turned = [each for each in segments if each.is_turned]
     if len(turned) > len(segments) / 2:
@@ -54,20 +39,41 @@ def table_of(segments: Sequence[Segment], rules: Rules, judge: Judge) -> Printed
     if not (columns := pieces.columns()).any():
         return None
     rows = pieces.rows(columns)
+    rows = pieces.lines if is_known and not rows.any() else rows
     full_rows = np.count_nonzero(most_by(rows, columns) > least_by(rows, columns))
     has_walls = any(wall.covers(line.y) for wall in rules.down for line in level)
-    if not (has_walls or full_rows > 2 or (full_rows == 2 and (len(rules.across) > 1 or pieces.is_value.any()))):
+    if full_rows < 2 and not has_walls:
         return None
     header_rows, grid = pieces.header_rows(rows, columns), _Grid(pieces, rows, columns)
     cells = grid.merged_cells()
     doubts = {name: np.log(0.01 + chance(-abs(odds)).sum()) for name, odds in (pieces.odds | {"cut": cut_odds}).items()}
     doubts |= {"cells": np.log(len(cells)), "filled": (grid.owners >= 0).mean()}
     doubts["crowded"] = 1 - len({*zip(pieces.lines.tolist(), columns.tolist(), strict=True)}) / len(columns)
-    # A row's turned pieces come first, each as a line of its own.
-    keys = [(row, not each.is_turned, each.line) for row, each in zip(rows.tolist(), pieces.all, strict=True)]
+    return PrintedTable(cells, header_rows, in_lines(pieces.all, rows), doubts)
+
+
+def in_lines(pieces: Sequence[Segment], rows: Ints) -> list[Phrase]:
+    """A table's words as they are written. A row's turned pieces come first, each as a line of its own."""
+    keys = [(row, not each.is_turned, each.line) for row, each in zip(rows.tolist(), pieces, strict=True)]
     by_line = groupby(sorted(range(len(keys)), key=keys.__getitem__), keys.__getitem__)
-    lines = [Phrase([word for at in own for word in pieces.all[at].phrase.words]) for _, own in by_line]
-    return PrintedTable(cells, header_rows, lines, doubts)
+    return [Phrase([word for at in own for word in pieces[at].phrase.words]) for _, own in by_line]
+
+
+def neighbours_in(cells: Iterable[PrintedCell]) -> set[object]:
+    """Each cell's words with those of the next cell to its right, and below it."""
+    found, placed = set[object](), [(each.first.tolist(), each.last.tolist(), frozenset(each.words)) for each in cells]
+    for axis in (0, 1):
+        lanes = defaultdict(list)
+        for first, last, words in sorted(placed, key=lambda each: each[0][1 - axis]):
+            for lane in range(first[axis], last[axis] + 1):
+                lanes[lane].append(words)
+        found |= {(axis, *pair) for lane in lanes.values() for pair in pairwise(lane)}
+    return found
+
+
+def agreement(one: set[object], other: set[object]) -> float:
+    """The F1 of two sets."""
+    return 2 * len(one & other) / max(1, len(one) + len(other))
 
 
 class _Reach(NamedTuple):

@@ -9,17 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ce_core.agreement.arrays import Floats, Ints
-from ce_core.structure.cells import PrintedTable, frame_around, table_of
+from ce_core.structure.cells import agreement, frame_around, neighbours_in, table_of
+from ce_core.structure.conventions import heads_columns, is_no_table
+from ce_core.structure.grids import find_grids
 from ce_core.structure.model import Features, Judge, chance
-from ce_core.structure.second_reading import Proposal, agreement, neighbours_in, proposals
+from ce_core.structure.page import PrintedTable
 from ce_core.structure.segments import Segments
+from ce_core.structure.stated import tags_on_cells
 
-# In log odds: what the model must think of a table, or of there being none, to be preferred to the rules.
-_SURE_OF_CELLS = 1.0
-_SURE_OF_WALLED = 3.0
-_SURE_OF_NONE = -3.0
-_HOPELESS = -4.0
-_DRAWN = 0.4  # the least odds of a table that both readings give, that has no gaps, or that is a grid
+_SURE = 8  # in log odds; more than this says nothing more
 
 
 class Group(NamedTuple):
@@ -35,34 +33,22 @@ def find_groups(segments: Segments, judge: Judge) -> list[Group]:
     """In the order of their first segments. Turned segments are left out, except in tables."""
     words, pairs = [each.word for each in segments.all], segments.pairs
     table_odds = judge("table", segments.features, [[word] for word in words])
+    table_odds[is_no_table(segments)] = -_SURE
     link_odds = judge("link", segments.pair_features(), [(words[a], words[b]) for a, b in pairs.tolist()])
     one, other = chance(table_odds)[pairs.T]
     link_odds = link_odds + np.log(1e-3 + one * other + (1 - one) * (1 - other))  # both are in a table, or neither is
     linked = _with_whole_tables(_linked_groups(len(words), pairs, link_odds), segments, table_odds)
-    ruled = [(each, neighbours_in(each.table.cells)) for each in proposals(segments)]
-    groups, in_ruled = [], {at for each, _ in ruled for at in each.members}
+    groups = []
     for members, within, outwards in zip(linked, *_doubts_on_edges(linked, pairs, chance(link_odds)), strict=True):
-        in_table = table_odds[members].mean().clip(-8, 8)
         doubts = {
             "within": np.log(1e-3 + within),
             "outwards": np.log(1e-3 + outwards),
-            "table": in_table,
+            "table": table_odds[members].mean().clip(-_SURE, _SURE),
             "is_scan": segments.is_scan,
         }
-        table = table_of([segments.all[at] for at in members], segments.page.rules, judge) if in_table > 0 else None
-        if table:
-            ours = neighbours_in(table.cells)
-            agreed = max((agreement(ours, theirs) for _, theirs in ruled), default=0)
-            own = doubts | table.doubts | {"agreed": agreed, "nearly_same": agreed > 0.9, "same": agreed == 1}
-            odds = judge("right_table", own, [[words[members[0]]]])[0]
-            odds = max(odds, _DRAWN) if agreed > 0.9 else odds
-            # A doubtful table that the rules see hardly a trace of is most often none at all.
-            is_lone = odds < 0 and 3 * len(in_ruled.intersection(members)) < len(members) and agreed < 0.1
-            groups += _by_line(members, doubts, segments) if is_lone else [Group(members, table, doubts, odds)]
-        else:
-            groups += _by_line(members, doubts, segments) if in_table > 0 else [Group(members, None, doubts)]
-    for proposal, theirs in ruled:
-        groups = _with_proposal(groups, proposal, theirs, table_odds, segments, judge)
+        groups += _finished(Group(members, None, doubts), segments, judge)
+    for members, grid in find_grids(segments, judge):
+        groups = _with_grid(groups, members, grid, table_odds, segments, judge)
     level = (
         each if each.table else each._replace(members=[at for at in each.members if not segments.all[at].is_turned])
         for each in groups
@@ -70,60 +56,37 @@ def find_groups(segments: Segments, judge: Judge) -> list[Group]:
     return sorted((each for each in level if each.members), key=lambda each: each.members[0])
 
 
-def _with_proposal(
-    groups: list[Group], proposal: Proposal, theirs: set[object], table_odds: Floats, segments: Segments, judge: Judge
+def _finished(group: Group, segments: Segments, judge: Judge) -> list[Group]:
+    """A likely table gets its cells. If it proves to have only one column or row, each of its lines is a block."""
+    if group.doubts["table"] <= 0:
+        return [group]
+    if table := table_of([segments.all[at] for at in group.members], segments.page.rules, judge):
+        doubts = group.doubts | table.doubts | tags_on_cells(table.cells)
+        return [group._replace(table=table, odds=judge("right_table", doubts, [table])[0])]
+    return [Group(list(line), None, group.doubts) for _, line in groupby(group.members, segments.line.__getitem__)]
+
+
+def _with_grid(
+    groups: list[Group], members: list[int], grid: PrintedTable, table_odds: Floats, segments: Segments, judge: Judge
 ) -> list[Group]:
-    """The groups, with the rules' table in place of the model's if it is a grid, or if the model is unsure."""
-    members = set(proposal.members)
-    rivals = [each for each in groups if each.table and members.intersection(each.members)]
-    rest = [set(each.members) - members for each in rivals]
-    own = table_odds[proposal.members].clip(-8, 8)
-    in_table = own.mean()
-    is_better = in_table > _SURE_OF_NONE or proposal.is_regular or (proposal.is_grid and in_table > 2 * _SURE_OF_NONE)
-    if rivals and not proposal.is_grid:
-        has_our_edges = 4 * sum(map(len, rest)) < len(members) and (own < _SURE_OF_NONE).mean() < 0.05
-        is_unsure = min(each.odds for each in rivals) < (_SURE_OF_WALLED if proposal.has_walls else _SURE_OF_CELLS)
-        is_hopeless = max(each.odds for each in rivals) < _HOPELESS and (own > 0).all()
-        is_better = (
-            (has_our_edges and is_unsure) or is_hopeless or (proposal.is_regular and len(rivals) > 1 and not any(rest))
-        )
-    if not is_better:
+    """The groups, with a grid in place of the model's own blocks if the grid is likely right, or likelier than they.
+
+    Drawn rules are better evidence than the model's cells. So these bear on the grid's confidence, but not on its use.
+    """
+    inside, in_table = set(members), table_odds[members].mean().clip(-_SURE, _SURE)
+    rivals = [(each.table, each.odds) for each in groups if each.table and not inside.isdisjoint(each.members)]
+    doubts = grid.doubts | tags_on_cells(grid.cells) | {"table": in_table, "is_scan": segments.is_scan}
+    if (odds := judge("right_rules", doubts, [grid])[0]) <= min(0, max((own for _, own in rivals), default=0)):
         return groups
-    agreed = agreement(theirs, {pair for each in rivals if each.table for pair in neighbours_in(each.table.cells)})
-    features = {
-        "agreed": agreed,
-        "nearly_same": agreed > 0.9,
-        "table": in_table,
-        "is_scan": segments.is_scan,
-        "is_grid": proposal.is_grid,
-        "is_regular": proposal.is_regular,
-    }
-    odds = judge("right_proposal", features, [[segments.all[proposal.members[0]].word]])[0]
-    odds = max(odds, min(each.odds for each in rivals)) if agreed > 0.9 else odds  # the two are much the same table
-    odds = max(odds, _DRAWN) if proposal.is_full or (proposal.is_grid and agreed > 0.5) else odds
-    kept = [Group(proposal.members, proposal.table, {}, odds)]
+    agreed = agreement(neighbours_in(grid.cells), {pair for table, _ in rivals for pair in neighbours_in(table.cells)})
+    odds = judge("right_grid", doubts | {"nearly_same": agreed > 0.9, "agreed": agreed}, [grid])[0]
+    kept = [Group(members, grid, {}, odds)]
     for each in groups:
-        if members.isdisjoint(each.members):
+        if inside.isdisjoint(each.members):
             kept.append(each)
-        elif left := [at for at in each.members if at not in members]:
-            kept += _remains(each, left, segments, judge)
+        elif rest := [at for at in each.members if at not in inside]:
+            kept += _finished(Group(rest, None, each.doubts), segments, judge)
     return kept
-
-
-def _remains(group: Group, left: list[int], segments: Segments, judge: Judge) -> list[Group]:
-    """What is left of a group of which a table has taken a part. A table's rest is a smaller table, or single lines."""
-    if not group.table:
-        return [group._replace(members=left)]
-    own = [segments.all[at] for at in left]
-    if group.odds > 0 and len({each.line for each in own}) > 2 and (table := table_of(own, segments.page.rules, judge)):
-        return [group._replace(members=left, table=table)]
-    return _by_line(left, group.doubts, segments)
-
-
-def _by_line(members: list[int], doubts: Features, segments: Segments) -> list[Group]:
-    """The lines of what proved to be no table. The doubts on its links say nothing about them."""
-    doubts = doubts | {"within": np.log(1e-3), "outwards": np.log(0.1), "table": _SURE_OF_NONE}
-    return [Group(list(line), None, doubts) for _, line in groupby(members, segments.line.__getitem__)]
 
 
 def _linked_groups(count: int, pairs: Ints, odds: Floats) -> list[list[int]]:
@@ -152,12 +115,12 @@ def _linked_groups(count: int, pairs: Ints, odds: Floats) -> list[list[int]]:
 
 
 def _with_whole_tables(groups: Sequence[list[int]], segments: Segments, table_odds: Floats) -> list[list[int]]:
-    """The groups, after each table has taken in the groups that lie within it."""
+    """The groups, after each table has taken in the groups that lie within it, or head its columns."""
     left = {group[0]: group for group in groups}
     for table in sorted((group for group in groups if table_odds[group].mean() > 0), key=len, reverse=True):
         if table[0] in left:
-            start, top, end, bottom = frame_around([segments.all[at] for at in table])
-            is_inside = (segments.x > start) & (segments.x < end) & (segments.y > top) & (segments.y < bottom)
+            frame = frame_around([segments.all[at] for at in table])
+            is_inside = segments.inside(frame) | heads_columns(segments, frame)
             inner = [first for first, group in left.items() if first != table[0] and is_inside[group].mean() > 0.5]
             left[table[0]] = table + [at for first in inner for at in left.pop(first)]
     return sorted(map(sorted, left.values()))

@@ -5,9 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ce_core.model.blocks import Block, Look
-from ce_core.structure.cells import PrintedTable
-from ce_core.structure.page import Phrase, PrintedPage, PrintedWord
-from ce_core.structure.stated import bookmark_depth
+from ce_core.structure.page import Phrase, PrintedPage, PrintedTable, PrintedWord
 
 _LOWEST_RANK = 4
 _SMALLER = 1.15  # the ratio of sizes at which a heading ranks below another
@@ -54,5 +52,5 @@ def _look_of(heading: Draft, page: PrintedPage) -> Look | None:
         0 < rule.at - last.y < 0.7 * last.size and abs(rule.end - last.right) < last.size and rule.start < last.right
         for rule in page.rules.across
     )
-    tint, depth = (round(style.red), round(style.blue)), bookmark_depth(heading.words, page)
+    tint, depth = (round(style.red), round(style.blue)), page.bookmark_depth(Phrase(heading.words).text)
     return Look(round(style.size, 1), style.weight, style.is_italic, is_underlined, tint, depth)

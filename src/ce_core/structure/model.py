@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ce_core.agreement.arrays import Floats
-from ce_core.structure.page import PrintedWord
+from ce_core.structure.page import PrintedTable, PrintedWord
 
 MODEL_FILE = Path(__file__).with_name("model.npz")
 _AT_ONCE = 128  # cases; so many stay in the processor's cache
@@ -30,14 +30,15 @@ Question = Literal[
     "row_span",  # Or into a place above or below it?
     "header",  # Does a row label the columns?
     "right_table",  # Is a finished table right?
-    "right_proposal",  # Or a table that the rules found?
+    "right_rules",  # Or the cells that a grid of rules shows?
+    "right_grid",  # The same, given also how far the model agrees with them
     "right_heading",  # Or a heading?
     "right_prose",  # Or any other block?
 ]
 Features: TypeAlias = dict[str, Any]
 """By name, an array with a value for each case, or one value for all."""
-Cases: TypeAlias = Sequence[Sequence[PrintedWord]]
-"""For each case of a question, the words that it is about."""
+Cases: TypeAlias = Sequence[Sequence[PrintedWord] | PrintedTable]
+"""For each case of a question, the words or the table that it is about."""
 
 
 class Judge(Protocol):

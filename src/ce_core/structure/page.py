@@ -5,21 +5,22 @@ is mirrored, so x always grows in the direction of reading.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from ce_core.agreement.arrays import Ints
 from ce_core.model.blocks import BlockKind, Tag
 from ce_core.model.numbers import is_table_figure
 
-_BOLDER = 1.18  # the ratio of strokes or sizes at which one style differs from another
 _FIXED_PITCH = re.compile(r"mono(?!type)|cour|consol|menlo|code|typewr|(?:cm|sf|tx|ec)[a-z]?tt|nimbusmon", re.I)
 
 
@@ -41,13 +42,6 @@ class Style(NamedTuple):
     weight: int = 0
     is_italic: bool = False
     font: str = ""
-
-    def is_like(self, other: "Style") -> bool:
-        ratios, tint = (
-            (self.size / other.size, self.stroke / other.stroke),
-            abs(self.red - other.red) + abs(self.blue - other.blue),
-        )
-        return all(1 / _BOLDER < ratio < _BOLDER for ratio in ratios) and tint <= 60
 
     @property
     def is_fixed_pitch(self) -> bool:
@@ -218,6 +212,28 @@ class PrintedParagraph(NamedTuple):
     kind: BlockKind | None = None
 
 
+@dataclass(eq=False)
+class PrintedCell:
+    """`first` and `last` are the row and column of the cell's top left and bottom right corners."""
+
+    words: list[PrintedWord]
+    first: Ints
+    last: Ints
+
+
+class PrintedTable(NamedTuple):
+    """`lines` has the words as they are to be written. `doubts` has the signs of whether the cells are right."""
+
+    cells: list[PrintedCell]
+    header_rows: int
+    lines: list[Phrase]
+    doubts: dict[str, Any]
+
+
+def title_key(title: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", title))).casefold()
+
+
 class TurnedText(NamedTuple):
     """A page's text that runs up or down. `page` has it level, and `places` says where each word really stands."""
 
@@ -235,6 +251,7 @@ class PrintedPage:
         bullets: For a line with a bullet that is drawn, and so is not among its words, the bullet's x.
         drawings: Where the page has ink that is neither text nor a rule.
         body_size: The `Style.size` of the whole file's body text, if it is known.
+        is_first: The page is known to open its file, so it may have a title.
     """
 
     paragraphs: Sequence[PrintedParagraph]
@@ -245,6 +262,7 @@ class PrintedPage:
     drawings: Sequence[Frame] = ()
     turned: Sequence[TurnedText] = ()
     body_size: float | None = None
+    is_first: bool = False
 
     @cached_property
     def lines(self) -> list[Phrase]:
@@ -254,6 +272,12 @@ class PrintedPage:
     def bulleted(self) -> dict[PrintedWord, float]:
         """The `bullets`, by the first word of their line."""
         return {line.words[0]: x for line, x in self.bullets.items()}
+
+    def bookmark_depth(self, text: str) -> int:
+        """The depth of the bookmark whose title a text is, with or without its number; 0 if there is none."""
+        if not self.bookmarks:
+            return 0
+        return self.bookmarks.get(title_key(text)) or self.bookmarks.get(title_key(text.lstrip("0123456789. ")), 0)
 
     def without(self, words: Container[PrintedWord]) -> "PrintedPage":
         def rest(lines: Sequence[Phrase]) -> list[Phrase]:

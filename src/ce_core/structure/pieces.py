@@ -9,6 +9,7 @@ from ce_core.agreement.arrays import Floats, Ints
 from ce_core.structure.model import Judge, taken
 from ce_core.structure.page import Phrase, Rules
 from ce_core.structure.segments import FAR, Segment, as_arrays, steps_between, turns_of
+from ce_core.structure.stated import tag_numbers, tags_part
 from ce_core.structure.wording import wording_of
 
 _BINS = 8  # to a line height, in the table's map
@@ -55,6 +56,7 @@ def cut_into_pieces(lines: Sequence[Phrase], rules: Rules, judge: Judge) -> tupl
 
     wording, (first_turn, last_turn) = wording_of([word.text for word in words]), turns_of([[word] for word in words])
     in_line, spaces = np.bincount(line, is_wide), gap[(gap > _TOUCHING) & ~is_wide]
+    tagged = tag_numbers(words, "cell")
     features = {
         **taken(wording, a, "before_", _WORDING),
         **taken(wording, b, "after_", _WORDING),
@@ -82,6 +84,7 @@ def cut_into_pieces(lines: Sequence[Phrase], rules: Rules, judge: Judge) -> tupl
         "lines": len(lines),
         "along": right[a] / size - left.min() / size,
         "stroke": stroke[b] / stroke[a],
+        "tags_part": tags_part(tagged[a], tagged[b]),
         "same_run": np.array([words[at].run == words[at + 1].run for at in a.tolist()]),
         "steps": steps_between(last_turn[a], first_turn[b]),
     }

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ce_core.agreement.arrays import Floats, Ints
+from ce_core.agreement.arrays import Bools, Floats, Ints
 from ce_core.structure.model import Features, taken
 from ce_core.structure.page import Frame, Phrase, PrintedPage, PrintedWord, Rule
+from ce_core.structure.stated import stated_of, tag_numbers, tags_part
 from ce_core.structure.wording import is_marker, wording_of
 
 FAR = 99.0
@@ -35,6 +36,8 @@ _OF_A_PAIR = (
     *("band_in_row", "wall_left", "wall_right", "walls", "near_in_row", "near_figures", "drawing", "is_turned"),
     *("is_underlined", "style_share", "flush_right", "above_indent", "below_indent", "rule_above_length", "unspaced"),
     *("frame_walls", "frame_rules", "rule_below_length", "below_in_row", "above_in_row", "page_left", "has_year"),
+    *("tag_paragraph", "tag_table", "tag_heading", "line_is_bookmarked", "from_top", "size_to_largest"),
+    *("rule_below_inset", "rule_below_centre", "short_rules_near", "row_figures"),
 )
 
 
@@ -133,7 +136,9 @@ class Segments:
         self.first_turn, self.last_turn = turns_of([each.phrase.words for each in segments])
         fonts: dict[str, int] = {}
         self.font = np.array([fonts.setdefault(each.phrase.style.font, len(fonts)) for each in segments])
+        self.frames = page.rules.frames(float(np.median(self.size)))
         own = wording_of([each.phrase.text for each in segments]) | self._styles() | self._places() | self._frames()
+        own |= stated_of([each.word for each in segments], page)
         self.is_scan = not own["weight"].any()
         self._frame = own.pop("frame")
         own |= self._in_steps(lambda at: self._surroundings(at, own))
@@ -141,6 +146,10 @@ class Segments:
         self.sides = _Sides(*(own.pop(side) for side in ("above", "below", "left", "right")))
         self._rules_around = own.pop("upper_rule"), own.pop("lower_rule"), own.pop("left_wall")
         self.features = own | dict(self._neighbours(own))
+
+    def inside(self, frame: Frame) -> Bools:
+        left, top, right, bottom = frame
+        return np.asarray((self.x > left) & (self.x < right) & (self.y > top) & (self.y < bottom))
 
     def _in_steps(self, compare: Callable[[Any], Features]) -> Features:
         """`compare` gets an index that turns the values of some segments into a column."""
@@ -195,6 +204,7 @@ class Segments:
             "page_right": (right - self.right) / span,
             "page_centre": abs(self.x - (left + right) / 2) / span,
             "y": self.y / self.page.height,
+            "is_first_page": self.page.is_first,
             "from_top": (self.top - self.top.min()) / self.size,
             "from_bottom": (self.bottom.max() - self.bottom) / self.size,
             "first_gap": np.array([own[0] for own in gaps]) / self.size,
@@ -206,9 +216,9 @@ class Segments:
     def _frames(self) -> Features:
         """The smallest frame of rules around each segment, and how far that frame is a grid."""
         size, found = float(np.median(self.size)), np.full((5, len(self.all)), -1.0)
-        for number, (left, top, right, bottom) in enumerate(self.page.rules.frames(size)[::-1]):
+        for number, (left, top, right, bottom) in enumerate(self.frames[::-1]):
             inner = self.page.rules.within(Frame(left + size, top + size, right - size, bottom - size))
-            is_inside = (self.x > left) & (self.x < right) & (self.y > top) & (self.y < bottom)
+            is_inside = self.inside(Frame(left, top, right, bottom))
             walls = sum(rule.end - rule.start for rule in inner.down) / (bottom - top)
             rules = sum(rule.end - rule.start for rule in inner.across) / (right - left)
             found[:, is_inside] = np.array(
@@ -265,6 +275,7 @@ class Segments:
         closer = np.where(rule_above < rule_below, upper, lower)[:, None]
         band = (self.y > top) & (self.y < bottom) & (self.x > start[closer]) & (self.x < end[closer])
         length, span = (end - start).clip(1), max(self.right.max() - self.left.min(), 1)
+        in_row = abs(self.y - y) < size / 2
         drawn = np.array([*self.page.drawings, (np.inf,) * 4], float).T
         apart = np.max([drawn[0] - right, left - drawn[2], drawn[1] - y, y - drawn[3]], axis=0) / size
         is_large = (
@@ -287,6 +298,15 @@ class Segments:
                 (abs(start[upper] - start[lower]) + abs(end[upper] - end[lower])) / size[:, 0],
             ),
             "rules_alike": (abs(start - start[closer]) + abs(end - end[closer]) < size).sum(axis=1),
+            "rule_below_inset": (
+                start[lower] - np.where(abs(self.y - y) < 2 * _NEAR * size, self.left, np.inf).min(axis=1)
+            )
+            / size[:, 0],
+            "rule_below_centre": abs(start[lower, None] + end[lower, None] - 2 * x) / size,
+            "short_rules_near": ((abs(down) < _NEAR) & (length < span / 3)).sum(axis=1),
+            "row_figures": (in_row * own["column_figures"]).max(axis=1),
+            "row_flush": (in_row * own["flush_right"]).max(axis=1),
+            "near_row_figures": _mean(own["column_figures"], abs(self.y - y) < 3 * size),
             "rules_near": (is_over & (abs(down) < _NEAR)).sum(axis=1),
             "band_count": band.sum(axis=1),
             "band_widest": (band * self.width).max(axis=1) / length[closer[:, 0]],
@@ -330,10 +350,12 @@ class Segments:
         (a, b), own = self.pairs.T, self.features
         size, (upper, lower, left_wall) = np.minimum(self.size[a], self.size[b]), self._rules_around
         gap = (self.top[b] - self.bottom[a]) / size
-        _, wall_top, wall_bottom = as_arrays(self.page.rules.down)
+        (level, start, _), (_, wall_top, wall_bottom) = map(as_arrays, self.page.rules)
+        has_two_rules = (lower[a] >= 0) & (upper[b] >= 0) & (level[lower[a]] < level[upper[b]])
         first_word = np.array([each.phrase.words[0].right - each.phrase.left for each in self.all])
         text_left = np.array([each.phrase.words[:2][-1].left for each in self.all])
-        shared = {name: own[name] for name in ("leading", "page_ink", "page_width", "page_shape")} | {
+        tagged = tag_numbers([each.word for each in self.all], "block")
+        shared = {name: own[name] for name in ("leading", "page_ink", "page_width", "page_shape", "is_first_page")} | {
             "is_scan": self.is_scan,
             "drawn_in_order": Counter(steps_between(self.last_turn[:-1], self.first_turn[1:]).tolist())[1]
             / len(self.all),
@@ -361,9 +383,13 @@ class Segments:
             "capitals": own["capitals"][b] - own["capitals"][a],
             "tint": abs(own["tint"][b] - own["tint"][a]),
             "in_row": own["in_row"][b] - own["in_row"][a],
+            "tags_part": tags_part(tagged[a], tagged[b]),
+            "same_style": self.style[a] == self.style[b],
             "same_font": self.font[a] == self.font[b],
             "same_band": (upper[a] == upper[b]) * 1 + (lower[a] == lower[b]),
             "rule_between": (lower[a] == upper[b]) & (lower[a] >= 0),
+            "two_rules_apart": has_two_rules * (gap - own["rule_below"][a] - own["rule_above"][b] + 1),
+            "two_rules_differ": has_two_rules * abs(start[lower[a]] - start[upper[b]]) / size,
             "same_frame": np.where(self._frame[a] == self._frame[b], 1 + (self._frame[a] >= 0), 0),
             "wall_goes_on": (wall_top[left_wall[a]] <= self.y[b]) & (self.y[b] <= wall_bottom[left_wall[a]]),
         }

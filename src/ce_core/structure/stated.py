@@ -1,68 +1,45 @@
-"""What a file states of its own structure. Tags and bookmarks may be wrong, so they only add to the model's odds."""
+"""What a file states of its own structure, as features. Tags and bookmarks may be wrong, so the model weighs them."""
 
-import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
 from ce_core.agreement.arrays import Floats
-from ce_core.structure.conventions import by_convention
-from ce_core.structure.kinds import KINDS
-from ce_core.structure.model import Cases, Features, Judge, Question
-from ce_core.structure.page import PrintedPage, PrintedWord
+from ce_core.structure.model import Features
+from ce_core.structure.page import PrintedCell, PrintedPage, PrintedWord
 
-# In log odds. The model is seldom wrong beyond 5.
-_TAG = 3.0
-_PLAIN_TAG = 1.0  # for "paragraph", which many authors also use for their headings, code and typed lists
-_BOOKMARK = 8.0
+_TAGGED = ("paragraph", "heading", "item", "table", "caption", "footnote", "figure", "code")
 
 
-def title_key(title: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", title))).casefold()
+def stated_of(words: Sequence[PrintedWord], page: PrintedPage) -> Features:
+    """What the page states of each word and of its line."""
+    kinds = np.array([word.tag.kind if word.tag else "" for word in words])
+    titled = (
+        {word for line in page.lines if page.bookmark_depth(line.text) for word in line.words} if page.bookmarks else ()
+    )
+    return {f"tag_{kind}": kinds == kind for kind in _TAGGED} | {
+        "tagged_headings": np.mean(kinds == "heading") if any(kinds) else -1,
+        "tagged_tables": np.mean(kinds == "table") if any(kinds) else -1,
+        "line_is_bookmarked": np.array([word in titled for word in words]),
+        "bookmarks": len(page.bookmarks),
+    }
 
 
-def bookmark_depth(words: Sequence[PrintedWord], page: PrintedPage) -> int:
-    """The depth of the bookmark whose title the words are, with or without their number; 0 if there is none."""
-    if not page.bookmarks:
-        return 0
-    text = " ".join(word.text for word in words)
-    return page.bookmarks.get(title_key(text)) or page.bookmarks.get(title_key(text.lstrip("0123456789. ")), 0)
+def tag_numbers(words: Sequence[PrintedWord], part: str) -> Floats:
+    """The number of each word's block, row or cell. NaN if it has none, so that a difference of two is unknown too."""
+    return np.array([getattr(word.tag, part, 0) or np.nan for word in words], float)
 
 
-def with_votes(judge: Judge, page: PrintedPage) -> Judge:
-    """A judge that also hears the page's tags and bookmarks, and the conventions of print."""
-    is_tagged = any(word.tag for line in page.lines for word in line.words)
-    titles = {word: line for line in page.lines if bookmark_depth(line.words, page) for word in line.words}
-
-    def judged(question: Question, features: Features, cases: Cases) -> Floats:
-        odds = judge(question, features, cases) + by_convention(question, features)
-        if is_tagged and len(cases):
-            odds = odds + _votes_of_tags(question, cases)
-        if question == "kind" and page.bookmarks:
-            odds[:, KINDS.index("heading")] += [_BOOKMARK * bool(bookmark_depth(words, page)) for words in cases]
-        elif question == "link" and titles:  # a line that is a whole title is a block of its own
-            odds -= [_BOOKMARK * (titles.get(one) is not titles.get(other)) for one, other in cases]
-        return odds
-
-    return judged
+def tags_part(one: Floats, other: Floats) -> Floats:
+    """1 where two of the `tag_numbers` differ, -1 where they are the same, and 0 where one is unknown."""
+    return np.asarray(np.nan_to_num(2 * np.sign(abs(one - other)) - 1))
 
 
-def _votes_of_tags(question: Question, cases: Cases) -> Floats:
-    tags = [[word.tag for word in words if word.tag] for words in cases]
-    if question == "kind":
-        shares = [[sum(tag.kind == kind for tag in own) / max(1, len(own)) for kind in KINDS] for own in tags]
-        return np.asarray(np.array(shares) * [_PLAIN_TAG if kind == "paragraph" else _TAG for kind in KINDS])
-    votes = np.zeros(len(cases))
-    rows = [max((tag.row for tag in own), default=0) for own in tags]
-    for at, (own, last_row) in enumerate(zip(tags, accumulate(rows, max, initial=0), strict=False)):
-        if question == "table" and own:
-            votes[at] = _TAG if own[0].kind == "table" else -_PLAIN_TAG
-        elif question == "link" and len(own) == 2:
-            is_plain = own[0].kind == own[1].kind == "paragraph"
-            votes[at] = (_PLAIN_TAG if is_plain else _TAG) * (1 if own[0].block == own[1].block else -1)
-        elif question == "cut" and len(own) == 2 and own[0].cell and own[1].cell:
-            votes[at] = _TAG if own[0].cell != own[1].cell else -_TAG
-        elif question == "row" and rows[at]:
-            votes[at] = _TAG if rows[at] > last_row else -_TAG
-    return votes
+def tags_on_cells(cells: Sequence[PrintedCell]) -> Features:
+    """The shares of a table's cells that the tags give in just the same way, and that they give otherwise."""
+    stated = defaultdict(set)
+    for word in (word for cell in cells for word in cell.words if word.tag and word.tag.cell):
+        stated[word.tag].add(word)
+    same = np.mean([stated.get(cell.words[0].tag) == set(cell.words) for cell in cells]) if stated else 0
+    return {"tags_agree": same, "tags_differ": bool(stated) - same}

@@ -14,6 +14,7 @@ from ce_core.agreement.arrays import Floats, Ints
 from ce_core.structure.model import Features, Judge, Question, taken
 from ce_core.structure.page import Rules
 from ce_core.structure.segments import FAR, Segment, as_arrays, nearest, steps_between, turns_of
+from ce_core.structure.stated import tag_numbers, tags_part
 from ce_core.structure.wording import wording_of
 
 _LONGEST_HEADER = 6  # rows
@@ -154,6 +155,7 @@ class Pieces:
         first_word = np.array([each.phrase.words[0].right - each.phrase.left for each in self.all])
         needed = (width[above] + np.where(words["unspaced"] > 0.5, size, first_word)) / size
         room, is_label = most_by(columns, width)[columns] / size - needed, is_close & (columns == 0)
+        next_start = np.append(least_by(columns, self.left), np.nan)[columns + 1]
         return {
             "close": np.bincount(lines, is_close),
             "share_close": mean_by(lines, is_close),
@@ -164,6 +166,7 @@ class Pieces:
             "least_room": least_by(lines, room, is_close),
             "most_room": most_by(lines, room, is_close),
             "room_to_wall": most_by(lines, between_walls - needed, is_close),
+            "room_to_next": least_by(lines, (next_start - self.left[above]) / size - needed, is_close, empty=-FAR),
             "width_above": least_by(lines, width[above] / size, is_close),
             "lower_case": mean_by(lines, words["start"] == 0, is_close),
             "upper_case": mean_by(lines, words["start"] == 3, is_close),
@@ -205,7 +208,9 @@ class Pieces:
         own["all_drawn"] = mean_by(lines, self.first_turn > np.roll(drawn, 1)[lines], ~np.isnan(self.first_turn))
         bands, inner = np.cumsum(own["rule"] > 0.6), steps[1:] if count > 1 else steps
         has_values = own["values"] > 0.4
+        tagged = np.fmax.accumulate(most_by(lines, tag_numbers([each.word for each in self.all], "row"), empty=np.nan))
         features = _with_neighbours(own, count) | {
+            "tags_part": tags_part(tagged, np.roll(tagged, 1)),
             "step_to_least": steps - inner.min(),
             "step_to_median": steps - np.median(inner),
             "step_to_most": steps - np.percentile(inner, 85),

@@ -14,7 +14,7 @@ from ce_core.structure.model import Features
 
 _BULLET = re.compile(r"[•·∙●○◦▪▫■□◆◇♦❖►▶▸‣⁃➢➤→⇒✓✔]|[-–—−*+o](?= |$)")
 _MARKER = re.compile(rf"{_BULLET.pattern}|[(\[（]?(?:\d{{1,3}}(?:\.\d{{1,2}})*|[A-Za-z]|[ivxIVX]{{2,4}})[.)\]）]")
-LOOSE_CAPTION = re.compile(
+_LOOSE_CAPTION = re.compile(
     r"(?:Tab|Fig|Abb|Exhibit|Chart|Listing|Algorithm|Табл|Рис|[图圖図表])\S* ?[A-Z]{0,2}-?[\dIVX]", re.I
 )
 _ABBREVIATED = re.compile(r"[a-z]\. ?\d")  # as in "p. 12"
@@ -96,7 +96,7 @@ def _wording(printed: str) -> dict[str, float]:
         "has_address": bool(_ADDRESS.search(text)),
         "has_leader": "...." in shape or ". . ." in shape or "…" * 2 in shape,
         "has_blank": "___" in shape or "☐" in shape or "☑" in shape,
-        "caption": bool(CAPTION.match(text)) + bool(LOOSE_CAPTION.match(text)),
+        "caption": bool(CAPTION.match(text)) + bool(_LOOSE_CAPTION.match(text)),
         "bullet": bool(_BULLET.match(text)) * (1 + (text[:1] not in "-–—−*+o")),
         "has_marker": has_marker,
         "numbering": _FORMS.get(numbering.form, len(_FORMS) + 1) if numbering else 0,

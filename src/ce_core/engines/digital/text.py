@@ -34,8 +34,8 @@ from ce_core.structure.page import (
     Rules,
     Style,
     TurnedText,
+    title_key,
 )
-from ce_core.structure.stated import title_key
 
 _LINE_HEIGHT = 1.3  # in ems
 _MIDDLE = 0.32  # of a line, in ems above its baseline
@@ -76,7 +76,8 @@ class DigitalText:
         paragraphs += (each for aside in by_angle.values() for each in self._paragraphs(aside, "paragraph", Rules()))
         bookmarks = {title_key(title): depth for title, depth in reversed(page.bookmarks) if title_key(title)}
         height, drawings = (bottom - self._top) * _UNITS, list(map(self._frame, page.marks))
-        self.printed = PrintedPage(paragraphs, height, rules, {}, bookmarks, drawings, turned, page.body_size)
+        in_file = page.body_size, page.is_first
+        self.printed = PrintedPage(paragraphs, height, rules, {}, bookmarks, drawings, turned, *in_file)
 
     def _turned(self, words: Sequence[SetWord]) -> TurnedText:
         own = DigitalText(self._page, words)
