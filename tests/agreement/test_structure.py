@@ -92,6 +92,21 @@ def test_cells_whose_lines_interleave_stay_whole():
     assert [cell.text for cell in result.blocks[0].table.cells] == ["Port", "Cargo", "Isle of\nBute", "coarse\nsalt"]
 
 
+def test_a_word_far_away_in_one_readers_cell_does_not_fuse_the_rows():
+    text = "Port\nAyr\nBute\n\nDues for the year\n\nCargo\nsalt\ncoal"
+    cells = [Cell(row=row, column=column) for row in range(3) for column in range(2)]
+    table, note = Block(kind="table", table=Table(tuple(cells), 1)), Block(kind="paragraph")
+
+    def reading(owner_of_year):
+        passages = [*cells[::2], note, note, note, owner_of_year, *cells[1::2]]
+        owners = dict(zip((word.start() for word in re.finditer(r"\S+", text)), passages, strict=True))
+        return Reading(text, kind="engine", blocks=respanned(text, [table, note], owners.__getitem__))
+
+    voted, paragraph = consensus([reading(note), reading(note), reading(cells[0])]).blocks
+    assert [cell.text for cell in voted.table.cells] == ["Port", "Cargo", "Ayr", "salt", "Bute", "coal"]
+    assert paragraph.text == "Dues for the year"
+
+
 def test_text_that_a_readers_blocks_leave_out_is_kept():
     reading = Reading(PLAIN, blocks=(Block(kind="heading", level=1, spans=((0, 12),)),))
     assert sum(len(block.words) for block in consensus([reading]).blocks) == len(PLAIN.split())

@@ -89,9 +89,18 @@ class AlignedBlocks:
     def spans_of(self, row: int) -> list[TextSpan]:
         """For each of a reading's passages, its first position and that after its last. (0, 0) if its text lost."""
         spans = np.zeros((len(self.aligned.alignment.rows[row].passages), 2), np.intp)
-        held = np.flatnonzero(self.owners[row] >= 0)
+        held = self._without_strays(row, np.flatnonzero(self.owners[row] >= 0))
         spans[self.owners[row, held[::-1]], 0], spans[self.owners[row, held], 1] = held[::-1], held + 1
         return [(start, end) for start, end in spans.tolist()]
+
+    def _without_strays(self, row: int, held: Ints) -> Ints:
+        """A reading's positions, but for a cell's words that another block parts from the cell's first word.
+
+        Such a word was paired with one far away, and would stretch its cell over all the rows between.
+        """
+        runs = np.diff(self.numbers[row, held], prepend=-1).astype(bool).cumsum()
+        _, firsts, passages = np.unique(self.owners[row, held], return_index=True, return_inverse=True)
+        return np.asarray(held[(runs == runs[firsts][passages]) | (self._places[0][row, held] < 0)])
 
     def text_at(self, start: int, end: int) -> str:
         """The words at some positions, without their formatting, to quote in a doubt."""
