@@ -105,3 +105,27 @@ def test_a_page_knows_the_size_of_the_whole_file_s_body_text():
     full = page("".join(prose(760 - 50 * at) for at in range(6)), size=A4)
     with open_source(bound(page(prose(760, size=13), size=A4), full)) as source:
         assert source.render(0, digital=True).digital.body_size == 10
+
+
+def test_a_table_of_contents_is_read_line_by_line():
+    content, entries = text("Contents", 50, 780, size=18), []
+    for at in range(16):
+        number, is_a_chapter, y = f"{at // 4 + 1}.{at % 4}".removesuffix(".0"), at % 4 == 0, 740 - 16 * at
+        entries.append((number, title := BODY.split()[at].capitalize() + " dues", str(10 + at)))
+        content += text(number, 50 if is_a_chapter else 65, y, size=10) + text(
+            title, 70 if is_a_chapter else 95, y, size=10
+        )
+        content += text(". " * 58, 170, y, size=10) * (not is_a_chapter) + text(entries[-1][2], 520, y, size=10)
+    found = document(page(content, size=A4))
+    assert [block.kind for block in found.body if block.kind in ("heading", "table")] == ["heading"]
+    assert all(" ".join(entry) in found.markdown.replace(" .", "") for entry in entries)
+
+
+def test_terms_in_the_margin_stay_with_their_descriptions():
+    terms, content = [f"-{letter}" for letter in "nbrscFLh"], ""
+    for at, term in enumerate(terms):
+        content += text(term, 60, 760 - 40 * at, "Own", 9) + text(
+            f"Sets case {at}. {BODY}.", 80, 747 - 40 * at, size=10
+        )
+    words = document(page(content, fonts=[COURIER], size=A4)).markdown.replace("```", "").split()
+    assert [words[words.index(term) + 3] for term in terms] == [f"{at}." for at in range(len(terms))]

@@ -12,6 +12,7 @@ from statistics import median
 
 from ce_core.model.blocks import Block, BlockKind, Cell, Passage, Table
 from ce_core.structure.cells import table_of
+from ce_core.structure.conventions import entries_of_contents
 from ce_core.structure.grouping import find_groups
 from ce_core.structure.kinds import kinds_of
 from ce_core.structure.levels import Draft, with_levels
@@ -74,8 +75,14 @@ def _drafts(page: PrintedPage, judge: Judge) -> list[Draft]:
         page = replace(page, rules=page.rules.joined(_BROKEN * median(line.size for line in page.lines)))
     number = {line: at for at, line in enumerate(page.lines)}
     free = [line for lines, kind in page.paragraphs if not kind for line in lines if line.words]
-    segments = [Segment.level(part, number[line]) for line in free for part in cut_at_gaps(line, page.rules.down)]
+    whole = entries_of_contents(free)
+    parts = {line: [line] if line in whole else cut_at_gaps(line, page.rules.down) for line in free}
+    segments = [Segment.level(part, number[line]) for line in free for part in parts[line]]
     drafts = _found(Segments([*segments, *_turned_segments(page)], page), judge) if segments else []
+    entries = {line.words[0] for line in whole}
+    for at, draft in enumerate(drafts):
+        if draft.block.kind == "heading" and draft.words[0] in entries:  # a chapter's entry is set as its heading is
+            drafts[at] = draft._replace(block=Block(kind="paragraph", is_plain=True))
     for line, known in _known(page, judge):
         # The blocks that the source knows keep their place among the others.
         place = sum(each.line <= number[line] for each in drafts)

@@ -1,14 +1,18 @@
 """The few conventions of print that a rule still tells better than the model, on real pages."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from ce_core.agreement.arrays import Bools
 from ce_core.model.numbering import NUMBERINGS
 from ce_core.structure.model import Features
-from ce_core.structure.page import Frame
+from ce_core.structure.page import Frame, Phrase
 from ce_core.structure.segments import Segments
 
 _MINOR_FORMS = [1 + list(NUMBERINGS).index(form) for form in ("(一)", "1、", "(1)", "①")]
+_ENTRY = re.compile(r"(?:\. ?){5}(?:\d{1,3}|[ivx]{1,6})$")  # a dot leader and a page's number
 _TILL_ROLL = 21  # its greatest width, in line heights
 
 
@@ -28,6 +32,16 @@ def is_no_table(segments: Segments) -> Bools:
     is_code = own["fixed_pitch"] & (own["font_share"] < 0.5) & (own["rules_near"] == 0)
     is_narrow = own["page_width"] < _TILL_ROLL and own["page_shape"] > 1.25
     return np.asarray(is_code | (is_narrow and segments.is_scan and own["frame_walls"].max() < 0.8))
+
+
+def entries_of_contents(lines: Sequence[Phrase]) -> set[Phrase]:
+    """The lines of a table of contents. Each is whole, though its number, title and page stand in columns.
+
+    A chapter's entry often has no leader, so the lines among and right beside those with one count too.
+    """
+    led = [at for at, line in enumerate(lines) if _ENTRY.search(line.text)]
+    near = lines[max(0, led[0] - 1) : led[-1] + 2] if len(led) > 2 else []
+    return {line for line in near if _ENTRY.search(line.text) or line.words[-1].text.isdecimal()}
 
 
 def heads_columns(segments: Segments, table: Frame) -> Bools:

@@ -1,9 +1,9 @@
 """From the model's answers on pairs of segments to groups of segments that each form a block."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from heapq import heapify, heappop, heappush
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ def find_groups(segments: Segments, judge: Judge) -> list[Group]:
     one, other = chance(table_odds)[pairs.T]
     link_odds = link_odds + np.log(1e-3 + one * other + (1 - one) * (1 - other))  # both are in a table, or neither is
     linked = _with_whole_tables(_linked_groups(len(words), pairs, link_odds), segments, table_odds)
+    linked = [part for own in linked for part in ([own] if table_odds[own].mean() > 0 else _unbroken(own, segments))]
     groups = []
     for members, within, outwards in zip(linked, *_doubts_on_edges(linked, pairs, chance(link_odds)), strict=True):
         doubts = {
@@ -124,6 +125,20 @@ def _with_whole_tables(groups: Sequence[list[int]], segments: Segments, table_od
             inner = [first for first, group in left.items() if first != table[0] and is_inside[group].mean() > 0.5]
             left[table[0]] = table + [at for first in inner for at in left.pop(first)]
     return sorted(map(sorted, left.values()))
+
+
+def _unbroken(members: list[int], segments: Segments) -> Iterator[list[int]]:
+    """A group, cut wherever other text runs between two of its lines. As one block they would leave that text's side.
+
+    The terms of a glossary may stand below each other in the margin, but each belongs before its own description.
+    """
+    start = 0
+    for at, (above, below) in enumerate(pairwise(members), 1):
+        tops, bottoms = segments.top[above + 1 : below], segments.bottom[above + 1 : below]
+        if ((tops > segments.bottom[above]) & (bottoms < segments.top[below])).any():
+            yield members[start:at]
+            start = at
+    yield members[start:]
 
 
 def _doubts_on_edges(groups: Sequence[list[int]], pairs: Ints, chances: Floats) -> tuple[Floats, Floats]:
