@@ -127,3 +127,13 @@ def test_no_text_and_a_blank_file():
         "blank",
         "disputed",
     ]
+
+
+def test_a_dash_that_we_read_otherwise_leaves_the_confidence_known():
+    assert check(TEXT.replace("is not", "is − not")).pages[0].confidence > 0.8
+
+
+def test_a_number_that_opens_a_page_is_found_beyond_an_empty_one():
+    text = "\n\n".join([prose(0), "7", prose(1).replace(" ", " x", 1)])
+    document = check(text, [[prose(0)], [footer("2")], ["7", prose(1)]])
+    assert doubted(document) == [("xclerk", "clerk")]

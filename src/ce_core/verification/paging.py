@@ -55,6 +55,12 @@ def pair_across_pages(
     pages = sorted({*printed_pages.tolist(), *homes.tolist()})
     for page in pages:
         pair_pages(page, page, 1)
+    # A page's first or last word may have been expected on a page that is further off. Its neighbour shows its place.
+    for pair in list(pairs):
+        for own, theirs in (pair.ours[0] - 1, pair.printed[0] - 1), (pair.ours[-1] + 1, pair.printed[-1] + 1):
+            are_free = is_free[own : own + 1].any() and is_free_in_print[theirs : theirs + 1].any()
+            if are_free and ours[own] == printed[theirs]:
+                keep([Pair([own], [theirs])], 1)
     for page, following in pairwise(pages):
         pair_pages(page, following, 1 if {page, following} <= readable else _RUN)
     if len(pages) > 2:  # a parser may gather footnotes at the end, or move a table

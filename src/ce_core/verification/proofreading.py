@@ -86,7 +86,9 @@ def proofread(text: str, print_: Document, pages: Sequence[int]) -> Proofread:
     for each in printed:
         sizes[each.word.page or 0] += len(letters_of(each.word.text))
     errors = {page: min(1.0, check.wrong_letters[page] / max(1, sizes[page])) for page in pages}
-    return Proofread(check.words, blocks, homes, doubts, errors)
+    # A dash that is no number's sign is punctuation. As a word, it would make its page's confidence unknown.
+    kept = [at for at, word in enumerate(check.words) if at in check.partners or not _is_a_sign(word)]
+    return Proofread([check.words[at] for at in kept], blocks, homes[kept], doubts, errors)
 
 
 def _is_a_sign(word: Word) -> bool:
