@@ -70,7 +70,7 @@ class Summary:
         counts = ", ".join(f"{self._statuses[status]} {status}" for status in Status if self._statuses[status])
         records = f" in {results} record{'s' * (results != 1)}" * (results != total)
         err.print(f"{total} page{'s' * (total != 1)}{records}: {counts}")
-        if usage:
+        if any(used.calls or used.cache_hits for used in usage.values()):
             rows = (
                 (
                     name,
