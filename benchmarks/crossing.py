@@ -17,9 +17,8 @@ from typing import NamedTuple
 import bm25s
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 
-import ce_core
-from benchmarks.data import print_table
-from ce_core.formats.markdown import parse_blocks
+from benchmarks.data import pages_of, print_table
+from benchmarks.structure import blocks_in
 from ce_core.model.blocks import Table
 from ce_core.model.text import UNSPACED
 from ce_langchain import ReliabilitySplitter, to_documents
@@ -58,7 +57,7 @@ def terms(text: str) -> list[str]:
 
 def questions(truth: str, pages: Sequence[str]) -> Iterator[Question]:
     """`pages` are the letters of each page."""
-    for block in parse_blocks(truth):
+    for block in blocks_in(truth):
         if block.table:
             yield from about_rows(block.table, pages)
         elif block.kind == "paragraph":
@@ -99,17 +98,6 @@ def about_rows(table: Table, pages: Sequence[str]) -> Iterator[Question]:
         if (header := next(above, None)) and letters(header.text):
             needed = tuple(letters(cell.text) for cell in (row[0], header, value))
             yield Question(KINDS[1] if own[0] > first else KINDS[3], f"{row[0].text} {header.text}", needed)
-
-
-def pages_of(folder: Path, results: Path | None) -> list[ce_core.PageResult]:
-    stored = results and results / f"{folder.name}.jsonl"
-    if stored and stored.exists():
-        return list(ce_core.load_results(stored))
-    pages = list(ce_core.Pipeline(trust_text=True).read(next(folder.glob("*.pdf"))))
-    if stored:
-        stored.parent.mkdir(parents=True, exist_ok=True)
-        ce_core.save_results(pages, stored)
-    return pages
 
 
 def report(reports: Path, results: Path | None = None, skipped: Mapping[str, int] | None = None) -> None:

@@ -9,12 +9,26 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+import ce_core
+
 Item = dict[str, Any]
 
 
 def load(folder: Path | str, name: str) -> list[Item]:
     with (Path(folder) / f"{name}.jsonl").open(encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
+
+
+def pages_of(folder: Path, results: Path | None) -> list[ce_core.PageResult]:
+    """The results for a folder's one PDF. They are kept in the folder `results`, if that is given."""
+    stored = results and results / f"{folder.name}.jsonl"
+    if stored and stored.exists():
+        return list(ce_core.load_results(stored))
+    pages = list(ce_core.Pipeline().read(next(folder.glob("*.pdf"))))
+    if stored:
+        stored.parent.mkdir(parents=True, exist_ok=True)
+        ce_core.save_results(pages, stored)
+    return pages
 
 
 def panels(items: list[Item], size: int, count: int) -> list[list[str]]:

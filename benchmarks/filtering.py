@@ -14,7 +14,7 @@ from rapidfuzz.distance import Levenshtein
 
 import ce_core
 from benchmarks.data import load, panels
-from ce_core.rag import MIN_CONFIDENCE
+from ce_core.rag.rules import MIN_CONFIDENCE
 from ce_langchain import ConsensusOCR, ReliabilitySplitter, to_documents
 
 SETS = ("russian_print", "dpbench")

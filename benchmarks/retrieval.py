@@ -1,10 +1,10 @@
 """Does the index answer better with us than without? Answers found, and wrong values that reach the prompt unmarked.
 
-Usage: python -m benchmarks.retrieval RECORDED RECEIPTS [--half 0|1] [--cache FOLDER] [--reports REPORTS] [--panels N]
+Usage: python -m benchmarks.retrieval RECORDED RECEIPTS [--half 0|1] [--cache FOLDER] [--embeddings] [--panels N]
 
 RECORDED holds russian_print.jsonl and dpbench.jsonl. RECEIPTS holds images, each with a .json of its `amounts`,
-`company`, `date` and `total`. REPORTS adds the questions of `benchmarks.crossing`, whose answers cross a page.
-Needs the `semantic` extra and the `bench` group.
+`company`, `date` and `total`. Needs the `bench` group. The index is BM25's, or with --embeddings that of a
+small embedding model, which needs the `semantic` extra.
 """
 
 import argparse
@@ -13,17 +13,15 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bm25s
 import numpy as np
 from langchain_core.documents import Document
 from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_text_splitters import RecursiveCharacterTextSplitter
-from sentence_transformers import SentenceTransformer
 
 import ce_core
-from benchmarks import crossing
 from benchmarks.data import load, panels, print_table
 from ce_langchain import ReliabilityFilter, ReliabilityReranker, ReliabilitySplitter, SearchTerms, to_documents
 
@@ -115,7 +113,9 @@ def embedding(texts: list[str], questions: list[str], model: str) -> np.ndarray:
 
 
 @cache
-def _encoder(model: str) -> tuple[SentenceTransformer, dict[str, np.ndarray]]:
+def _encoder(model: str) -> tuple[Any, dict[str, np.ndarray]]:
+    from sentence_transformers import SentenceTransformer
+
     return SentenceTransformer(model, device="cpu"), {}
 
 
@@ -162,22 +162,20 @@ def compare_panels(folder: Path, count: int) -> None:
     print_table(["Found", "Selection", "Our text", "Panels where ours finds no fewer"], rows)
 
 
-def report(data: Collection, half: slice) -> None:
+def report(data: Collection, half: slice, search: Callable) -> None:
     def row(documents: list[Document], before: Runnable = SPLIT, after: Runnable = FIRST) -> np.ndarray:
-        chunks = before.invoke(documents)
-        return np.concatenate([measure(data, chunks, after, search, half) for search in (bm25, embedding)])
+        return measure(data, before.invoke(documents), after, search, half)
 
     readings = [page.merged.readings for page in data.pages]
     singles = [row(plain([each[name].text for each in readings])) for name in readings[0]]
     ours = voted(data)
     rows = {
         "A single reader, on average": np.mean(singles, axis=0).round(),
-        "The reader that finds most": max(singles, key=lambda each: each[0] + each[2]),
+        "The reader that finds most": max(singles, key=lambda each: each[0]),
         "The paper's selection": row(selected(data)),
     } | {name: row(ours, *steps) for name, steps in POLICIES.items()}
     print(f"{data.name}: {sum(len(page.questions) for page in data.pages[half])} questions\n", flush=True)
-    header = ["", "Found, BM25", "Wrong, BM25", "Found, embedding", "Wrong, embedding"]
-    print_table(header, [[name, *map(int, counts)] for name, counts in rows.items()])
+    print_table(["", "Found", "Wrong"], [[name, *map(int, counts)] for name, counts in rows.items()])
 
 
 def main() -> None:
@@ -186,21 +184,19 @@ def main() -> None:
     parser.add_argument("receipts", type=Path)
     parser.add_argument("--half", type=int, choices=(0, 1), nargs="+", help="ask about every other page only")
     parser.add_argument("--cache", type=Path, help="for the receipts' readings")
-    parser.add_argument("--reports", type=Path, help="whole reports with their truth")
+    parser.add_argument("--embeddings", action="store_true")
     parser.add_argument("--panels", type=int, help="only compare with selection, over so many panels")
     given = parser.parse_args()
     if given.panels:
         compare_panels(given.recorded, given.panels)
         return
-    if given.reports:
-        crossing.report(given.reports)
     for data in (
         receipts(given.receipts, given.cache),
         recorded(given.recorded, "russian_print", MULTILINGUAL),
         recorded(given.recorded, "dpbench", ENGLISH),
     ):
         for half in given.half or [None]:
-            report(data, slice(half, None, None if half is None else 2))
+            report(data, slice(half, None, None if half is None else 2), embedding if given.embeddings else bm25)
 
 
 if __name__ == "__main__":
