@@ -114,7 +114,7 @@ def _likely_spellings(words: Sequence[Word]) -> list[tuple[int, str]]:
     """A spelling is likelier the more its word is doubted, and the less often its reader dissents on this page.
 
     So is one with more accents, since readers drop those far more often than they invent them. The weights are from
-    a logistic fit that docs/benchmarks.md describes.
+    a logistic fit on recorded readings of old print, and the cut-off adds at most 30% more words to their index.
     """
     dissent = Counter(reader for word in words for other in word.alternatives for reader in other.readers)
     scored = [

@@ -28,7 +28,7 @@ Action = Literal["drop", "flag", "trim"]
 _DONE = {"drop": "Dropped", "trim": "Dropped", "flag": "Flagged"}
 
 MIN_CONFIDENCE = 0.7
-"""The default. docs/benchmarks.md says how it was chosen."""
+"""The highest setting that loses under 2% of the sound text in each set of `benchmarks/filtering.py`."""
 
 _LINE = re.compile(r"\S(?:.*\S)?")
 

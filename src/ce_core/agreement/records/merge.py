@@ -36,7 +36,7 @@ DEFAULT_WEIGHTS = {
     "length": -0.4,
     "number": 0.35,
 }
-"""Rounded from a fit on the benchmarks' data: docs/benchmarks.md says how."""
+"""Rounded from a fit on every other record of the sets in `benchmarks/records.py`, which measures on the rest."""
 
 _DECISIVE = 1e6  # a weight that outvotes all others
 _WAYS_TO_ERR = 2  # how many wrong values a field is taken to have: few, since models make the same mistakes

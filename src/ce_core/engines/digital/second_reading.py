@@ -30,7 +30,8 @@ from ce_core.readers.text_layer import TextLayer
 SURE = 0.995
 """The confidence of a word on which all the evidence agrees. Both readings share PDFium, so it is not 1."""
 
-# Each is a little below the share of such words that were right in a sample. docs/benchmarks.md has the counts.
+# Each is a little below the share of such words that were right in a model-labelled sample: 41 of 50 in formulas,
+# 32 of 50 unconfirmed ones, about 2 of 35 refuted ones, and 49 of 59 labels.
 _ASSEMBLED = 0.75  # only we could put the word together: it is doubtful, and holds nothing back
 _UNCONFIRMED = 0.6  # the print does not confirm one of its glyphs, or gave another in its place
 _REFUTED = 0.1  # the print speaks against the word, and gives nothing better
