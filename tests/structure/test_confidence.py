@@ -68,7 +68,7 @@ def test_a_grid_that_the_model_reads_otherwise_is_less_sure(monkeypatch):
 
 
 def test_a_doubted_heading_is_only_a_remark(monkeypatch):
-    monkeypatch.setattr("ce_core.structure.blocks.chance", lambda odds: np.array([0.4, 0.9]))
+    monkeypatch.setattr("ce_core.structure.blocks.chance", lambda odds: np.array([0.7, 0.9]))
     [result] = Pipeline().read(PDF)
     assert (result.status, marked(result)) == ("accepted", False)
     assert [each.words for each in result.doubts if each.cause == "doubted_heading"] == [("Harbour dues",)]

@@ -83,7 +83,7 @@ _WORDING = {
     Cause.LEFT_OUT: ("A passage was outvoted", "left out, since most readers lack it: {words}, read by {detail}"),
     Cause.DISPUTED_HEADING: ("The readers differ on a heading", "a heading to some readers only: {words}"),
     Cause.DISPUTED_TABLE: ("The readers differ on a table's edge", "a table starts or ends for some only: {words}"),
-    Cause.DOUBTED_HEADING: ("A heading may be none", "more likely not a heading: {words}"),
+    Cause.DOUBTED_HEADING: ("A heading may be none", "this may not be a heading: {words}"),
     Cause.DOUBTED_TABLE: (
         "A table's rows or columns are probably wrong",
         "the cells may be mixed up in the table {words}",

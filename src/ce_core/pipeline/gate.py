@@ -15,7 +15,7 @@ from ce_core.model.doubts import Cause, Doubt, notes_of
 from ce_core.model.page import PageResult, Status, status_of
 from ce_core.model.reading import Outcome, Reading
 from ce_core.model.record import Field, Record
-from ce_core.model.word import EVEN_CHANCE, Word, mean_confidence
+from ce_core.model.word import DOUBTFUL, EVEN_CHANCE, Word, mean_confidence
 from ce_core.pipeline.options import Settings
 from ce_core.pipeline.values import doubted_values
 
@@ -130,13 +130,14 @@ def _shared_faults(panel: Consensus) -> Iterator[Doubt]:
 
 def _doubted_blocks(panel: Consensus, *, may_hold: bool) -> Iterator[Doubt]:
     """A number in the wrong column is a wrong fact, so a table holds its page back. A heading is only remarked on."""
-    causes = {"table": Cause.DOUBTED_TABLE, "heading": Cause.DOUBTED_HEADING}
+    doubted = {"table": (Cause.DOUBTED_TABLE, EVEN_CHANCE), "heading": (Cause.DOUBTED_HEADING, DOUBTFUL)}
     for block in panel.structure:
-        if block.kind in causes and block.structure_confidence is not None and block.structure_confidence < EVEN_CHANCE:
+        cause, least = doubted.get(block.kind, (None, 0))
+        if cause and block.structure_confidence is not None and block.structure_confidence < least:
             filled = block.filled(panel.text, panel.words)
             boxes, text = [word.box for word in filled.words if word.box], " ".join(filled.text.split())
             box, holds = Box.union(boxes) if boxes else None, may_hold and block.kind == "table"
-            yield Doubt(causes[block.kind], words=(text[:_QUOTED],), box=box, holds=holds)
+            yield Doubt(cause, words=(text[:_QUOTED],), box=box, holds=holds)
 
 
 def doubted_fields(fields: Mapping[str, Field]) -> list[Doubt]:
