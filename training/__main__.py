@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 
 _AT_ONCE = 50  # documents whose lessons are stored together
 # A change to this code outdates the stored lessons, or the stored trees.
-_OWN = [Path(__file__).with_name(name) for name in ("scans.py", "variants.py", "teacher.py", "__main__.py")]
+_OWN = [Path(__file__).with_name(f"{name}.py") for name in ("clutter", "scans", "variants", "teacher", "__main__")]
 _CODE = [path.read_bytes() for path in [*sorted(MODEL_FILE.parent.glob("*.py")), *_OWN]]
 _FIT = Path(__file__).with_name("fit.py").read_bytes()
 

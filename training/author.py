@@ -13,7 +13,10 @@ from training.ruling import dressed
 from training.tables import table_of_rows
 
 _CHINESE = dict.fromkeys(("filing", "exercises", "statements", "news", "schedules", "leaflet", "equity"), 0.55) | {
-    "notes": 0.9
+    "notes": 0.9,
+    "audit": 0.6,
+    "briefing": 0.4,
+    "magazine": 0.25,
 }
 
 
@@ -57,6 +60,8 @@ class _Author(Openings):
         margins = (
             (12, 20)
             if genre in ("receipt", "bill") or paper[1] <= 300
+            else (dice.uniform(18, 50), dice.uniform(10, 40))
+            if genre == "poster"
             else (dice.uniform(36, 100 if paper[0] > 500 else 60), dice.uniform(50, 85))
         )
         columns = dice.choice(COLUMNS.get(genre, (1,)))
@@ -71,7 +76,7 @@ class _Author(Openings):
 
     def write(self, pages: int) -> None:
         dice, document = self.dice, self.document
-        if self.genre != "memo" or dice.chance(0.3):
+        if self.genre != "poster" and (self.genre != "memo" or dice.chance(0.3)):
             self._running_lines()
         if not document.starts_later and dice.chance(
             0.95 if self.genre in ("slides", "letter", "invoice", "receipt") else 0.75
@@ -91,6 +96,9 @@ class _Author(Openings):
                 "news": 0,
                 "memo": 0.35,
                 "flyer": 0.3,
+                "brochure": 0,
+                "poster": 0,
+                "printout": 0.3,
             }.get(self.genre, 0.92)
         )
         at_the_side = (
@@ -148,7 +156,7 @@ class _Author(Openings):
             if self.genre != "receipt" and dice.chance(share):
                 texts = [
                     content.label(2, 7),
-                    content.fake.company(),
+                    dice.pick(content.fake.company(), content.fake.name()),
                     content.date(),
                     content.code(),
                     f"{content.fake.company()} | {content.fake.phone_number()}",
@@ -157,9 +165,11 @@ class _Author(Openings):
                 texts = dice.sample(texts, dice.pick(0, 0, 1, 1, 2)) + [page] * bool(page and dice.chance(share + 0.1))
                 dice.shuffle(texts)
                 page, border = "" if page in texts else page, dice.pick("", "", "bottom" if share < 0.6 else "top")
+                if len(texts) == 2 and dice.chance(0.3):  # as in a book, where the page's number stands by the title
+                    texts = [("\xa0" * dice.randint(2, 9)).join(texts)]
                 aligns = [
                     [],
-                    [dice.pick("left", "center", "center", "right")],
+                    [dice.pick("left", "center", "right")],
                     ["left", "right"],
                     ["left", "center", "right"],
                 ][len(texts)]

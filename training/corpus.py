@@ -28,14 +28,17 @@ DOCUMENTS = {
     "chromium": 2200,
     "ledgers": 200,
     "notes": 400,
-    "statements": 150,
+    "statements": 300,
     "memos": 450,
+    "brochures": 150,
+    "notices": 300,
+    "audits": 150,
     "latex": 200,
     "libreoffice": 100,
 }
 _MOST_PAGES = 3  # of one document
 _AT_ONCE = 50  # documents
-_SCANNED = 28  # one in so many documents is also read as a scan
+_SCANNED = 8  # one in so many documents is also read as a scan
 _BOOKMARKED_PAGES = 25  # of each real file
 
 

@@ -14,15 +14,15 @@ from training.teacher import Lesson
 Arrays = dict[str, NDArray[Any]]
 
 TREES = {
-    "kind": (130, 32),
-    "link": (200, 32),
-    "table": (160, 32),
-    "cut": (160, 16),
-    "column": (100, 16),
-    "row": (220, 16),
-    "column_span": (140, 16),
-    "row_span": (140, 16),
-    "header": (90, 16),
+    "kind": (260, 32),
+    "link": (400, 32),
+    "table": (320, 32),
+    "cut": (320, 16),
+    "column": (200, 16),
+    "row": (440, 16),
+    "column_span": (280, 16),
+    "row_span": (280, 16),
+    "header": (180, 16),
 }
 """For each question, the number of its trees, and of their leaves. A split's mask has bits for 32 at most."""
 # The features that can only speak for an answer. This keeps the trees sound on pages unlike any that they saw.
@@ -42,7 +42,7 @@ _RISING = {
 }
 _SETTINGS = {
     "objective": "binary",
-    "learning_rate": 0.13,
+    "learning_rate": 0.07,
     "min_data_in_leaf": 40,
     "lambda_l2": 5,
     "max_delta_step": 3,
@@ -55,7 +55,7 @@ _SETTINGS = {
     "verbose": -1,
 }
 _MANY = 100_000  # cases, beyond which the plain ones are thinned out
-_KEPT = 0.15  # the share of plain cases that stay
+_KEPT = 0.4  # the share of plain cases that stay
 
 
 def fit_trees(question: str, lesson: Lesson, seed: int) -> Arrays:

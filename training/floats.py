@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from training.document import Figure, Float, Node, Paragraph, Run
+from training.document import Beside, Figure, Float, Node, Paragraph, Run
 from training.forms import Forms
-from training.tables import make_table
+from training.ruling import dressed
+from training.tables import make_table, table_of_rows
 
 
 class Floats(Forms):
@@ -60,6 +61,36 @@ class Floats(Forms):
         yield Float(nodes, is_wide, side)
         if side:
             yield Paragraph("paragraph", content.prose(8, 12), self.body)
+
+    def _sidebar(self) -> Iterator[Node]:
+        """A narrow column of short sections, beside running text. A section has lines of facts, or a small table."""
+        dice, content, side = self.dice, self.content, list[Node]()
+        look = replace(self.house.headings[dice.randint(0, 2)], hang=0, border=dice.pick("", "bottom", "fill"))
+        for _ in range(dice.randint(1, 4)):
+            side.append(self._line(content.label(), look, "heading"))
+            if dice.chance(0.3):
+                rows = [[content.field()[:14], content.number("money")] for _ in range(dice.randint(3, 8))]
+                table = table_of_rows(rows, self.house.small, 0.3 * self.document.column_width)
+                table = dressed(replace(table, header_rows=0), dice, "fields")
+                side.append(Float([replace(table, is_full_width=True)]))
+                continue
+            for _ in range(dice.randint(1, 4)):
+                fact = dice.pick(f"{content.field()}{content.colon}{content.value()}", content.label(2, 9))
+                side.append(self._line(fact, self.house.small))
+        main, step = [node for _ in range(dice.randint(2, 4)) for node in self._prose()], dice.pick(1, -1)
+        main = [self._heading(1), *main] if dice.chance(0.4) else main
+        yield Beside([side, main][::step], (0.32, 0.68)[::step], is_framed=dice.chance(0.25))
+
+    def _profile(self) -> Iterator[Node]:
+        """A picture beside a heading and a few lines, as of a speaker or a product."""
+        dice, content, step = self.dice, self.content, self.dice.pick(1, 1, -1)
+        width = 0.22 * self.document.column_width
+        picture = Figure((width, width * dice.uniform(0.7, 1.3)), [(0, 0, 1, 1)], [], self.plain, is_chart=True)
+        look = replace(dice.choice(self.house.headings), hang=0, before=0, after=dice.pick(0, 0.3, 1.5))
+        name = self._line(dice.pick(content.label(1, 3), content.fake.name()), look, "heading")
+        lines = dice.pick(content.sentences(1, 4), "\n".join(content.label(2, 7) for _ in range(dice.randint(1, 3))))
+        text = [name, self._line(lines, is_italic=dice.chance(0.2))]
+        yield Beside([[Float([picture])], text][::step], (0.28, 0.72)[::step], is_framed=dice.chance(0.2))
 
     def _logo(self) -> Iterator[Node]:
         """A name in large type beside an emblem."""

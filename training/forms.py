@@ -96,6 +96,17 @@ class Forms(Parts):
                 ("\xa0" * dice.randint(1, 5)).join(words), size=self.body.size * scale, margin=2, after=0.4
             )
 
+    def _problems(self) -> Iterator[Node]:
+        """Numbered exercises or answers. The first line of each may be as short as a heading."""
+        dice, content, first = self.dice, self.content, self.dice.randint(1, 9)
+        look = replace(self.plain, hang=dice.pick(0, 1.5, 2), before=dice.pick(0, 0.5, 1), after=0.2)
+        lead = Run(f"{content.label(1, 1)}{dice.pick('. ', content.colon)}" * dice.chance(0.5), "italic")
+        for number in range(first, first + dice.randint(2, 4)):
+            choices = "\xa0\xa0".join(f"{numeral('(1)', at)} {content.words(1, 2)}" for at in (1, 2, 3))
+            text = dice.pick(content.label(1, 3), content.sentence(), content.sentences(2, 3), choices)
+            yield Paragraph("item", [lead, Run(text)], look, f"{number}.")
+            yield from dice.pick(self._formula, self._drill, tuple)()
+
     def _blanks(self) -> Iterator[Node]:
         dice = self.dice
         for _ in range(dice.randint(1, 4)):

@@ -79,7 +79,7 @@ def house_style(dice: Dice, genre: str, *, is_chinese: bool) -> House:
     size = dice.uniform(15, 24) if genre == "slides" else dice.pick(8, 9, 9.5, 10, 10, 10.5, 11, 11, 12, 12)
     size = dice.uniform(7, 9) if genre == "news" else size
     is_indented = dice.chance(0.75 if is_bookish else 0.6 if is_chinese else 0.1)
-    leading = dice.uniform(1.3, 2.1) if is_chinese else dice.weighted({1.12: 3, 1.2: 6, 1.32: 3, 1.5: 2, 2.0: 0.5})
+    leading = dice.uniform(1.3, 2.4) if is_chinese else dice.weighted({1.12: 3, 1.2: 6, 1.32: 3, 1.5: 2, 2.0: 0.5})
     gap = 0 if is_indented and dice.chance(0.7) else dice.pick(0.35, 0.5, 0.7, 0.9, leading, leading)
     align = "justify" if dice.chance(0.85 if is_bookish else 0.3) else "left"
     body = Look(

@@ -43,9 +43,8 @@ class Openings(Floats):
             yield self._line(content.date(), after=1, align=dice.pick("left", "right"))
             yield from self._address()
             if dice.chance(0.5):
-                yield self._line(
-                    f"{dice.pick('Re', 'RE', 'Subject')}: {content.label(3, 9)}", is_bold=dice.chance(0.7), after=1
-                )
+                subject, is_bold = f"{dice.pick('Re', 'RE', 'Subject')}: {content.label(3, 9)}", dice.chance(0.7)
+                yield self._line(subject, self.plain, "heading" if is_bold else "paragraph", is_bold=is_bold, after=1)
             yield self._line(f"{content.label(1, 1)} {fake.name()}{dice.pick(',', ':')}", after=1)
             return
         if self.genre == "receipt":

@@ -181,6 +181,13 @@ class Parts:
         yield Paragraph("paragraph", runs, replace(self.plain, after=self.dice.pick(0.3, 1, 2.5)))
         yield from self._prose()
 
+    def _stress(self) -> Iterator[Node]:
+        """A paragraph with so long a stretch in another face that this may fill one of its lines."""
+        dice, content = self.dice, self.content
+        stressed = Run(content.label(5, 16) + dice.pick("", "", ".", ":"), dice.pick("bold", "bold", "italic"))
+        runs = [Run(content.words(4, 20).capitalize() + " "), stressed, Run(" "), *content.prose(0, 1)]
+        yield Paragraph("paragraph", runs, self.body)
+
     def _clauses(self) -> Iterator[Node]:
         for number in range(1, self.dice.randint(2, 5)):
             look = replace(self.body, indent=0, hang=self.house.item.hang and 3, after=max(0.4, self.body.after))
@@ -260,21 +267,15 @@ class Parts:
         widths = dice.pick((4,), (3,), (3, 1), (1, 3), (2, 2), (2, 1))
         yield Beside([list(story(each)) for each in widths], [each / sum(widths) for each in widths])
 
-    def _sidebar(self) -> Iterator[Node]:
-        """A narrow column of short sections, beside running text."""
-        dice, content, side = self.dice, self.content, list[Node]()
-        look = replace(self.house.headings[dice.randint(0, 2)], hang=0, border=dice.pick("", "bottom", "fill"))
-        for _ in range(dice.randint(1, 3)):
-            facts = (
-                dice.pick(f"{content.field()}{content.colon}{content.value()}", content.label(2, 9))
-                for _ in range(dice.randint(1, 4))
-            )
-            side += [
-                self._line(content.label(), look, "heading"),
-                *(self._line(each, self.house.small) for each in facts),
-            ]
-        main, step = [node for _ in range(dice.randint(2, 4)) for node in self._prose()], dice.pick(1, -1)
-        yield Beside([side, main][::step], (0.32, 0.68)[::step], is_framed=dice.chance(0.25))
+    def _teaser(self) -> Iterator[Node]:
+        """A heading of several lines, which wraps or which its author broke, over a little text."""
+        dice, content = self.dice, self.content
+        look = replace(self.house.headings[0], hang=0, leading=dice.uniform(1, 1.5))
+        look = replace(look, size=look.size * dice.pick(1, 1, 1.3, 1.8))
+        lines = [content.label(1, 4), *(content.words(1, 4) for _ in range(dice.pick(1, 1, 2)))]
+        text = dice.pick("\n".join(lines), "\n".join(lines).title(), content.label(6, 12))
+        yield self._line(text, look, "heading")
+        yield from dice.pick(self._prose, self._prose, self._items, self._lead)()
 
     def _display(self) -> Iterator[Node]:
         """A flyer's centred lines, of which the short and large one is the heading."""

@@ -32,7 +32,7 @@ def _reader() -> LocalReader:
 
 def read_as_a_scan(example: Example, pixels: Image.Image, dice: Dice) -> Example:
     """The page as the local panel finds it in a worn copy. Each word gets the truth of its place."""
-    scale = dice.uniform(0.6, 0.9)
+    scale = dice.uniform(0.45, 0.9)
     grey = pixels.convert("RGB").getchannel("G").resize((round(pixels.width * scale), round(pixels.height * scale)))
     noisy = np.asarray(grey.filter(ImageFilter.GaussianBlur(dice.uniform(0, 0.9)))) * dice.uniform(0.85, 1)
     noisy += np.random.default_rng(dice.getrandbits(32)).normal(0, dice.uniform(0, 4), noisy.shape)

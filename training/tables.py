@@ -21,7 +21,7 @@ def make_table(content: Content, kind: str, look: Look, width: float, most_rows:
     look = replace(
         look, size=look.size * dice.pick(0.7, 0.8, 0.85, 0.9, 0.9, 1, 1, 1), leading=dice.uniform(1.1, 1.4), indent=0
     )
-    if special := {"schedule": _schedule, "sparse": _sparse, "grouped": _grouped, "plain": _plain}.get(kind):
+    if special := _SPECIAL.get(kind):
         return special(content, look, width, most_rows)
     table = (
         _fields(content, look, width)
@@ -70,12 +70,11 @@ def _grouped(content: Content, look: Look, width: float, most_rows: int) -> Tabl
     """Terms and their descriptions between walls. Rules part only the groups of rows, and blank lines part the rows."""
     dice, count = content.dice, content.dice.randint(1, 3)
     cells, align = [Cell(content.label(), 0, column) for column in range(count + 1)], dice.pick("left", "right")
+    ruled, most_words = dice.pick((1,), (1, 2)), dice.pick(16, 30)  # a group's title may have a rule under it too
     for row in range(1, dice.randint(4, min(9, most_rows))):
-        is_a_group = row % 3 == 1
-        cells.append(
-            Cell(content.label(1, 2), row, 0, align="left" if is_a_group else align, before=1, rules="s" * is_a_group)
-        )
-        texts = ("" if is_a_group else content.label(4, 16) for _ in range(count))
+        is_a_group, rules = row % 3 == 1, "s" * (row % 3 in ruled)
+        cells.append(Cell(content.label(1, 2), row, 0, align="left" if is_a_group else align, before=1, rules=rules))
+        texts = ("" if is_a_group else content.label(4, most_words) for _ in range(count))
         cells += (Cell(text, row, column, before=1) for column, text in enumerate(texts, 1))
     ems = 0.8 * width / look.size
     table = Table(cells, [0.2 * ems] + [0.8 * ems / count] * count, 1, look)
@@ -104,6 +103,56 @@ def _plain(content: Content, look: Look, width: float, most_rows: int) -> Table:
     for cell in cells if dice.chance(0.5) else ():
         cell.is_bold = False
     return replace(table, is_full_width=False)
+
+
+def _listing(content: Content, look: Look, width: float, most_rows: int) -> Table:
+    """A database's report: a header, and then groups of rows, each under its own title. Some columns have no head."""
+    dice, count = content.dice, content.dice.randint(3, max(3, min(8, int(width / look.size / 7))))
+    makers = [
+        dice.pick(content.numbers(dice.pick("small", "decimal", "money")), content.code, lambda: content.label(1, 2))
+        for _ in range(count)
+    ]
+    aligns, shifted = [dice.pick("left", "right", "center") for _ in makers], dice.pick(0, 0.4)
+    cells = [
+        Cell(content.label(1, 1) * dice.chance(0.9), 0, column, align="center" if dice.chance(shifted) else align)
+        for column, align in enumerate(aligns)
+    ]
+    row, last, space, indent = 1, dice.randint(6, most_rows), dice.pick(0, 0.3, 0.8), dice.pick(0, 1, 3)
+    while row < last:
+        title, size = dice.pick(content.fake.name(), content.label(1, 4)), dice.randint(1, 7)
+        cells.append(Cell(title, row, 0, columns=count, is_bold=True, before=space))
+        cells += (
+            Cell(maker(), own, column, align=aligns[column], indent=indent * (not column))
+            for own in range(row + 1, row + 1 + size)
+            for column, maker in enumerate(makers)
+        )
+        row += 1 + size
+    ruling = dice.pick("header", "header", "booktabs", "none")
+    return replace(dressed(Table(cells, [0] * count, 1, look), dice, "register", ruling=ruling), is_full_width=True)
+
+
+def _essays(content: Content, look: Look, width: float, most_rows: int) -> Table:
+    """A grid of two or three columns and very few rows, whose cells are as long as paragraphs."""
+    dice, count = content.dice, content.dice.pick(2, 2, 2, 3)
+    cells = [Cell(content.label(2, 7), 0, column, align=dice.pick("left", "center")) for column in range(count)]
+    for row in range(1, dice.pick(2, 2, 2, 3)):
+        for column in range(count):
+            steps = "\n".join(f"{numeral('1.', at)} {content.sentence()}" for at in range(1, dice.randint(3, 6)))
+            cells.append(Cell(dice.pick(content.sentences(2, 6), content.sentences(2, 4), steps), row, column))
+    shares = [dice.uniform(1, 1.8) for _ in range(count)]
+    table = Table(cells, [0.85 * width / look.size * each / sum(shares) for each in shares], 1, look)
+    table.look = replace(look, leading=dice.uniform(1.2, 1.9))
+    return replace(dressed(table, dice, "text", ruling="grid"), is_full_width=True)
+
+
+_SPECIAL = {
+    "schedule": _schedule,
+    "sparse": _sparse,
+    "grouped": _grouped,
+    "plain": _plain,
+    "listing": _listing,
+    "essays": _essays,
+}
 
 
 def table_of_rows(rows: Sequence[Sequence[str]], look: Look, width: float) -> Table:

@@ -103,5 +103,5 @@ def _kind_of(truths: Sequence[Truth], features: Features, at: int) -> list[float
     if kind == "item" and not any(features[name][at] for name in ("has_marker", "numbering", "drawn_bullet")):
         kind = "paragraph"  # the rest of an item that began in another column
     if kind == "heading" and not features["all_alphabetic"][at]:
-        kind = None  # a bare number or date can't be told from any other
+        kind = "paragraph"  # a bare number or date can't be told from any other
     return [kind == each if kind in KINDS else np.nan for each in KINDS]

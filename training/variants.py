@@ -10,6 +10,7 @@ from ce_core.model.blocks import BlockKind, Tag
 from ce_core.structure.cells import frame_around
 from ce_core.structure.page import Frame, Phrase, PrintedWord, Rule, Rules, title_key
 from ce_core.structure.segments import Segment
+from training.clutter import on_lined_paper, with_pictures, with_specks
 from training.corpus import load
 from training.document import Dice
 from training.examples import Example, words_on
@@ -17,7 +18,7 @@ from training.scans import blurred
 
 # For each kind, the share of tagged files whose authors use its style. The others leave it a plain paragraph.
 _STYLED = {"heading": 0.5, "item": 0.75, "table": 0.9, "caption": 0.3, "footnote": 0.5, "figure": 0.3, "code": 0.1}
-_REAL_SCAN = 3  # what a page that the engines really read weighs, beside one that is only made to look so
+_REAL_SCAN = 2  # what a page that the engines really read weighs, beside one that is only made to look so
 
 
 def variants(paths: Sequence[Path]) -> Iterator[tuple[Example, float]]:
@@ -26,7 +27,7 @@ def variants(paths: Sequence[Path]) -> Iterator[tuple[Example, float]]:
         dice = Dice(path.name)
         for example in (each for each in load(path) if each.page.lines):
             if example.is_scan:
-                yield example, _REAL_SCAN
+                yield _worn(example, dice), _REAL_SCAN
                 continue
             if dice.chance(0.3) and not example.page.turned:
                 by = dice.uniform(0.9, 1.6) if dice.chance(0.35) else 1
@@ -34,7 +35,7 @@ def variants(paths: Sequence[Path]) -> Iterator[tuple[Example, float]]:
             if dice.chance(0.1) and not example.page.turned:
                 example = _cropped(example, dice)
             if is_blurred := dice.chance(0.4):
-                yield blurred(example, dice), 1
+                yield _worn(blurred(example, dice), dice), 1
             if not is_blurred or dice.chance(0.4):
                 yield _digital(example, dice), 1
 
@@ -74,8 +75,14 @@ def _digital(example: Example, dice: Dice) -> Example:
     body_size = page.body_size if dice.chance(0.6) else None
     page = replace(page, body_size=body_size, is_first=dice.chance(0.8 if page.is_first else 0.12))
     example = Example(page, example.truths)
-    for change, share in ((_redrawn, 0.2), (_tagged, 0.25), (_bookmarked, 0.2)):
+    for change, share in ((_redrawn, 0.2), (_tagged, 0.25), (_bookmarked, 0.2), (with_pictures, 0.2)):
         example = change(example, dice) if dice.chance(share) else example
+    return example
+
+
+def _worn(example: Example, dice: Dice) -> Example:
+    for change, share in ((with_specks, 0.25), (on_lined_paper, 0.04)):
+        example = change(example, dice) if dice.chance(share) and example.page.lines else example
     return example
 
 

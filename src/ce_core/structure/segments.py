@@ -37,7 +37,7 @@ _OF_A_PAIR = (
     *("is_underlined", "style_share", "flush_right", "above_indent", "below_indent", "rule_above_length", "unspaced"),
     *("frame_walls", "frame_rules", "rule_below_length", "below_in_row", "above_in_row", "page_left", "has_year"),
     *("tag_paragraph", "tag_table", "tag_heading", "line_is_bookmarked", "from_top", "size_to_largest"),
-    *("rule_below_inset", "rule_below_centre", "short_rules_near", "row_figures"),
+    *("rule_below_inset", "rule_below_centre", "short_rules_near", "row_figures", "is_pictured"),
 )
 
 
@@ -171,6 +171,7 @@ class Segments:
         boldness = [[word.style.stroke / word.style.size / usual for word in words] for words in lettered]
         return {
             "size": size / body,
+            "is_pictured": np.array([each.word.position is None for each in self.all]) & (weight > 0),
             "size_to_median": size / _median(size, ink),
             "size_to_largest": size / size.max(),
             "size_in_file": size / self.page.body_size if self.page.body_size else np.zeros(len(size)),
