@@ -35,6 +35,7 @@ DOCUMENTS = {
     "audits": 150,
     "latex": 200,
     "libreoffice": 100,
+    "bulletins": 100,
 }
 _MOST_PAGES = 3  # of one document
 _AT_ONCE = 50  # documents

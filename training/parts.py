@@ -181,6 +181,12 @@ class Parts:
         yield Paragraph("paragraph", runs, replace(self.plain, after=self.dice.pick(0.3, 1, 2.5)))
         yield from self._prose()
 
+    def _boxed(self) -> Iterator[Node]:
+        """Columns of running text, each in a frame. With no row of heads, they are no table."""
+        count = self.dice.pick(2, 2, 3)
+        texts: list[list[Node]] = [[self._line(self.content.sentences(4, 9), self.body)] for _ in range(count)]
+        yield Beside(texts, [1 / count] * count, is_framed=True)
+
     def _stress(self) -> Iterator[Node]:
         """A paragraph with so long a stretch in another face that this may fill one of its lines."""
         dice, content = self.dice, self.content

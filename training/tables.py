@@ -76,6 +76,8 @@ def _grouped(content: Content, look: Look, width: float, most_rows: int) -> Tabl
         cells.append(Cell(content.label(1, 2), row, 0, align="left" if is_a_group else align, before=1, rules=rules))
         texts = ("" if is_a_group else content.label(4, most_words) for _ in range(count))
         cells += (Cell(text, row, column, before=1) for column, text in enumerate(texts, 1))
+    for cell in cells if dice.chance(0.5) else ():
+        cell.is_bold = not cell.column
     ems = 0.8 * width / look.size
     table = Table(cells, [0.2 * ems] + [0.8 * ems / count] * count, 1, look)
     return replace(dressed(table, dice, "text", ruling=dice.pick("walls", "walls", "booktabs")), valign="top")

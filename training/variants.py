@@ -1,5 +1,6 @@
 """One typeset page in many guises: stretched, cropped, scanned, drawn in another order, or tagged and bookmarked."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -75,7 +76,8 @@ def _digital(example: Example, dice: Dice) -> Example:
     body_size = page.body_size if dice.chance(0.6) else None
     page = replace(page, body_size=body_size, is_first=dice.chance(0.8 if page.is_first else 0.12))
     example = Example(page, example.truths)
-    for change, share in ((_redrawn, 0.2), (_tagged, 0.25), (_bookmarked, 0.2), (with_pictures, 0.2)):
+    shares = {_in_tall_cells: 0.15, _redrawn: 0.2, _tagged: 0.25, _bookmarked: 0.2, with_pictures: 0.2}
+    for change, share in shares.items():
         example = change(example, dice) if dice.chance(share) else example
     return example
 
@@ -118,6 +120,17 @@ def _bookmarked(example: Example, dice: Dice) -> Example:
         texts[truth].append(word.text)
     titles = (title_key("".join(own)) for truth, own in texts.items() if dice.chance(shares.get(truth.kind, 0.003)))
     return Example(replace(example.page, bookmarks=dict.fromkeys(filter(None, titles), 1)), example.truths)
+
+
+def _in_tall_cells(example: Example, dice: Dice) -> Example:
+    """As if several rows were typed into one cell: between two rules, a table is then drawn column by column."""
+    levels, truths = sorted(rule.at for rule in example.page.rules.across), example.truths
+    words = [word for word in words_on(example.page) if word in truths and truths[word].kind == "table"]
+    words.sort(key=lambda word: (truths[word].block, bisect(levels, word.y), truths[word].columns, word.position or 0))
+    positions = dict(zip(words, sorted(word.position or 0 for word in words), strict=True))
+    return example.changed(
+        lambda line: ((word, replace(word, position=positions.get(word, word.position))) for word in line.words)
+    )
 
 
 def _redrawn(example: Example, dice: Dice) -> Example:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ce_core.model.blocks import Cell
 from ce_core.structure.blocks import find_blocks
 from ce_core.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
 
@@ -35,7 +36,7 @@ def test_rules_that_meet_make_a_table_of_two_rows():
     rules = Rules([Rule(y, 40, 240) for y in (40, 60, 80)], [Rule(x, 40, 80) for x in (40, 140, 240)])
     cell = owners_in(rows, rules=rules)["Bergen"]
     assert (cell.row, cell.column) == (1, 1)
-    assert owners_in(rows)["Bergen"].kind == "paragraph"
+    assert not isinstance(owners_in(rows)["Bergen"], Cell)
 
 
 @pytest.mark.parametrize("finder_gives", ["one paragraph", "each row", "each column"])

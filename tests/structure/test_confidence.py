@@ -104,3 +104,16 @@ def test_a_finder_s_probability_comes_through_and_other_readers_move_it(own, mar
         "heading",
         pytest.approx(expected, abs=1e-3),
     )
+
+
+def test_rows_that_the_model_added_to_a_grid_are_not_confirmed_by_the_model(monkeypatch):
+    rules = "".join(f" 15 {y} m 285 {y} l S " for y in (71, 125, 143))
+    rules += "".join(f" {x} 71 m {x} 143 l S " for x in (15, 105, 195, 285))
+
+    def table(agreed):
+        monkeypatch.setattr("ce_core.structure.grouping.agreement", lambda one, other: agreed)
+        [result] = Pipeline().read(page(CONTENT + rules))
+        return result.blocks[-1]
+
+    assert table(1).table.cells[-1].row == 3
+    assert table(1).structure_confidence == table(0).structure_confidence
