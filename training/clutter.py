@@ -16,6 +16,7 @@ _PICTURED = {"heading": 0.1, "figure": 0.5, "header": 0.1}  # the share of such 
 
 
 def with_specks(example: Example, dice: Dice) -> Example:
+    """A scan with a few stray letters, as an engine reads them into dirt."""
     body = example.page.lines[len(example.page.lines) // 2].style
     for _ in range(dice.randint(1, 3)):
         size, tint = body.size * dice.uniform(0.4, 2.5), dice.pick(0, 0, dice.uniform(-90, 90))

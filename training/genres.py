@@ -198,7 +198,8 @@ GENRES = {
         "sheet": 1,
         "invoice": 1,
     },
-    "ledgers": {"typescript": 2, "bill": 3, "statements": 5},  # set by Chromium too, as are all but LaTeX's
+    # A group that is not named after a typesetter is set by Chromium.
+    "ledgers": {"typescript": 2, "bill": 3, "statements": 5},
     "statements": {"equity": 3, "glossary": 2},
     "memos": {"memo": 1},
     "brochures": {"brochure": 1},

@@ -2,7 +2,6 @@
 
 import pytest
 
-from ce_core.model.blocks import Cell
 from ce_core.structure.blocks import find_blocks
 from ce_core.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
 
@@ -32,11 +31,11 @@ def test_weight_makes_a_heading_and_a_drawn_bullet_an_item():
 
 
 def test_rules_that_meet_make_a_table_of_two_rows():
-    rows = [line(50, (45, "Ship"), (145, "Port")), line(70, (45, "Petrel"), (145, "Bergen"))]
-    rules = Rules([Rule(y, 40, 240) for y in (40, 60, 80)], [Rule(x, 40, 80) for x in (40, 140, 240)])
+    rows = [line(350, (45, "Ship"), (145, "Port")), line(370, (45, "Petrel"), (145, "Bergen"))]
+    rules = Rules([Rule(y, 40, 240) for y in (340, 360, 380)], [Rule(x, 340, 380) for x in (40, 140, 240)])
     cell = owners_in(rows, rules=rules)["Bergen"]
     assert (cell.row, cell.column) == (1, 1)
-    assert not isinstance(owners_in(rows)["Bergen"], Cell)
+    assert owners_in(rows)["Bergen"].kind == "paragraph"
 
 
 @pytest.mark.parametrize("finder_gives", ["one paragraph", "each row", "each column"])

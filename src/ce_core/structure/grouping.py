@@ -80,7 +80,8 @@ def _with_grid(
     if (odds := judge("right_rules", doubts, [grid])[0]) <= min(0, max((own for _, own in rivals), default=0)):
         return groups
     agreed = agreement(neighbours_in(grid.cells), {pair for table, _ in rivals for pair in neighbours_in(table.cells)})
-    agreed *= not grid.doubts["added_rows"]  # the model chose those rows, and can't confirm itself
+    # Where the model split a grid's tall rows, its agreement with that grid is no second opinion.
+    agreed *= not grid.doubts["added_rows"]
     odds = judge("right_grid", doubts | {"nearly_same": agreed > 0.9, "agreed": agreed}, [grid])[0]
     kept = [Group(members, grid, {}, odds)]
     for each in groups:

@@ -171,6 +171,7 @@ class Segments:
         boldness = [[word.style.stroke / word.style.size / usual for word in words] for words in lettered]
         return {
             "size": size / body,
+            # Text that an engine read from a picture on a digital page: it has no place in the file's drawing order.
             "is_pictured": np.array([each.word.position is None for each in self.all]) & (weight > 0),
             "size_to_median": size / _median(size, ink),
             "size_to_largest": size / size.max(),
