@@ -636,3 +636,22 @@ def test_batches_need_a_cache_that_this_release_can_use(tmp_path):
     sqlite3.connect(tmp_path / "batches.sqlite").execute("PRAGMA user_version = 99")
     with pytest.raises(ConfigurationError, match="upgrade"):
         Pipeline([FakeReader("a")], batch=True, cache=tmp_path)
+
+
+def test_a_client_that_is_made_on_first_use_is_made_once_beside_a_batch(server, run, tmp_path, monkeypatch):
+    """Replies are handed to one client. A second one in its place would send the paid requests again."""
+    from time import sleep
+
+    from llama_index.llms.openai import base
+
+    def slowly(really=base.SyncOpenAI, **options):
+        sleep(0.5)  # so that all threads find no client yet
+        made.append(really(**options))
+        return made[-1]
+
+    made, model = [], CLIENTS["llamaindex openai"]
+    run([model(server.url)], lambda each: each.read(SCAN, pages=[1, 2]))  # the first page is then asked for directly
+    monkeypatch.setattr(base, "SyncOpenAI", slowly)
+    with pytest.raises(BatchPendingError):
+        list(Pipeline([model(server.url)], cache=tmp_path).read(SCAN))
+    assert len(made) == 1

@@ -187,6 +187,10 @@ class Job:
     def _begin(self) -> None:
         self._needed, self._postponed, self._is_complete, self._is_collected = set(), [], True, False
         self.has_ledger = self._ledger_path.exists()
+        # LlamaIndex makes its client on first use. If threads raced to do so, the client that gets a batch's replies
+        # could be replaced by another, which would send those requests again. So it is made here, before they start.
+        for member in self.members if self.has_ledger else ():
+            member.submitter  # noqa: B018
         if not self.submits:
             return
         self._collect()
