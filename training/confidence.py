@@ -33,7 +33,8 @@ def _is_right(kind: str, words: Iterable[PrintedWord], cells: Sequence[PrintedCe
     truths = example.truths
     if not (known := {word for word in words if word in truths}):
         return None
-    block = Counter(truths[word][:2] for word in known).most_common(1)[0][0]
+    # Sorted, so that a tie between two blocks ends alike in every run.
+    block = Counter(sorted(truths[word][:2] for word in known)).most_common(1)[0][0]
     if block[0] != kind.replace("footer", "header") or kind not in ("table", "heading"):
         return block[0] == kind.replace("footer", "header")
     true = {word: truth for word, truth in truths.items() if truth[:2] == block}
