@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
@@ -22,6 +22,12 @@ from ce_core.model.blocks import BlockKind, Tag
 from ce_core.model.numbers import is_table_figure
 
 _FIXED_PITCH = re.compile(r"mono(?!type)|cour|consol|menlo|code|typewr|(?:cm|sf|tx|ec)[a-z]?tt|nimbusmon", re.I)
+
+
+@lru_cache(maxsize=1000)
+def is_fixed_pitch(font: str) -> bool:
+    """Going by the font's name."""
+    return bool(_FIXED_PITCH.search(font))
 
 
 class Style(NamedTuple):
@@ -45,8 +51,7 @@ class Style(NamedTuple):
 
     @property
     def is_fixed_pitch(self) -> bool:
-        """Going by the font's name."""
-        return bool(_FIXED_PITCH.search(self.font))
+        return is_fixed_pitch(self.font)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -5,14 +5,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
+from statistics import median_low
 
 from ce_core.engines.digital.glyphs import Glyph
 from ce_core.model.box import Box
 from ce_core.model.text import UNSPACED
 from ce_core.model.word import Word
+from ce_core.structure.page import is_fixed_pitch
 
 # In ems.
 LEAST_SPACE = 0.05  # a narrower gap is none, whatever the file says
+_KERN = 0.07  # the same between letters of one font, or before punctuation. TeX puts 0.056 before a j.
+_LISTING_PADDING = 0.3  # half a letter of a monospaced font
 _SPACE = 0.2  # a wider gap parts words. Between the two, the places of the glyphs can't tell, and PDFium decides.
 WIDE_SPACE = 0.6  # a gap that parts words even in widely spaced type
 
@@ -81,10 +85,27 @@ def _is_one_word(glyphs: Sequence[Glyph], at: int) -> bool:
     if UNSPACED.match(before.text[-1]) or UNSPACED.match(after.text[0]):
         return gap < 0.45  # word processors put a quarter of an em between a number and a Chinese character
     if has_blank:
-        return gap < LEAST_SPACE and after.left > before.left and before.has_known_width
-    pairs = (pair for pair in pairwise(glyphs[max(0, at - 2) : at + 2]) if pair[0] is not before)
-    spacing = max((_gap(*pair) for pair in pairs if pair[0].run == pair[1].run), default=0)
-    return gap < min(WIDE_SPACE, _SPACE + max(0, spacing))
+        least = _KERN if before.typeface == after.typeface or not after.text.isalnum() else LEAST_SPACE
+        return after.left > before.left and ((gap < least and before.has_known_width) or _is_padding(glyphs, at))
+    return gap < min(WIDE_SPACE, _SPACE + max(0, _letter_spacing(glyphs, at, reach=2)))
+
+
+def _is_padding(glyphs: Sequence[Glyph], at: int) -> bool:
+    """LaTeX spreads each token of a listing over its columns, and PDFium takes the gap between two for a blank."""
+    before, after = glyphs[at - 1], glyphs[at]
+    if after.follows_a_blank or not all(is_fixed_pitch(each.typeface.font) for each in (before, after)):
+        return False
+    return _gap(before, after) < _LISTING_PADDING and _letter_spacing(glyphs, at, reach=12) > 0.02
+
+
+def _letter_spacing(glyphs: Sequence[Glyph], at: int, reach: int) -> float:
+    """The usual gap between the letters of a glyph's font within PDFium's words around it, in ems.
+
+    It is not the widest, since Ghostscript sets the blanks around the "a" of "is a word" as spacing between letters.
+    """
+    pairs, own = pairwise(glyphs[max(0, at - 1 - reach) : at + 1 + reach]), glyphs[at]
+    gaps = [_gap(a, b) for a, b in pairs if a.run == b.run and b.typeface == own.typeface and b is not own]
+    return median_low(gaps or [0])
 
 
 def _gap(one: Glyph, other: Glyph) -> float:
