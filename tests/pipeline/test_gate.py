@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from ce_core import Alternative, Cause, Consensus, Doubt, PageResult, Profile, Reading, Record, Status, Word
+from ce_core.model.blocks import Block
 from ce_core.pipeline import gate
 from ce_core.pipeline.options import Settings
 
@@ -78,6 +79,13 @@ def test_a_sign_counts_only_before_a_number():
 def test_a_word_counts_where_most_readers_have_a_number(readers, is_doubted):
     word = Word("SO", 0, 2, 0.1, (Alternative("50", ("a", "b")), Alternative("so", ("c",))))
     assert bool(gate.doubted_values("SO", [word], (), {str(at): Reading("SO") for at in range(readers)})) == is_doubted
+
+
+def test_a_digital_page_does_not_explain_its_own_doubted_number():
+    word = Word("40", 4, 6, 0.4, (Alternative("AO", ("print again",)),), cause=Cause.OTHER_WORD)
+    blocks = [Block(kind="paragraph", spans=((0, 11),))]
+    [doubt] = gate.doubted_values("Pay 40 tons", [word], blocks, {"text_layer": Reading("Pay 40 tons", kind="stored")})
+    assert doubt.holds
 
 
 def test_a_route_replaces_theta_and_the_rule_on_values_but_not_validation():
