@@ -3,6 +3,7 @@
 import pytest
 
 from ce_core.structure.blocks import find_blocks
+from ce_core.structure.conventions import entries_of_contents
 from ce_core.structure.page import Phrase, PrintedPage, PrintedParagraph, PrintedWord, Rule, Rules, Style
 
 BODY, BOLD = Style(size=10, stroke=1), Style(size=10, stroke=1.6)
@@ -46,3 +47,9 @@ def test_what_a_layout_finder_calls_a_table_gets_its_cells(finder_gives):
     paragraphs = {"one paragraph": [rows], "each row": [[row] for row in rows], "each column": columns}[finder_gives]
     owners = owners_in(*paragraphs, kind="table")
     assert all(text == f"r{cell.row}c{cell.column}" for text, cell in owners.items())
+
+
+def test_a_table_of_contents_may_open_and_close_with_several_entries_that_have_no_leader():
+    texts = ["Contents", "1 Aims 5", "2 Ships 6", *["2.1 Dues . . . . . . 7"] * 3, "3 Cargo 8", "4 Index 9", "Preface"]
+    lines = [line(40 + 14 * at, (40, text)) for at, text in enumerate(texts)]
+    assert entries_of_contents(lines) == set(lines[1:-1])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -37,11 +38,16 @@ def is_no_table(segments: Segments) -> Bools:
 def entries_of_contents(lines: Sequence[Phrase]) -> set[Phrase]:
     """The lines of a table of contents. Each is whole, though its number, title and page stand in columns.
 
-    A chapter's entry often has no leader, so the lines among and right beside those with one count too.
+    A chapter's entry often has no leader, so lines that end in a number count too, among and next to those with one.
     """
-    led = [at for at, line in enumerate(lines) if _ENTRY.search(line.text)]
-    near = lines[max(0, led[0] - 1) : led[-1] + 2] if len(led) > 2 else []
-    return {line for line in near if _ENTRY.search(line.text) or line.words[-1].text.isdecimal()}
+
+    def is_an_entry(line: Phrase) -> bool:
+        return bool(_ENTRY.search(line.text)) or line.words[-1].text.isdecimal()
+
+    if len(led := [at for at, line in enumerate(lines) if _ENTRY.search(line.text)]) < 3:
+        return set()
+    before, among, after = lines[: led[0]], lines[led[0] : led[-1]], lines[led[-1] :]
+    return {*takewhile(is_an_entry, reversed(before)), *filter(is_an_entry, among), *takewhile(is_an_entry, after)}
 
 
 def heads_columns(segments: Segments, table: Frame) -> Bools:
