@@ -4,6 +4,7 @@ import pytest
 
 from ce_core import Alternative, Cause, Pipeline, local_readers
 from ce_core.engines.digital import fonts, words
+from ce_core.engines.digital.glyphs import glyphs_of
 from ce_core.engines.reader import LocalReader
 from ce_core.engines.recogniser import RapidOCR
 from ce_core.engines.tesseract import installed_languages
@@ -85,6 +86,43 @@ def test_a_letter_in_another_case_or_with_another_accent_is_doubted_but_kept(rea
     assert [word.text for word in result.words if word.doubtful] == lying
 
 
+def misreading(monkeypatch, letters, as_digits):
+    real, swap = RapidOCR.read, str.maketrans(letters, as_digits)
+    monkeypatch.setattr(fonts, "_confirmed", set())
+    monkeypatch.setattr(
+        RapidOCR,
+        "read",
+        lambda *given: [[each._replace(text=each.text.translate(swap)) for each in line] for line in real(*given)],
+    )
+
+
+@pytest.mark.parametrize(
+    ("base", "word", "letter", "digit"),
+    [("Courier", "-O2", *"O0"), ("Courier", "x=l2", *"l1"), ("Helvetica", "CO2", *"O0"), ("Helvetica", "4-9", *"-0")],
+)
+def test_a_glyph_that_passes_for_a_digit_is_kept_unless_its_width_agrees(read, monkeypatch, base, word, letter, digit):
+    misreading(monkeypatch, letter, digit)
+    result = read(page(prose() + text(f"Use {word} here", 20, 100, "Own"), fonts=lying_font({}, base)))
+    assert result.text.endswith(f"Use {word} here")
+
+
+def test_a_letter_is_read_without_its_index_which_would_be_held_against_it():
+    content = text("aK", 20, 100) + text("4", 34.7, 97, size=8) + text(",b", 39.2, 100)
+    with open_source(page(content)) as source:
+        [word] = words.grouped(glyphs_of(source.render(0, digital=True).digital))
+    assert [glyph.text for glyph in fonts._around(word.glyphs[1], word, reach=6)] == ["a", "K"]
+
+
+def test_a_large_bullet_is_no_doubt_and_no_part_of_its_item(read, monkeypatch):
+    misreading(monkeypatch, "▶►", "  ")
+    font, codes = embedded_font("▶")
+    items = {110: "Salt", 94: "Tar", 78: "Rope"}
+    lines = (text(codes("▶"), 20, y, "Own") + text(name, 36, y) for y, name in items.items())
+    result = read(page(prose() + "".join(lines), fonts=font))
+    assert result.markdown.endswith("- Salt\n- Tar\n- Rope")
+    assert not any(word.doubtful for word in result.words)
+
+
 def test_a_large_ornament_that_the_engine_does_not_see_is_doubted(read, monkeypatch):
     real = RapidOCR.read
     monkeypatch.setattr(fonts, "_confirmed", set())
@@ -148,7 +186,7 @@ def test_the_print_decides_where_pdfium_parts_words_otherwise(read, shown, pdfiu
 
 
 def test_the_print_can_outvote_our_own_grouping(read, monkeypatch):
-    monkeypatch.setattr(words, "LEAST_SPACE", 0.5)
+    monkeypatch.setattr(words, "_KERN", 0.5)
     result = read(page(text("harbour dues", 20, 100)))
     assert (result.text, result.words[0].alternatives[0].text) == ("harbour dues", "harbourdues")
 

@@ -169,6 +169,75 @@ def test_the_bar_of_a_fraction_is_no_minus(read):
     assert "-" not in read(page(text("Add", 40, 100) + fraction + text("450 times", 77, 100))).text
 
 
+def stroke(x, y=100, length=3.6):
+    return f" {x} {y} {length} 0.4 re f "
+
+
+@pytest.mark.parametrize(
+    ("drawn", "expected"),
+    [
+        (stroke(42.1) + text("t", 45.7, 100), "size_t"),
+        (stroke(42.1) + text("i", 45.7, 100) + stroke(49.1) + text("t", 52.7, 100), "size_i_t"),
+        (stroke(50.7) + stroke(55.1) + text("init", 58.7, 100), "size __init"),
+        (stroke(42.1, y=98.4) + text("t", 45.7, 100), "size t"),  # an underline that skips the letters
+        (stroke(42.1, length=10) + text("t", 52.5, 100), "size t"),  # a blank to fill in
+        (stroke(50) + text("t", 60, 100), "size t"),
+        (stroke(29) + text("t", 45.7, 100), "size t"),  # beneath a letter
+        (stroke(42.1, length=6) + text("n", 42, 91), "size n"),  # the bar of a root
+    ],
+)
+@pytest.mark.parametrize("turn", [0, 90])
+def test_an_underscore_that_is_drawn_as_a_line_is_read(read, drawn, expected, turn):
+    content = "0 1 -1 0 200 0 cm" * bool(turn) + text("size", 20, 100) + drawn
+    assert " ".join(read(page(content)).text.split()) == expected
+
+
+@pytest.mark.parametrize(
+    ("outline", "before", "is_a_bullet"),
+    [
+        ("100 150 350 350 re", "", True),
+        ("100 150 350 350 re 150 200 250 250 re", "", False),  # hollow, as a letter may be
+        ("100 0 120 120 re", "", False),  # a full stop
+        ("50 150 520 240 re", "", False),
+        ("100 150 350 350 re", "2", False),
+    ],
+)
+def test_a_solid_dot_without_a_text_is_a_bullet_if_it_opens_a_line(read, outline, before, is_a_bullet):
+    font = (
+        "<</Type/Font/Subtype/Type3/FontBBox[0 0 600 700]/FontMatrix[.001 0 0 .001 0 0]/FirstChar 136/LastChar 136"
+        "/Widths[600]/Encoding<</Differences[136/a136]>>/CharProcs<</a136 9 0 R>>>>"
+    )
+    left, bottom, width, height = map(int, outline.split()[:4])
+    glyph = pdf_stream("", f"600 0 {left} {bottom} {left + width} {bottom + height} d1 {outline} f*".encode())
+    content = prose() + text(before, 8, 100) + text("<88>", 20, 100, "Own") + text("Timber", 34, 100)
+    assert read(page(content, fonts=(font, glyph))).text.endswith("• Timber" if is_a_bullet else "What the models saw")
+
+
+def test_blanks_that_are_set_as_letter_spacing_part_words(read):
+    shown = "(It i) Tj 3 Tc (saw) Tj 0 Tc [250 (ord)] TJ"  # as Ghostscript writes a manual page
+    assert read(page(f"BT /Helv 12 Tf 20 100 Td {shown} ET")).text == "It is a word"
+
+
+def test_a_kern_parts_no_word_even_if_pdfium_has_a_blank_there(read):
+    assert read(page("BT /Helv 12 Tf 20 100 Td [(An ob ) 222 (ject)] TJ ET")).text == "An object"
+
+
+def test_punctuation_stays_with_an_exponent(read):
+    content = text("Take x", 20, 100) + text("2", 56.02, 104.5, size=8) + text(", then", 61.15, 100)
+    assert read(page(content)).text == "Take x², then"
+
+
+@pytest.mark.parametrize(("padding", "expected"), [(0.7, "run dry-run a.txt"), (0, "run dry - run a . txt")])
+def test_the_padded_tokens_of_a_listing_form_words(read, padding, expected):
+    """Without padding between its letters it is no listing, and the gaps are the blanks of the prose around it."""
+    content, x = "", 20
+    for token, gap in [("run", 8), ("dry", 2.8), ("-", 2.8), ("run", 8), ("a", 2.8), (".", 2.8), ("txt", 0)]:
+        content += text(token, x, 100, "Own", 10, setting=f"{padding} Tc")
+        x += len(token) * (6 + padding) - padding + gap
+    result = read(page(content, fonts=["<</Type/Font/Subtype/Type1/BaseFont/Courier>>"]))
+    assert [word.text for word in result.words] == expected.split()
+
+
 def test_a_strike_through_one_digit_is_marked(read):
     assert read(page(text("Pay 4 3 now", 20, 100) + " 43.5 103.5 7.5 0.7 re f ")).text == "Pay ~~4~~ 3 now"
 

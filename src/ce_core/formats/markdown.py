@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ce_core.formats.tables import find_tables, find_tags, stripped
 from ce_core.model.blocks import Block, BlockKind
+from ce_core.model.text import BULLETS
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,9 +19,9 @@ _VERBATIM = re.compile(
     r"|^[ \t]*(?:\$\$(?:(?!\$\$).){1,4000}\$\$|\\\[(?:(?!\\[][]).){1,4000}\\\])[ \t\r]*$",
     re.M | re.S,
 )
-_MAY_BE_MARKED = re.compile(r"^[ \t]*(?:[-*_#<•·●○◦▪■◆►➢]|!\[|\[\^|\d+[.)](?!\S))|\r", re.M)
+_MAY_BE_MARKED = re.compile(rf"^[ \t]*(?:[-*_#<{BULLETS}]|!\[|\[\^|\d+[.)](?!\S))|\r", re.M)
 _PARAGRAPH = re.compile(r"\S(?:[^\n]*\S)?(?:[^\S\n]*\n[^\S\n]*\S(?:[^\n]*\S)?)*")
-_PRINTED_BULLET = re.compile(r"^([ \t]*)[•·●○◦▪■◆►➢](?= )", re.M)
+_PRINTED_BULLET = re.compile(rf"^([ \t]*)[{BULLETS}](?= )", re.M)
 _SIGN = re.compile(r"^([ \t]*)(?:\+|-(?= +[^\w\s]?\d[\d.,]*[^\w\n]*$))", re.M)  # "- 5.00" is no list item
 _HEADING = re.compile(r"#+\s*(?P<text>.*?)(?:(?<!\s)\s+#+)?", re.S)
 _FOOTNOTE = re.compile(r"^[ \t]*\[\^(?P<label>[^\]\s]+)\]:", re.M)

@@ -15,6 +15,7 @@ from operator import attrgetter
 from typing import Annotated, Literal, NamedTuple, Self, TypeVar
 
 from ce_core.model.box import Box, Place
+from ce_core.model.text import BULLETS
 from ce_core.model.word import STORED_IF_SET, Word, lowest_if_known, mean_confidence
 
 AnyPassage = TypeVar("AnyPassage", bound="Passage")
@@ -42,7 +43,7 @@ BlockKind = Literal[
 RUNNING: tuple[BlockKind, ...] = ("header", "footer", "page_number", "line_number")
 """The kinds of block that belong to the page and not to the text."""
 
-BULLET = re.compile(r"[•·●○◦▪■◆►➢] *(?=\S)|[-–—*] +(?=\S)")
+BULLET = re.compile(rf"[{BULLETS}] *(?=\S)|[-–—*] +(?=\S)")
 
 
 class Look(NamedTuple):

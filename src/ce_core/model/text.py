@@ -16,6 +16,9 @@ BLACKED_OUT = "█"
 STRIKE = "~~"
 """Stands before and after words that are struck out, as in Markdown."""
 
+BULLETS = "•·●○◦▪■◆❖►▶▸▷‣➢➤"
+"""The signs that open a list's item, and mean nothing else there."""
+
 TICKED, CROSSED, UNTICKED = "☑", "☒", "☐"
 
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")

@@ -12,19 +12,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 import regex
 from rapidfuzz.distance import Hamming, Levenshtein
 
-from ce_core.engines.digital.glyphs import Glyph, direction, upright
+from ce_core.engines.digital.glyphs import Glyph, direction, glyphs_of, upright
 from ce_core.engines.digital.lines import reads_backwards, turned_round
 from ce_core.engines.digital.words import SetWord
 from ce_core.engines.languages import foreign_letters
 from ce_core.engines.lines import CLEAR, LineBox, Pixels, Token
 from ce_core.model.numbers import has_digit
-from ce_core.model.text import ILLEGIBLE
+from ce_core.model.text import BULLETS, ILLEGIBLE
 from ce_core.pages.characters import Shape
 from ce_core.pages.digital import DigitalPage
 
@@ -143,10 +144,10 @@ class FontChecker:
 
 
 def _finding(places: Sequence[tuple[SetWord, Glyph]], misread_as: Sequence[str], page: DigitalPage) -> Finding:
-    """For a glyph that was never read as its text. A 1 and an l may look the same, except within a number."""
+    """For a glyph that was never read as its text."""
     glyph = places[0][1]
     if len(misread_as) > 1 and "".join(misread_as).isdecimal() and any(has_digit(word.text) for word, _ in places):
-        return Finding.SUSPECT
+        return Finding.SUSPECT if _is_set_as_a_digit(glyph, page) else Finding.UNCONFIRMED
     text, own = glyph.text, _folded(glyph.text).translate(_DIGITS_AS_LETTERS)
     others = [each for each in misread_as if _folded(each).translate(_DIGITS_AS_LETTERS) != own]
     if (len(others) > 1 and _RELIABLE.fullmatch(text)) or (text.isdecimal() and len(others) == len(misread_as)):
@@ -154,14 +155,28 @@ def _finding(places: Sequence[tuple[SetWord, Glyph]], misread_as: Sequence[str],
     # Engines skip a point or a dash that stands alone, but its size and place show what it is.
     left, top, right, bottom = upright(page.characters.box(glyph.row or 0), page, glyph.typeface.angle)
     width, height, rise = (each / glyph.typeface.size for each in (right - left, bottom - top, glyph.baseline - bottom))
+    is_a_bullet = text in BULLETS and height < 1.5 * width
     fits = {
         ".": max(width, height) < 0.25 and abs(rise) < 0.06,
         ",": width < 0.25 and height < 0.4 and rise < -0.08,
         "-": 2 * height < width and 0.1 < rise < 0.4,
-        _ANY_ORNAMENT: height < 0.4 and not others,  # a quote or a bullet
+        _ANY_ORNAMENT: not others and (height < 0.4 or is_a_bullet),  # a quote is so small
         "l": text == "|" and width < 0.15 and height > 0.7,
     }
     return Finding.CONFIRMED if fits.get(own) else Finding.UNCONFIRMED
+
+
+def _is_set_as_a_digit(glyph: Glyph, page: DigitalPage) -> bool:
+    """Whether a glyph is as wide as its font's digits. Beside digits, an engine takes much else for one too.
+
+    It can't tell l from 1 or O from 0, so for those the width is the only proof, and a monospaced font gives none.
+    """
+    own = glyph.right - glyph.left
+    widths = {each.text: each.right - each.left for each in glyphs_of(page) if each.typeface == glyph.typeface}
+    fits = [abs(width - own) < own / 20 for text, width in widths.items() if text.isdecimal()]
+    if _folded(glyph.text) in ("l", "o"):
+        return any(fits) and min(widths.values()) < 0.8 * own
+    return any(fits) or not fits
 
 
 @cache
@@ -177,13 +192,20 @@ def _reads_any_row(engine: "Engine") -> bool:
 
 
 def _around(glyph: Glyph, word: SetWord, reach: int) -> Sample:
-    """A glyph with its neighbours on the same level, so that a raised mark is read as large as other text."""
+    """A glyph with its neighbours on the same level, so that a raised mark is read as large as other text.
+
+    It ends where the level changes. An index within it would be read too, and held against the glyph beside it.
+    """
     if not reach:
         return [glyph]
     size, y = glyph.typeface.size, glyph.baseline
-    like = [each for each in word.glyphs if abs(each.typeface.size - size) + abs(each.baseline - y) < size / 4]
-    at = next(at for at, each in enumerate(like) if each is glyph)
-    return like[max(0, at - reach) : at + reach + 1]
+    at = next(at for at, each in enumerate(word.glyphs) if each is glyph)
+
+    def is_level(other: Glyph) -> bool:
+        return abs(other.typeface.size - size) + abs(other.baseline - y) < size / 4
+
+    before, after = ([*takewhile(is_level, side)][:reach] for side in (word.glyphs[:at][::-1], word.glyphs[at + 1 :]))
+    return [*reversed(before), glyph, *after]
 
 
 def read_print(
