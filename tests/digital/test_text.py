@@ -218,6 +218,12 @@ def test_blanks_that_are_set_as_letter_spacing_part_words(read):
     assert read(page(f"BT /Helv 12 Tf 20 100 Td {shown} ET")).text == "It is a word"
 
 
+@pytest.mark.parametrize("word", ["und", "nicht", "niemals"])
+def test_a_spaced_word_among_others_stays_whole(read, word):
+    shown = f"(Dies ) Tj 2.7 Tc ({word}) Tj 0 Tc ( jenes) Tj"
+    assert read(page(f"BT /Helv 12 Tf 20 100 Td {shown} ET")).text == f"Dies {word} jenes"
+
+
 def test_a_kern_parts_no_word_even_if_pdfium_has_a_blank_there(read):
     assert read(page("BT /Helv 12 Tf 20 100 Td [(An ob ) 222 (ject)] TJ ET")).text == "An object"
 

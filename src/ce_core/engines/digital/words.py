@@ -87,7 +87,8 @@ def _is_one_word(glyphs: Sequence[Glyph], at: int) -> bool:
     if has_blank:
         least = _KERN if before.typeface == after.typeface or not after.text.isalnum() else LEAST_SPACE
         return after.left > before.left and ((gap < least and before.has_known_width) or _is_padding(glyphs, at))
-    return gap < min(WIDE_SPACE, _SPACE + max(0, _letter_spacing(glyphs, at, reach=2)))
+    own = [glyph for glyph in glyphs[max(0, at - 3) : at + 3] if glyph.run == after.run]
+    return gap < min(WIDE_SPACE, _SPACE + max(0, _letter_spacing(own, after)))
 
 
 def _is_padding(glyphs: Sequence[Glyph], at: int) -> bool:
@@ -95,17 +96,16 @@ def _is_padding(glyphs: Sequence[Glyph], at: int) -> bool:
     before, after = glyphs[at - 1], glyphs[at]
     if after.follows_a_blank or not all(is_fixed_pitch(each.typeface.font) for each in (before, after)):
         return False
-    return _gap(before, after) < _LISTING_PADDING and _letter_spacing(glyphs, at, reach=12) > 0.02
+    return _gap(before, after) < _LISTING_PADDING and _letter_spacing(glyphs[max(0, at - 13) : at + 13], after) > 0.02
 
 
-def _letter_spacing(glyphs: Sequence[Glyph], at: int, reach: int) -> float:
-    """The usual gap between the letters of a glyph's font within PDFium's words around it, in ems.
+def _letter_spacing(near: Sequence[Glyph], glyph: Glyph) -> float:
+    """The usual gap between the letters of a glyph's font in PDFium's words near it, in ems. Its own gap is left out.
 
     It is not the widest, since Ghostscript sets the blanks around the "a" of "is a word" as spacing between letters.
     """
-    pairs, own = pairwise(glyphs[max(0, at - 1 - reach) : at + 1 + reach]), glyphs[at]
-    gaps = [_gap(a, b) for a, b in pairs if a.run == b.run and b.typeface == own.typeface and b is not own]
-    return median_low(gaps or [0])
+    pairs = ((a, b) for a, b in pairwise(near) if a.run == b.run and b.typeface == glyph.typeface and b is not glyph)
+    return median_low([_gap(*pair) for pair in pairs] or [0])
 
 
 def _gap(one: Glyph, other: Glyph) -> float:
