@@ -57,7 +57,7 @@ def measure(layout: Callable[[int], list], count: int) -> tuple[float, float, in
 
     start = time.process_time()
     document = ce_core.assemble(timed(pages(layout, count)))
-    assert "Harbour Board" not in document.markdown
+    assert document.markdown.count("Harbour Board") == 1
     seconds = time.process_time() - start - making
     words = sum(len(block.words) for block in document.blocks)
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, words
