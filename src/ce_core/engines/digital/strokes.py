@@ -41,6 +41,7 @@ class _Stroke(NamedTuple):
 
 
 def gap(one: SetWord | _Stroke, other: SetWord | _Stroke) -> float:
+    """In points, along the line of text. It is negative where the two overlap."""
     return max(one.left - other.right, other.left - one.right)
 
 
@@ -101,8 +102,8 @@ def with_underscores(words: list[SetWord], page: DigitalPage, angle: int) -> lis
         row = [word for word in words if -0.05 < (word.baseline - line.y) / word.size < 0.1 and word.angle == angle]
         touched = [word for word in row if -0.15 < gap(line, word) / word.size < 0.2]
         if touched and 0.2 < (line.right - line.left) / (first := touched[0]).size < 0.6 and _is_clear(line, page):
-            glyphs = [line.as_glyph("_", first), *(glyph for word in touched for glyph in word.glyphs)]
-            glyphs.sort(key=attrgetter("left"))
+            parts = sorted([SetWord([line.as_glyph("_", first)]), *touched], key=attrgetter("left"))
+            glyphs = [glyph for part in parts for glyph in part.glyphs]
             words = [replace(w, glyphs=glyphs) if w is first else w for w in words if w not in touched[1:]]
     return words
 
