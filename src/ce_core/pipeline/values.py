@@ -37,7 +37,8 @@ def doubted_values(
         block = next((block for block in blocks if block.start <= word.start < block.end), None)
         holders = sum(all(own[number] >= ours[number] for number in numbers_among(word.text)) for own in theirs)
         is_running = bool(block and block in (blocks[0], blocks[-1]) and _is_in_a_running_line(block, text, words))
-        is_elsewhere = 2 * holders > len(theirs) and not was_trusted(readings)  # that page's one reading is our text
+        # A trusted digital page has only its own text as a reading, so finding the number there proves nothing.
+        is_elsewhere = 2 * holders > len(theirs) and not was_trusted(readings)
         is_a_label = block and _is_a_label(word, block, text, is_explained=is_elsewhere or is_running)
         # On a trusted page, only a chart's labels come from an engine. Noise among them says nothing of the page.
         is_noise = block and block.kind == "figure" and was_trusted(readings)

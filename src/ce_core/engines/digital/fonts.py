@@ -160,16 +160,16 @@ def _finding(places: Sequence[tuple[SetWord, Glyph]], misread_as: Sequence[str],
         ".": max(width, height) < 0.25 and abs(rise) < 0.06,
         ",": width < 0.25 and height < 0.4 and rise < -0.08,
         "-": 2 * height < width and 0.1 < rise < 0.4,
-        _ANY_ORNAMENT: not others and (height < 0.4 or is_a_bullet),  # a quote is so small
+        _ANY_ORNAMENT: not others and (height < 0.4 or is_a_bullet),  # low ones are quotes or dots
         "l": text == "|" and width < 0.15 and height > 0.7,
     }
     return Finding.CONFIRMED if fits.get(own) else Finding.UNCONFIRMED
 
 
 def _is_set_as_a_digit(glyph: Glyph, page: DigitalPage) -> bool:
-    """Whether a glyph is as wide as its font's digits. Beside digits, an engine takes much else for one too.
+    """Whether a glyph's width supports an engine that read it as a digit, which engines often do next to digits.
 
-    It can't tell l from 1 or O from 0, so for those the width is the only proof, and a monospaced font gives none.
+    They can't tell l from 1 or O from 0. For those the width is the only proof, and a monospaced font gives none.
     """
     own = glyph.right - glyph.left
     widths = {each.text: each.right - each.left for each in glyphs_of(page) if each.typeface == glyph.typeface}
@@ -194,7 +194,7 @@ def _reads_any_row(engine: "Engine") -> bool:
 def _around(glyph: Glyph, word: SetWord, reach: int) -> Sample:
     """A glyph with its neighbours on the same level, so that a raised mark is read as large as other text.
 
-    It ends where the level changes. An index within it would be read too, and held against the glyph beside it.
+    The sample stops at a subscript or superscript. The engine would see that too, and its neighbour would seem misread.
     """
     if not reach:
         return [glyph]

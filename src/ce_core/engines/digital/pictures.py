@@ -63,16 +63,17 @@ def leftovers_of(page: DigitalPage, words: Sequence[SetWord]) -> Leftovers:
 
 
 def _as_a_bullet(word: SetWord, words: Sequence[SetWord], page: DigitalPage) -> SetWord:
-    """A glyph without a text is a bullet if it is a solid dot that opens a line. TeX's bitmap fonts have such."""
+    """A glyph without a text is a bullet if it is a solid dot that opens a line, as in TeX's bitmap fonts."""
     if word.text != ILLEGIBLE or (at := word.glyphs[0].row) is None:
         return word
     ink = page.text_alone[area_of(page.characters.box(at), page.grey.shape)] < 255 - CONTRAST
     ink = ink[np.ix_(ink.any(axis=1), ink.any(axis=0))]  # a bitmap's box has margins
     shorter, longer = sorted(side / page.scale for side in ink.shape)
-    is_a_dot = shorter > _SMALLEST_BULLET and longer <= min(_LARGEST_BULLET, 1.4 * shorter) and _middle(ink).all()
+    if shorter <= _SMALLEST_BULLET or longer > min(_LARGEST_BULLET, 1.4 * shorter) or not _middle(ink).all():
+        return word
     bullet = replace(word, glyphs=[replace(word.glyphs[0], text=_BULLET, shape=None, finding=0)])
     row = [each for each in words if each is not word and abs(each.baseline - word.baseline) < each.size / 3]
-    return bullet if is_a_dot and row and _is_in_the_line(bullet, row) else word
+    return bullet if row and _is_in_the_line(bullet, row) else word
 
 
 def _is_in_the_line(sign: SetWord, row: Sequence[SetWord]) -> bool:

@@ -15,8 +15,8 @@ from ce_core.structure.page import is_fixed_pitch
 
 # In ems.
 LEAST_SPACE = 0.05  # a narrower gap is none, whatever the file says
-_KERN = 0.07  # the same between letters of one font, or before punctuation. TeX puts 0.056 before a j.
-_LISTING_PADDING = 0.3  # half a letter of a monospaced font
+_KERN = 0.07  # within one font or before punctuation, a narrower gap is kerning: TeX puts 0.056 before a j
+_LISTING_PADDING = 0.3  # in a code listing, a gap under half a letter's width is padding and no blank
 _SPACE = 0.2  # a wider gap parts words. Between the two, the places of the glyphs can't tell, and PDFium decides.
 WIDE_SPACE = 0.6  # a gap that parts words even in widely spaced type
 
@@ -92,7 +92,10 @@ def _is_one_word(glyphs: Sequence[Glyph], at: int) -> bool:
 
 
 def _is_padding(glyphs: Sequence[Glyph], at: int) -> bool:
-    """LaTeX spreads each token of a listing over its columns, and PDFium takes the gap between two for a blank."""
+    """Whether a blank that PDFium inferred before this glyph is only the padding of a code listing.
+
+    LaTeX spreads a listing's letters to fit a grid, which leaves gaps around punctuation, as in "gnu . org".
+    """
     before, after = glyphs[at - 1], glyphs[at]
     if after.follows_a_blank or not all(is_fixed_pitch(each.typeface.font) for each in (before, after)):
         return False
